@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
 import type { Client } from "./client.ts";
 import { note } from "./output.ts";
 

@@ -1,8 +1,8 @@
 import { execa } from "execa";
-import { findProgram } from "../config/environment.ts";
 import type { Config } from "../config/schema.ts";
 import type { Finding } from "../engines/engine.ts";
 import { engineNamed, examineEngine } from "../engines/index.ts";
+import { findProgram } from "../lib/environment.ts";
 
 const OLDEST_TMUX = 3.2;
 

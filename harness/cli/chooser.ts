@@ -1,4 +1,4 @@
-import { oneLine } from "../config/text.ts";
+import { oneLine } from "../lib/text.ts";
 import type { Client } from "./client.ts";
 import { note, table } from "./output.ts";
 import { ask } from "./prompt.ts";

@@ -1,8 +1,8 @@
 import { request } from "node:http";
-import { readDaemonInfo } from "../config/daemon-info.ts";
-import { readText } from "../config/files.ts";
-import type { Home } from "../config/home.ts";
-import { type ErrorKind, RelayError } from "../errors.ts";
+import { readDaemonInfo } from "../home/daemon-info.ts";
+import type { Home } from "../home/layout.ts";
+import { type ErrorKind, RelayError } from "../lib/errors.ts";
+import { readText } from "../lib/files.ts";
 import type { InputOf, ResultOf, VerbName } from "../verbs/index.ts";
 
 /** A killed daemon is back well within this. */

@@ -1,5 +1,5 @@
+import { manifest } from "../chat/platforms/slack/manifest.ts";
 import type { Platform } from "../config/chat.ts";
-import { manifest } from "../surfaces/chat/slack/manifest.ts";
 
 /** How to make a bot and get its tokens. */
 export function stepsOf(platform: Platform): string {

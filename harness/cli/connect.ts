@@ -1,9 +1,9 @@
+import { ChatError, type Identity, loadAdapter } from "../chat/adapter.ts";
+import { manifest } from "../chat/platforms/slack/manifest.ts";
 import { type Login, loginOf, type Platform, TITLES, variableOf } from "../config/chat.ts";
 import { loadConfig } from "../config/load.ts";
-import { paragraphs } from "../config/text.ts";
-import { RelayError } from "../errors.ts";
-import { ChatError, type Identity, loadAdapter } from "../surfaces/chat/adapter.ts";
-import { manifest } from "../surfaces/chat/slack/manifest.ts";
+import { RelayError } from "../lib/errors.ts";
+import { paragraphs } from "../lib/text.ts";
 import { Client, requireOwner } from "./client.ts";
 import type { ConnectOptions } from "./commands/chat.ts";
 import { saveSettings } from "./config.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { readText } from "../config/files.ts";
 import { parseConfig } from "../config/load.ts";
-import { messageOf, RelayError } from "../errors.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
+import { readText } from "../lib/files.ts";
 import { type MailSettings, openMailbox } from "../tools/mail/mailbox.ts";
 import { parsePeople } from "../tools/mail/people.ts";
 import { settingsOf, turnOn } from "./enable.ts";

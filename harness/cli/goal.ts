@@ -1,8 +1,8 @@
 import { appendFileSync, mkdirSync, statSync } from "node:fs";
-import { readText } from "../config/files.ts";
-import type { Home } from "../config/home.ts";
-import { formatTime } from "../config/units.ts";
-import { RelayError } from "../errors.ts";
+import type { Home } from "../home/layout.ts";
+import { RelayError } from "../lib/errors.ts";
+import { readText } from "../lib/files.ts";
+import { formatTime } from "../lib/units.ts";
 import { MAX_INTENT_BYTES } from "../memory/intent.ts";
 import { ask } from "./prompt.ts";
 

@@ -8,8 +8,8 @@ import {
   namedHome,
   projectOf,
   realFolder,
-} from "../config/home.ts";
-import { RelayError } from "../errors.ts";
+} from "../home/layout.ts";
+import { RelayError } from "../lib/errors.ts";
 import { note } from "./output.ts";
 
 /** The home that a command means: that of `--project` or the folder it runs in, or else the only one. */

@@ -1,7 +1,7 @@
 import { readFileSync, watch } from "node:fs";
 import { basename } from "node:path";
-import type { Home } from "../config/home.ts";
-import { formatTime } from "../config/units.ts";
+import type { Home } from "../home/layout.ts";
+import { formatTime } from "../lib/units.ts";
 import { paint, print, write } from "./output.ts";
 
 export function logs(home: Home, { lines, follow, json }: { lines: number; follow?: boolean; json?: boolean }): void {

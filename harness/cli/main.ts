@@ -1,6 +1,6 @@
 import { Command, CommanderError } from "commander";
-import { manifestOf } from "../config/install.ts";
-import { codeOf, messageOf, RelayError } from "../errors.ts";
+import { manifestOf } from "../home/install.ts";
+import { codeOf, messageOf, RelayError } from "../lib/errors.ts";
 import { addChatCommands } from "./commands/chat.ts";
 import { addFleetCommands } from "./commands/fleet.ts";
 import { addGitCommands } from "./commands/git.ts";

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { findProgram } from "../config/environment.ts";
+import { findProgram } from "../lib/environment.ts";
 import type { Kit } from "./kit.ts";
 
 export async function open(kit: Kit, { host }: { host?: string }): Promise<void> {

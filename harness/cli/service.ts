@@ -1,12 +1,12 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { readDaemonInfo } from "../config/daemon-info.ts";
-import { readText, writeAtomic } from "../config/files.ts";
-import type { Home } from "../config/home.ts";
-import { oneLine } from "../config/text.ts";
 import { daemonCommand, hostDaemon } from "../daemon/host.ts";
-import { RelayError } from "../errors.ts";
+import { readDaemonInfo } from "../home/daemon-info.ts";
+import type { Home } from "../home/layout.ts";
+import { RelayError } from "../lib/errors.ts";
+import { readText, writeAtomic } from "../lib/files.ts";
+import { oneLine } from "../lib/text.ts";
 import { exports } from "../tmux/script.ts";
 import { Tmux } from "../tmux/tmux.ts";
 import { requireOwner } from "./client.ts";

@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { readDaemonInfo, writeDaemonInfo } from "../config/daemon-info.ts";
 import { hostDaemon, writeDaemonScript } from "../daemon/host.ts";
-import { RelayError } from "../errors.ts";
-import { isAlive } from "../tmux/processes.ts";
+import { readDaemonInfo, writeDaemonInfo } from "../home/daemon-info.ts";
+import { RelayError } from "../lib/errors.ts";
+import { isAlive } from "../lib/processes.ts";
 import { Tmux } from "../tmux/tmux.ts";
 import { type Client, requireOwner } from "./client.ts";
 import type { Kit } from "./kit.ts";

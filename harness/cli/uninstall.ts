@@ -1,11 +1,11 @@
 import { rmSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { execa } from "execa";
-import { allHomes, namedHome, projectOf } from "../config/home.ts";
-import { cacheFolder } from "../config/install.ts";
-import { bullets, paragraphs, plural } from "../config/text.ts";
-import { RelayError } from "../errors.ts";
-import { removeHook } from "../memory/trailers.ts";
+import { cacheFolder } from "../home/install.ts";
+import { allHomes, namedHome, projectOf } from "../home/layout.ts";
+import { RelayError } from "../lib/errors.ts";
+import { bullets, paragraphs, plural } from "../lib/text.ts";
+import { removeHook } from "../work/trailers.ts";
 import { Client, requireOwner } from "./client.ts";
 import type { Kit } from "./kit.ts";
 import { note } from "./output.ts";

@@ -1,6 +1,6 @@
 import { isMap, type Scalar } from "yaml";
-import { RelayError } from "../errors.ts";
-import { readText, writeAtomic } from "./files.ts";
+import { RelayError } from "../lib/errors.ts";
+import { readText, writeAtomic } from "../lib/files.ts";
 import { pairsAlong, parseConfig, parseValue, parseYaml } from "./load.ts";
 import { isGroup, locate } from "./normalize.ts";
 import { type Config, configSchema } from "./schema.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { parseDuration } from "./units.ts";
+import { parseDuration } from "../lib/units.ts";
 
 export const MAX_DURATION = parseDuration("21d");
 

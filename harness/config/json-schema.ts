@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { readText, writeAtomic } from "./files.ts";
-import type { Home } from "./home.ts";
+import type { Home } from "../home/layout.ts";
+import { readText, writeAtomic } from "../lib/files.ts";
 import { configSchema } from "./schema.ts";
 
 /** The first line of a new config file. Editors with YAML support find the schema by it. */

@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { type Document, isMap, isScalar, LineCounter, type Pair, parseDocument, type Scalar, visit } from "yaml";
 import type * as z from "zod";
-import { messageOf, RelayError } from "../errors.ts";
-import { readText } from "./files.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
+import { readText } from "../lib/files.ts";
 import { foldKey, isGroup, locate, normalize } from "./normalize.ts";
 import { type Config, configSchema } from "./schema.ts";
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { readText } from "../config/files.ts";
+import { readText } from "../lib/files.ts";
 import { standingOf } from "../relay/state.ts";
 import { parseTasks } from "../schedule/tasks.ts";
 import type { Context } from "../verbs/verb.ts";

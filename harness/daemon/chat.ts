@@ -29,9 +29,6 @@ export function openChat(context: Context): Chat {
 }
 
 async function load(context: Context): Promise<ChatCore> {
-  const [{ Core }, { reportView }] = await Promise.all([
-    import("../surfaces/chat/core.ts"),
-    import("../cli/views/report.ts"),
-  ]);
+  const [{ Core }, { reportView }] = await Promise.all([import("../chat/core.ts"), import("../cli/views/report.ts")]);
   return new Core(context, (report) => reportView(report, true));
 }

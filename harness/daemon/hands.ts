@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Finding } from "../engines/engine.ts";
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
 import { standingOf } from "../relay/state.ts";
 import { currentOf, savedTabs } from "../tools/browser/protocol.ts";
 import { Hosted } from "../tools/hosted.ts";

@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { writeAtomic } from "../config/files.ts";
-import type { Home } from "../config/home.ts";
-import { selfCommand } from "../config/install.ts";
-import { shellQuote } from "../config/text.ts";
+import { selfCommand } from "../home/install.ts";
+import type { Home } from "../home/layout.ts";
+import { writeAtomic } from "../lib/files.ts";
+import { shellQuote } from "../lib/text.ts";
 import { Tmux } from "../tmux/tmux.ts";
 
 /** These keep the daemon's memory low, at no cost that a step shows. */

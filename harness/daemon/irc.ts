@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
-import { absolute } from "../config/files.ts";
-import { manifestOf } from "../config/install.ts";
-import { isLoopback, reachableName } from "../config/network.ts";
 import type { Config } from "../config/schema.ts";
-import { messageOf, RelayError } from "../errors.ts";
+import { manifestOf } from "../home/install.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
+import { absolute } from "../lib/files.ts";
+import { isLoopback, reachableName } from "../lib/network.ts";
 import type { IrcServer } from "../surfaces/irc/server.ts";
 import type { IrcAccess } from "../verbs/rooms.ts";
 import type { Context } from "../verbs/verb.ts";

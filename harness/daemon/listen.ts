@@ -1,11 +1,11 @@
 import { once } from "node:events";
 
 import type { AddressInfo, Server } from "node:net";
-import { readDaemonInfo } from "../config/daemon-info.ts";
-import type { Home } from "../config/home.ts";
-import { reachableName } from "../config/network.ts";
 import type { Config } from "../config/schema.ts";
-import { codeOf, messageOf, RelayError } from "../errors.ts";
+import { readDaemonInfo } from "../home/daemon-info.ts";
+import type { Home } from "../home/layout.ts";
+import { codeOf, messageOf, RelayError } from "../lib/errors.ts";
+import { reachableName } from "../lib/network.ts";
 
 const DEFAULT_PORT = 8080;
 

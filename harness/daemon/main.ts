@@ -2,18 +2,19 @@ import { rmSync } from "node:fs";
 import type { Server } from "node:http";
 import { join } from "node:path";
 import { createAdaptorServer } from "@hono/node-server";
-import { type Keeper, writeDaemonInfo } from "../config/daemon-info.ts";
-import { readText, writeAtomic } from "../config/files.ts";
-import { type Home, projectOf } from "../config/home.ts";
-import { manifestOf } from "../config/install.ts";
-import { Secrets } from "../config/secrets.ts";
-import { turns } from "../config/turns.ts";
-import { latch, within } from "../config/waiting.ts";
-import { messageOf } from "../errors.ts";
-import { originOf } from "../relay/live.ts";
-import { alertOnQuota } from "../relay/quota.ts";
+import { type Keeper, writeDaemonInfo } from "../home/daemon-info.ts";
+import { manifestOf } from "../home/install.ts";
+import { type Home, projectOf } from "../home/layout.ts";
+import { Secrets } from "../home/secrets.ts";
+import { messageOf } from "../lib/errors.ts";
+import { readText, writeAtomic } from "../lib/files.ts";
+import { signal } from "../lib/processes.ts";
+import { turns } from "../lib/turns.ts";
+import { latch, within } from "../lib/waiting.ts";
+import { alertOnQuota } from "../relay/limits/quota.ts";
+import { recordDowntime, startHeartbeat } from "../relay/record/uptime.ts";
 import type { Runner } from "../relay/runner.ts";
-import { recordDowntime, startHeartbeat } from "../relay/uptime.ts";
+import { originOf } from "../relay/session/live.ts";
 import { offerCuriosities } from "../schedule/curiosities.ts";
 import { type Database, takeLock } from "../store/database.ts";
 import { openLog } from "../store/log.ts";
@@ -21,7 +22,6 @@ import { createApp } from "../surfaces/http/app.ts";
 import { Guard } from "../surfaces/http/guard.ts";
 import { serveUpdates } from "../surfaces/http/upgrade.ts";
 import { createMcp } from "../surfaces/mcp/server.ts";
-import { signal } from "../tmux/processes.ts";
 import { Tmux } from "../tmux/tmux.ts";
 import type { Context } from "../verbs/verb.ts";
 import { openContext, ownerToken } from "./context.ts";
@@ -91,7 +91,7 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
   // In a pane, a signal is a kill like any other: tmux starts the next daemon, and the sessions go on.
   if (keeper !== "tmux") {
     for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => void context.daemon?.stop());
-  } else process.once("SIGHUP", () => void (stopping ?? mournTmux(context, keeper).finally(() => leave(1))));
+  } else process.once("SIGHUP", () => void (stopping ?? alertIfTmuxIsGone(context, keeper).finally(() => leave(1))));
 
   log.info(`daemon ${process.pid} listens at ${context.url}`);
   recordDowntime(
@@ -139,7 +139,7 @@ async function windDown(context: Context, keeper: Keeper): Promise<void> {
 }
 
 /** Our pane has closed. If the whole server is gone, nothing will start another daemon, so the owner must know. */
-async function mournTmux(context: Context, keeper: Keeper): Promise<void> {
+async function alertIfTmuxIsGone(context: Context, keeper: Keeper): Promise<void> {
   if (await context.tmux.isRunning()) return;
   writeDaemonInfo(context.home, { pid: null, url: context.url, keeper });
   const text = "The relay's tmux server was killed, and the work has stopped. Run `relaygent start`.";

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { RelayError } from "../errors.ts";
-import { HUMAN } from "../mesh/fleet/names.ts";
-import { planSpawn } from "../mesh/fleet/plan.ts";
-import { receivePiece, tipsOf, unpack } from "../mesh/nodes/luggage.ts";
+import { HUMAN } from "../fleet/names.ts";
+import { planSpawn } from "../fleet/plan.ts";
+import { RelayError } from "../lib/errors.ts";
+import { receivePiece, tipsOf, unpack } from "../nodes/luggage.ts";
 import { spawn } from "../verbs/fleet.ts";
 import { callVerb, verbsFor } from "../verbs/index.ts";
 import { agentStatusOf } from "../verbs/status.ts";

@@ -1,4 +1,4 @@
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
 import type { Nodes } from "../verbs/nodes.ts";
 import type { Context } from "../verbs/verb.ts";
 import type { Membership } from "./membership.ts";

@@ -1,7 +1,7 @@
 import { execa } from "execa";
-import { findProgram } from "../config/environment.ts";
-import { oneLine } from "../config/text.ts";
 import type { Alert } from "../inbox/alerts.ts";
+import { findProgram } from "../lib/environment.ts";
+import { oneLine } from "../lib/text.ts";
 import { runOwnerHook } from "../relay/owner-hooks.ts";
 
 /** Tells the owner of an alert, or that it has cleared: in the log, through their hook and on their desktop. */

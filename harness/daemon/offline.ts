@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { setPriority } from "node:os";
-import type { Home } from "../config/home.ts";
-import { Secrets } from "../config/secrets.ts";
+import type { Home } from "../home/layout.ts";
+import { Secrets } from "../home/secrets.ts";
 import { SearchIndex } from "../memory/search-index.ts";
 import { Database, takeLock } from "../store/database.ts";
 import { EventLog } from "../store/events.ts";

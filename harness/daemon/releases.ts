@@ -1,9 +1,9 @@
 import { execa } from "execa";
-import { publicEnvironment } from "../config/environment.ts";
-import { manifestOf } from "../config/install.ts";
 import type { Config } from "../config/schema.ts";
-import { oneLine } from "../config/text.ts";
 import type { Finding } from "../engines/engine.ts";
+import { manifestOf } from "../home/install.ts";
+import { publicEnvironment } from "../lib/environment.ts";
+import { oneLine } from "../lib/text.ts";
 import type { Context, Part } from "../verbs/verb.ts";
 
 const DAY_MS = 86_400_000;

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { credentialsOf, hideCredentials } from "../config/credentials.ts";
-import { readText, writeAtomic } from "../config/files.ts";
-import type { Home } from "../config/home.ts";
 import { loadConfig, parseConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
-import { turns } from "../config/turns.ts";
-import { messageOf } from "../errors.ts";
+import type { Home } from "../home/layout.ts";
 import { Alerts } from "../inbox/alerts.ts";
+import { messageOf } from "../lib/errors.ts";
+import { readText, writeAtomic } from "../lib/files.ts";
+import { turns } from "../lib/turns.ts";
 import type { Context } from "../verbs/verb.ts";
 
 /** Has everything that runs follow the settings, now and after each change. No optional part waits for another. */

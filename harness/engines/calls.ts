@@ -1,4 +1,4 @@
-import { estimateTokens, oneLine } from "../config/text.ts";
+import { estimateTokens, oneLine } from "../lib/text.ts";
 import type { Call, FinishedCall } from "./engine.ts";
 
 const READERS = /^(Read|Grep|Glob|ToolSearch|WebFetch|WebSearch|Agent|TodoWrite|Task\w+|mcp__relaygent__\w+)$/;

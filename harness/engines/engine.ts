@@ -1,6 +1,6 @@
-import type { Home } from "../config/home.ts";
 import type { Config } from "../config/schema.ts";
 import type { EngineName } from "../config/sections/relay.ts";
+import type { Home } from "../home/layout.ts";
 import type { Program } from "../tmux/script.ts";
 import type { Screen } from "../tmux/tmux.ts";
 

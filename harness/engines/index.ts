@@ -1,6 +1,6 @@
 import type { Config } from "../config/schema.ts";
 import type { EngineName } from "../config/sections/relay.ts";
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
 import { claudeCode } from "./claude-code/index.ts";
 import { codex } from "./codex/index.ts";
 import type { Engine, Feature, Finding } from "./engine.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { writeAtomic } from "../config/files.ts";
-import { parseDuration } from "../config/units.ts";
+import { writeAtomic } from "../lib/files.ts";
+import { parseDuration } from "../lib/units.ts";
 import type { Launch } from "./engine.ts";
 
 /** A hook that times out lets the session go ahead, so one that must hold gets the longest time a timer allows. */

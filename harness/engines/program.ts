@@ -1,9 +1,9 @@
 import { execa } from "execa";
-import { findProgram, publicEnvironment } from "../config/environment.ts";
 import type { Config } from "../config/schema.ts";
 import type { EngineName } from "../config/sections/relay.ts";
-import { oneLine } from "../config/text.ts";
-import { messageOf, RelayError } from "../errors.ts";
+import { findProgram, publicEnvironment } from "../lib/environment.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
+import { oneLine } from "../lib/text.ts";
 import type { Finding } from "./engine.ts";
 
 /** How an engine is installed, and which of its versions will do. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { writeAtomic } from "../config/files.ts";
-import { head, oneLine } from "../config/text.ts";
-import { formatTime } from "../config/units.ts";
+import { writeAtomic } from "../lib/files.ts";
+import { head, oneLine } from "../lib/text.ts";
+import { formatTime } from "../lib/units.ts";
 import type { Message, Sender } from "./message.ts";
 
 /** A longer body travels as a file, so that any one message fits a hook's reply. */

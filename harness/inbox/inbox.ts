@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
 import type { Database } from "../store/database.ts";
 import type { EventLog, Origin } from "../store/events.ts";
 import { sealsIn } from "./envelope.ts";

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
-import { oneLine } from "../config/text.ts";
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
+import { oneLine } from "../lib/text.ts";
 import type { Database } from "../store/database.ts";
 import type { Alerts } from "./alerts.ts";
 import type { Inbox } from "./inbox.ts";

@@ -1,10 +1,10 @@
 import { EventEmitter } from "node:events";
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { readText, writeAtomic } from "../config/files.ts";
-import type { Home } from "../config/home.ts";
-import { RelayError } from "../errors.ts";
+import type { Home } from "../home/layout.ts";
 import type { Alerts } from "../inbox/alerts.ts";
+import { RelayError } from "../lib/errors.ts";
+import { readText, writeAtomic } from "../lib/files.ts";
 import type { Database } from "../store/database.ts";
 
 export const MAX_INTENT_BYTES = 100_000;

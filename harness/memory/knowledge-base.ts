@@ -1,11 +1,11 @@
 import { cpSync, existsSync, lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Secrets } from "../config/secrets.ts";
-import { oneLine } from "../config/text.ts";
-import { turns } from "../config/turns.ts";
-import { messageOf } from "../errors.ts";
+import type { Secrets } from "../home/secrets.ts";
 import type { Alerts } from "../inbox/alerts.ts";
-import { git } from "./git.ts";
+import { messageOf } from "../lib/errors.ts";
+import { git } from "../lib/git.ts";
+import { oneLine } from "../lib/text.ts";
+import { turns } from "../lib/turns.ts";
 
 const RETRY_MS = 60_000;
 /** A larger file stays out of the history. */

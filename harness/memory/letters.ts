@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Home } from "../config/home.ts";
+import type { Home } from "../home/layout.ts";
 
 export const HEADINGS = ["Goal", "State", "Decisions", "Dead ends", "Open questions", "Next action"] as const;
 const REQUIRED = ["Goal", "State", "Next action"] as const;

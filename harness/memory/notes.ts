@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parse } from "yaml";
-import { isInside, readText } from "../config/files.ts";
 import { isGroup } from "../config/normalize.ts";
-import { messageOf, RelayError } from "../errors.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
+import { isInside, readText } from "../lib/files.ts";
 
 export const MAX_NOTE_BYTES = 2 << 20;
 

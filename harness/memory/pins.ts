@@ -1,4 +1,4 @@
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
 import type { Database } from "../store/database.ts";
 
 /** Pins are never cut from a packet, so together they must stay well inside one. */

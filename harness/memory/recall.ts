@@ -1,4 +1,4 @@
-import { clip } from "../config/text.ts";
+import { clip } from "../lib/text.ts";
 import { load, type Sources } from "./search.ts";
 import type { SearchIndex } from "./search-index.ts";
 import { loosen, matchQuery, snippetOf, termsIn, termsOf } from "./terms.ts";

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
-import type { Home } from "../config/home.ts";
-import type { Secrets } from "../config/secrets.ts";
+import type { Home } from "../home/layout.ts";
+import type { Secrets } from "../home/secrets.ts";
 import { Database } from "../store/database.ts";
 import type { EventLog } from "../store/events.ts";
 import { describeFile, listFiles, type NoteFile, readNote, withoutGuidance } from "./notes.ts";

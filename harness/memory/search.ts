@@ -1,5 +1,5 @@
-import type { Home } from "../config/home.ts";
-import type { Secrets } from "../config/secrets.ts";
+import type { Home } from "../home/layout.ts";
+import type { Secrets } from "../home/secrets.ts";
 import type { EventLog, StoredEvent } from "../store/events.ts";
 import { describeFile, readNote } from "./notes.ts";
 import { type SearchIndex, TABLES, type Table } from "./search-index.ts";

@@ -1,8 +1,8 @@
 import { lstatSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { readText, writeAtomic } from "../config/files.ts";
-import { git } from "./git.ts";
+import { readText, writeAtomic } from "../lib/files.ts";
+import { git } from "../lib/git.ts";
 import type { KnowledgeBase } from "./knowledge-base.ts";
 
 const BRANCH = "refs/heads/shared";

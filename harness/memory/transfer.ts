@@ -10,8 +10,8 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
-import { isInside } from "../config/files.ts";
-import { messageOf, RelayError } from "../errors.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
+import { isInside } from "../lib/files.ts";
 import { pathInside } from "./notes.ts";
 
 const MAX_FILE_BYTES = 20 << 20;

@@ -1,9 +1,9 @@
-import { formatTime, formatTokens } from "../config/units.ts";
 import { engineNamed } from "../engines/index.ts";
-import type { Agent } from "./agent.ts";
-import { originOf } from "./live.ts";
-import { thresholdsOf } from "./policy.ts";
+import { formatTime, formatTokens } from "../lib/units.ts";
+import type { Agent } from "./lifecycle/agent.ts";
+import { thresholdsOf } from "./lifecycle/policy.ts";
 import type { Runner } from "./runner.ts";
+import { originOf } from "./session/live.ts";
 import { standingOf } from "./state.ts";
 
 /** The engine has already retried by itself; a few more failures are still not worth the owner's attention. */

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { isExecutable } from "../config/environment.ts";
-import { tail } from "../config/text.ts";
-import { runCommand } from "../tmux/command.ts";
+import { runCommand } from "../lib/command.ts";
+import { isExecutable } from "../lib/environment.ts";
+import { tail } from "../lib/text.ts";
 import type { Services } from "./services.ts";
 
 export const OWNER_HOOKS = ["pre-handoff", "post-handoff", "post-tool-use", "on-kill", "on-alert"] as const;

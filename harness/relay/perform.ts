@@ -1,7 +1,7 @@
-import { messageOf } from "../errors.ts";
-import type { Effect } from "./events.ts";
+import { messageOf } from "../lib/errors.ts";
+import type { Effect } from "./lifecycle/events.ts";
 import type { Runner } from "./runner.ts";
-import { wake } from "./wake.ts";
+import { wake } from "./session/wake.ts";
 
 /** How long what could not be stored waits for another try. */
 export const RETRY_MS = 5000;

@@ -3,27 +3,27 @@ import type { Config } from "../config/schema.ts";
 import type { Engine, FinishedCall, Reply, Signal } from "../engines/engine.ts";
 import { engineNamed } from "../engines/index.ts";
 import type { Pane } from "../tmux/tmux.ts";
-import { type Agent, newAgent, sessionsOf } from "./agent.ts";
+import { Surveyor } from "../work/survey.ts";
 import { announce } from "./announce.ts";
-import { settleDialogs } from "./approvals.ts";
-import { Arrivals } from "./arrival.ts";
-import { closeSession } from "./closing.ts";
-import type { AgentEvent, Effect } from "./events.ts";
-import { Fitness } from "./fitness.ts";
-import { updateGeneration } from "./generations.ts";
-import { Guards } from "./guards.ts";
-import { Handoffs } from "./handoffs.ts";
-import { IntentGuard } from "./intent-guard.ts";
-import { advance } from "./lifecycle.ts";
-import { type Live, originOf } from "./live.ts";
-import { Monitor, type MonitorHost } from "./monitor.ts";
+import { Arrivals } from "./handoff/arrival.ts";
+import { Handoffs } from "./handoff/handoffs.ts";
+import { advance } from "./lifecycle/advance.ts";
+import { type Agent, newAgent, sessionsOf } from "./lifecycle/agent.ts";
+import type { AgentEvent, Effect } from "./lifecycle/events.ts";
+import { type Policy, policyOf } from "./lifecycle/policy.ts";
+import { Guards } from "./limits/guards.ts";
 import { perform, RETRY_MS } from "./perform.ts";
-import { type Policy, policyOf } from "./policy.ts";
+import { updateGeneration } from "./record/generations.ts";
 import type { Services } from "./services.ts";
-import { Sessions } from "./sessions.ts";
-import { Signals } from "./signals.ts";
-import { Speech } from "./speech.ts";
-import { Surveyor } from "./survey.ts";
+import { settleDialogs } from "./session/approvals.ts";
+import { closeSession } from "./session/closing.ts";
+import { EngineHealth } from "./session/engine-health.ts";
+import { HookReplies } from "./session/hook-replies.ts";
+import { IntentGuard } from "./session/intent-guard.ts";
+import { type Live, originOf } from "./session/live.ts";
+import { Monitor, type MonitorHost } from "./session/monitor.ts";
+import { Sessions } from "./session/sessions.ts";
+import { Signals } from "./session/signals.ts";
 
 /** Timers stand still while the machine is suspended, so a long wait is taken in stretches. */
 const LONGEST_WAIT_MS = 30_000;
@@ -40,9 +40,9 @@ export class Runner
   readonly intentGuard: IntentGuard;
   readonly handoffs: Handoffs;
   readonly arrivals: Arrivals;
-  readonly speech: Speech;
+  readonly hookReplies: HookReplies;
   readonly signals: Signals;
-  readonly fitness: Fitness;
+  readonly engineHealth: EngineHealth;
   agent: Agent;
   readonly #monitors = new WeakMap<Live, Monitor>();
   readonly #pending = new Set<Promise<unknown>>();
@@ -63,9 +63,9 @@ export class Runner
     this.intentGuard = new IntentGuard(this);
     this.handoffs = new Handoffs(this, this.surveyor, this.guards);
     this.arrivals = new Arrivals(this, this.surveyor, this.guards);
-    this.speech = new Speech(this, this.handoffs);
+    this.hookReplies = new HookReplies(this, this.handoffs);
     this.signals = new Signals(this);
-    this.fitness = new Fitness(this, () => {
+    this.engineHealth = new EngineHealth(this, () => {
       this.#policy = undefined;
       this.dispatch({ type: "tick" });
     });
@@ -79,7 +79,7 @@ export class Runner
     const { engine, services } = this;
     const { config, assignment } = services;
     if (this.#policy?.config !== config || this.#policy.engine !== engine) {
-      const fallback = this.fitness.usable(config.agent.fallback);
+      const fallback = this.engineHealth.usable(config.agent.fallback);
       const policy = { ...policyOf(config, engine), fallback, parksWhenFinished: !!assignment };
       this.#policy = { config, engine, policy };
     }
@@ -141,7 +141,7 @@ export class Runner
       this.#timer = setTimeout(() => this.dispatch({ type: "tick" }), Math.min(delay, LONGEST_WAIT_MS));
     }
     for (const effect of effects) this.inBackground(perform(this, effect, effects));
-    this.fitness.review(before);
+    this.engineHealth.review(before);
     announce(this, event.type === "booted" ? undefined : before);
     this.emit("change");
     return effects;
@@ -172,7 +172,7 @@ export class Runner
       refusal,
     });
     this.intentGuard.update();
-    return this.speech.reply(effects);
+    return this.hookReplies.reply(effects);
   }
 
   taskEnded(): void {

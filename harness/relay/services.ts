@@ -1,16 +1,16 @@
-import type { Home } from "../config/home.ts";
 import type { Config } from "../config/schema.ts";
-import type { Secrets } from "../config/secrets.ts";
+import type { Home } from "../home/layout.ts";
+import type { Secrets } from "../home/secrets.ts";
 import type { Alerts } from "../inbox/alerts.ts";
 import type { Inbox } from "../inbox/inbox.ts";
 import type { Questions } from "../inbox/questions.ts";
-import type { Checkpoints } from "../memory/checkpoints.ts";
 import type { Intent } from "../memory/intent.ts";
 import type { KnowledgeBase } from "../memory/knowledge-base.ts";
 import type { Database } from "../store/database.ts";
 import type { EventLog } from "../store/events.ts";
 import type { Log } from "../store/log.ts";
 import type { Tmux } from "../tmux/tmux.ts";
+import type { Checkpoints } from "../work/checkpoints.ts";
 import type { Assignment } from "./assignment.ts";
 
 /** The parts of one home, as one agent works with them: a spawned one has its own folder and settings. */

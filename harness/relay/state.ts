@@ -1,6 +1,6 @@
-import { formatTime } from "../config/units.ts";
 import { engineNamed } from "../engines/index.ts";
-import type { Agent, Block, BlockCause, HandoffReason, State } from "./agent.ts";
+import { formatTime } from "../lib/units.ts";
+import type { Agent, Block, BlockCause, HandoffReason, State } from "./lifecycle/agent.ts";
 
 export interface Standing {
   state: State;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { readText } from "../config/files.ts";
-import type { Home } from "../config/home.ts";
-import { messageOf } from "../errors.ts";
+import type { Home } from "../home/layout.ts";
+import { messageOf } from "../lib/errors.ts";
+import { readText } from "../lib/files.ts";
 import { workingStatePath } from "../memory/letters.ts";
 import arriving from "./prompts/arriving.md?raw";
 import converge from "./prompts/converge.md?raw";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { readText } from "../config/files.ts";
-import { parseDuration } from "../config/units.ts";
+import { readText } from "../lib/files.ts";
+import { parseDuration } from "../lib/units.ts";
 import type { Runner } from "../relay/runner.ts";
 
 /** With `schedule.curiosities` set, offers the open questions to an agent that has been idle for that long. */

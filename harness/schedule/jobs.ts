@@ -1,15 +1,15 @@
 import { closeSync, copyFileSync, mkdirSync, openSync, readSync, rmSync, statSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import { readText } from "../config/files.ts";
-import { clip } from "../config/text.ts";
-import { turns } from "../config/turns.ts";
-import { formatDuration } from "../config/units.ts";
-import { messageOf, RelayError } from "../errors.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
+import { readText } from "../lib/files.ts";
+import { endMarked, holdTerminal, isAlive, MARK } from "../lib/processes.ts";
+import { clip } from "../lib/text.ts";
+import { turns } from "../lib/turns.ts";
+import { formatDuration } from "../lib/units.ts";
 import { namesIntent } from "../memory/intent.ts";
-import { listGenerations } from "../relay/generations.ts";
+import { listGenerations } from "../relay/record/generations.ts";
 import type { Services } from "../relay/services.ts";
-import { endMarked, holdTerminal, isAlive, MARK } from "../tmux/processes.ts";
 import { writeLaunchScript } from "../tmux/script.ts";
 
 const GROUP = "jobs";

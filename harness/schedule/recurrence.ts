@@ -1,5 +1,5 @@
 import { Cron } from "croner";
-import { parseDuration } from "../config/units.ts";
+import { parseDuration } from "../lib/units.ts";
 import type { Zone } from "./zone.ts";
 
 /** Counting stops here, so that a long downtime costs no time. */

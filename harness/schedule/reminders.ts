@@ -1,10 +1,10 @@
 import { EventEmitter } from "node:events";
 import { join } from "node:path";
-import { readText } from "../config/files.ts";
 import { timeZoneOf } from "../config/schema.ts";
-import { turns } from "../config/turns.ts";
-import { formatDuration } from "../config/units.ts";
-import { messageOf, RelayError } from "../errors.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
+import { readText } from "../lib/files.ts";
+import { turns } from "../lib/turns.ts";
+import { formatDuration } from "../lib/units.ts";
 import type { Services } from "../relay/services.ts";
 import { catchUp } from "./recurrence.ts";
 import { parseTasks, type Task, type TaskList } from "./tasks.ts";

@@ -1,6 +1,6 @@
 import type { ParsedComponents } from "chrono-node";
-import { parseDuration } from "../config/units.ts";
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
+import { parseDuration } from "../lib/units.ts";
 import { nextFiring } from "./recurrence.ts";
 import type { Zone } from "./zone.ts";
 

@@ -1,5 +1,5 @@
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
-import { messageOf, RelayError } from "../errors.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
 
 type Value = string | number | null | undefined;
 

@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import type { Secrets } from "../config/secrets.ts";
+import type { Secrets } from "../home/secrets.ts";
 import type { Database } from "./database.ts";
 
 /** What each kind of event records. `text` is what search indexes. */

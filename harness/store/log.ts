@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, renameSync, statSync } from "node:fs";
 import { type Logger, pino } from "pino";
-import type { Secrets } from "../config/secrets.ts";
+import type { Secrets } from "../home/secrets.ts";
 
 export type Log = Logger;
 

@@ -1,6 +1,6 @@
-import { privateVariables } from "../config/environment.ts";
-import { writeAtomic } from "../config/files.ts";
-import { shellQuote } from "../config/text.ts";
+import { privateVariables } from "../lib/environment.ts";
+import { writeAtomic } from "../lib/files.ts";
+import { shellQuote } from "../lib/text.ts";
 
 export interface Program {
   argv: string[];

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
 
 /** macOS allows 104 bytes for a socket's path. */
 const MAX_BYTES = 100;

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { execa, type ResultPromise } from "execa";
-import { writeAtomic } from "../config/files.ts";
-import type { Home } from "../config/home.ts";
-import { turns } from "../config/turns.ts";
-import { RelayError } from "../errors.ts";
+import type { Home } from "../home/layout.ts";
+import { RelayError } from "../lib/errors.ts";
+import { writeAtomic } from "../lib/files.ts";
+import { turns } from "../lib/turns.ts";
 import { socketPath } from "./socket.ts";
 
 export interface Pane {

@@ -2,11 +2,11 @@ import { createHash } from "node:crypto";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { readText, writeAtomic } from "../config/files.ts";
-import type { Home } from "../config/home.ts";
-import { tail } from "../config/text.ts";
-import { RelayError } from "../errors.ts";
-import { endMarked, isAlive, MARK, terminate } from "../tmux/processes.ts";
+import type { Home } from "../home/layout.ts";
+import { RelayError } from "../lib/errors.ts";
+import { readText, writeAtomic } from "../lib/files.ts";
+import { endMarked, isAlive, MARK, terminate } from "../lib/processes.ts";
+import { tail } from "../lib/text.ts";
 import { type Program, writeLaunchScript } from "../tmux/script.ts";
 import { type Pane, Tmux } from "../tmux/tmux.ts";
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { findProgram } from "../config/environment.ts";
 import type { Config } from "../config/schema.ts";
-import { RelayError } from "../errors.ts";
+import { findProgram } from "../lib/environment.ts";
+import { RelayError } from "../lib/errors.ts";
 
 export const GROUPS = ["desktop", "browser", "mail"] as const;
 export type Group = (typeof GROUPS)[number];

@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { timeZoneOf } from "../config/schema.ts";
-import { parseDuration } from "../config/units.ts";
-import { RelayError } from "../errors.ts";
-import { allowances } from "../relay/budget.ts";
-import { quotaOf } from "../relay/quota.ts";
-import { buildReport, type Report } from "../relay/report.ts";
-import { costSince, totalsBy, totalsSince } from "../relay/spending.ts";
+import { buildReport, type Report } from "../goal/report.ts";
+import { RelayError } from "../lib/errors.ts";
+import { parseDuration } from "../lib/units.ts";
+import { allowances } from "../relay/limits/budget.ts";
+import { quotaOf } from "../relay/limits/quota.ts";
+import { costSince, totalsBy, totalsSince } from "../relay/record/spending.ts";
 import { parseSince } from "../schedule/when.ts";
 import { Zone } from "../schedule/zone.ts";
 import { runnerFor } from "./callers.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { readText } from "../config/files.ts";
-import { clip } from "../config/text.ts";
-import { RelayError } from "../errors.ts";
-import { findGeneration } from "../relay/generations.ts";
-import { packetPath } from "../relay/packet.ts";
+import { RelayError } from "../lib/errors.ts";
+import { readText } from "../lib/files.ts";
+import { clip } from "../lib/text.ts";
+import { packetPath } from "../relay/handoff/packet.ts";
+import { findGeneration } from "../relay/record/generations.ts";
 import type { StoredEvent } from "../store/events.ts";
 import { runnerFor } from "./callers.ts";
 import { agentName, count } from "./inputs.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { shareable } from "../config/attachments.ts";
-import { RelayError } from "../errors.ts";
+import { shareable } from "../home/attachments.ts";
+import { RelayError } from "../lib/errors.ts";
 import type { Command } from "../tools/browser/protocol.ts";
 import { parseKeys } from "../tools/keys.ts";
 import type { Sight } from "../tools/sight.ts";

@@ -1,7 +1,7 @@
-import { RelayError } from "../errors.ts";
-import { memberNamed } from "../mesh/fleet/members.ts";
-import { HUMAN } from "../mesh/fleet/names.ts";
-import { localName } from "../mesh/nodes/subjects.ts";
+import { memberNamed } from "../fleet/members.ts";
+import { HUMAN } from "../fleet/names.ts";
+import { RelayError } from "../lib/errors.ts";
+import { localName } from "../nodes/subjects.ts";
 import type { Runner } from "../relay/runner.ts";
 import type { Call } from "./verb.ts";
 

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { bridgedPlatforms, type Platform } from "../config/chat.ts";
 import type { Config } from "../config/schema.ts";
-import { formatDuration } from "../config/units.ts";
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
+import { formatDuration } from "../lib/units.ts";
 import type { Runner } from "../relay/runner.ts";
 import { filePaths, words } from "./inputs.ts";
 import { pair, pairings } from "./pairing.ts";

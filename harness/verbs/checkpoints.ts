@@ -1,6 +1,6 @@
 import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
-import { readWorkspace } from "../memory/workspace.ts";
+import { readWorkspace } from "../work/workspace.ts";
 import { runnerFor } from "./callers.ts";
 import { agentName } from "./inputs.ts";
 import { verb } from "./verb.ts";

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { ENGINES } from "../config/sections/relay.ts";
-import { orAfter, until, within } from "../config/waiting.ts";
 import { engineNamed, examineEngine } from "../engines/index.ts";
-import { RelayError } from "../errors.ts";
-import { listGenerations } from "../relay/generations.ts";
-import { groupOf } from "../relay/sessions.ts";
+import { RelayError } from "../lib/errors.ts";
+import { orAfter, until, within } from "../lib/waiting.ts";
+import { listGenerations } from "../relay/record/generations.ts";
+import { groupOf } from "../relay/session/sessions.ts";
 import { template } from "../relay/texts.ts";
 import { runnerFor } from "./callers.ts";
 import { agentName, count, modelName } from "./inputs.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import type { Config } from "../config/schema.ts";
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
 import type { Screen } from "../tools/desktop/screen.ts";
 import { modifierOf, parseKeys } from "../tools/keys.ts";
 import type { Sight } from "../tools/sight.ts";

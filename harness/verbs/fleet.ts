@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { ENGINES } from "../config/sections/relay.ts";
-import { oneLine } from "../config/text.ts";
-import { RelayError } from "../errors.ts";
-import { endedMembers, type Member, memberOf } from "../mesh/fleet/members.ts";
-import { NAME } from "../mesh/fleet/names.ts";
+import { endedMembers, type Member, memberOf } from "../fleet/members.ts";
+import { NAME } from "../fleet/names.ts";
+import { RelayError } from "../lib/errors.ts";
+import { oneLine } from "../lib/text.ts";
 import { nameOf, runnerFor, visibleRunners } from "./callers.ts";
 import { count, modelName, words } from "./inputs.ts";
 import { remoteAgents } from "./nodes.ts";

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
 import { report, usage } from "./accounts.ts";
 import { activity, event, generation, timeline } from "./activity.ts";
 import { runnerFor } from "./callers.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { realFolder } from "../config/home.ts";
-import { RelayError } from "../errors.ts";
+import { realFolder } from "../home/layout.ts";
+import { RelayError } from "../lib/errors.ts";
 import { ownRunner } from "./callers.ts";
 import { agentName, count, words } from "./inputs.ts";
 import { verb } from "./verb.ts";

@@ -1,9 +1,9 @@
 import { relative } from "node:path";
 import * as z from "zod";
-import { readText, writeAtomic } from "../config/files.ts";
-import { realFolder } from "../config/home.ts";
-import { RelayError } from "../errors.ts";
-import { git } from "../memory/git.ts";
+import { realFolder } from "../home/layout.ts";
+import { RelayError } from "../lib/errors.ts";
+import { readText, writeAtomic } from "../lib/files.ts";
+import { git } from "../lib/git.ts";
 import type { Entry, Graph } from "../memory/graph.ts";
 import { MAX_NOTE_BYTES, pathInside, readNote } from "../memory/notes.ts";
 import { importNotes } from "../memory/transfer.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { shareable } from "../config/attachments.ts";
+import { shareable } from "../home/attachments.ts";
 import type { Letter } from "../tools/mail/compose.ts";
 import type { Mail } from "../tools/mail/mail.ts";
 import type { Sight } from "../tools/sight.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { clip, oneLine } from "../config/text.ts";
-import { messageOf, RelayError } from "../errors.ts";
-import type { Sent } from "../mesh/exchange.ts";
-import { HUMAN } from "../mesh/fleet/names.ts";
-import { traceOf } from "../mesh/trace.ts";
+import { HUMAN } from "../fleet/names.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
+import { clip, oneLine } from "../lib/text.ts";
+import type { Sent } from "../peers/exchange.ts";
+import { traceOf } from "../peers/trace.ts";
 import { callingAgent, nameOf, ownRunner } from "./callers.ts";
 import { count, words } from "./inputs.ts";
 import { type Call, verb } from "./verb.ts";

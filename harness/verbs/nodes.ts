@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { RelayError } from "../errors.ts";
-import type { Card } from "../mesh/nodes/directory.ts";
-import { splitName } from "../mesh/nodes/subjects.ts";
+import { RelayError } from "../lib/errors.ts";
+import type { Card } from "../nodes/directory.ts";
+import { splitName } from "../nodes/subjects.ts";
 import type { Runner } from "../relay/runner.ts";
 import { runnerFor } from "./callers.ts";
 import type { AgentStatus } from "./status.ts";

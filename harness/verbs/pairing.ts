@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Platform } from "../config/chat.ts";
 import { setSetting } from "../config/edit.ts";
 import { loadConfig } from "../config/load.ts";
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
 import type { Database } from "../store/database.ts";
 import { type Context, verb } from "./verb.ts";
 

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { RelayError } from "../errors.ts";
 import type { Outcome, Question } from "../inbox/questions.ts";
-import { splitName } from "../mesh/nodes/subjects.ts";
-import { sentToOwner, settleDialogs } from "../relay/approvals.ts";
+import { RelayError } from "../lib/errors.ts";
+import { splitName } from "../nodes/subjects.ts";
+import { sentToOwner, settleDialogs } from "../relay/session/approvals.ts";
 import { runnerFor } from "./callers.ts";
 import { words } from "./inputs.ts";
 import { type Call, verb } from "./verb.ts";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import * as z from "zod";
-import { RelayError } from "../errors.ts";
+import { RelayError } from "../lib/errors.ts";
 import { filePaths, words } from "./inputs.ts";
 import { verb } from "./verb.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { MIN_SECRET_LENGTH } from "../config/secrets.ts";
-import { RelayError } from "../errors.ts";
+import { MIN_SECRET_LENGTH } from "../home/secrets.ts";
+import { RelayError } from "../lib/errors.ts";
 import { type Call, verb } from "./verb.ts";
 
 const name = (): z.ZodString =>

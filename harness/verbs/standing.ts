@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { readText } from "../config/files.ts";
+import { readText } from "../lib/files.ts";
 import { addPin, listPins, removePin } from "../memory/pins.ts";
 import { words } from "./inputs.ts";
 import { type Context, verb } from "./verb.ts";

@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { oneLine } from "../config/text.ts";
 import type { Finding, QuotaWindow } from "../engines/engine.ts";
+import { memberOf } from "../fleet/members.ts";
 import type { Alert } from "../inbox/alerts.ts";
-import { memberOf } from "../mesh/fleet/members.ts";
-import type { State } from "../relay/agent.ts";
-import { percentOf, thresholdsOf } from "../relay/policy.ts";
-import { quotaOf } from "../relay/quota.ts";
+import { oneLine } from "../lib/text.ts";
+import type { State } from "../relay/lifecycle/agent.ts";
+import { percentOf, thresholdsOf } from "../relay/lifecycle/policy.ts";
+import { quotaOf } from "../relay/limits/quota.ts";
 import type { Runner } from "../relay/runner.ts";
 import { standingOf } from "../relay/state.ts";
 import { runnerFor, visibleRunners } from "./callers.ts";

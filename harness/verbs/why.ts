@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { realFolder } from "../config/home.ts";
-import { clip } from "../config/text.ts";
-import { RelayError } from "../errors.ts";
+import { memberAt } from "../fleet/members.ts";
+import { realFolder } from "../home/layout.ts";
 import type { Message } from "../inbox/message.ts";
+import { RelayError } from "../lib/errors.ts";
+import { clip } from "../lib/text.ts";
 import { letterPath } from "../memory/letters.ts";
-import { attribute } from "../memory/trailers.ts";
-import { memberAt } from "../mesh/fleet/members.ts";
-import { findGeneration } from "../relay/generations.ts";
+import { findGeneration } from "../relay/record/generations.ts";
+import { attribute } from "../work/trailers.ts";
 import { runnerFor } from "./callers.ts";
 import { verb } from "./verb.ts";
 

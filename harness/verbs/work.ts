@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import * as z from "zod";
-import { parseDuration } from "../config/units.ts";
-import { RelayError } from "../errors.ts";
-import { originOf } from "../relay/live.ts";
-import { runCommand } from "../tmux/command.ts";
+import { runCommand } from "../lib/command.ts";
+import { RelayError } from "../lib/errors.ts";
+import { parseDuration } from "../lib/units.ts";
+import { originOf } from "../relay/session/live.ts";
 import { type AgentCaller, verb } from "./verb.ts";
 
 export const handoff = verb({
@@ -18,7 +18,7 @@ export const handoff = verb({
     runner.dispatch({ type: "handoff", reason: "agent" });
     const file = path ? resolve(runner.services.cwd, path) : runner.handoffs.path();
     if (runner.agent.handoff?.letter !== "asking") return "The letter is stored. End your turn.";
-    if (!asked && runner.handoffs.written(file) === undefined) return runner.speech.letterRequest();
+    if (!asked && runner.handoffs.written(file) === undefined) return runner.hookReplies.letterRequest();
     const refusal = await runner.handoffs.review(file);
     if (!refusal) return "The letter is accepted. Your successor takes over.";
     runner.dispatch({ type: "letter-refused", session: live.id, refusal });

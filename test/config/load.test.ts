@@ -5,8 +5,8 @@ import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { setSetting } from "../../harness/config/edit.ts";
 import { loadConfig, parseConfig } from "../../harness/config/load.ts";
-import { formatDuration, parseDuration, parseTokens } from "../../harness/config/units.ts";
-import { RelayError } from "../../harness/errors.ts";
+import { RelayError } from "../../harness/lib/errors.ts";
+import { formatDuration, parseDuration, parseTokens } from "../../harness/lib/units.ts";
 import { scratch } from "../support/setup.ts";
 
 const parse = (text: string, env = {}) => parseConfig(text, "config.yaml", env);

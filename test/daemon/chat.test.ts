@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { openHome } from "../support/setup.ts";
 
-vi.mock("../../harness/surfaces/chat/core.ts", () => {
+vi.mock("../../harness/chat/core.ts", () => {
   throw new Error("It was loaded.");
 });
 

@@ -2,7 +2,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { letterWanted, tool, writeLetter } from "../../harness/demo/worker.ts";
-import { isAlive } from "../../harness/tmux/processes.ts";
+import { isAlive } from "../../harness/lib/processes.ts";
 import { bash, call } from "../support/rig.ts";
 import { setUp } from "../support/setup.ts";
 import { delay, until } from "../support/wait.ts";

@@ -1,7 +1,7 @@
 import { readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { isAlive, signal } from "../../harness/tmux/processes.ts";
+import { isAlive, signal } from "../../harness/lib/processes.ts";
 import { sharedRig } from "../support/hands/shared-rig.ts";
 import { refOf, serveSite } from "../support/hands/site.ts";
 import { call } from "../support/rig.ts";

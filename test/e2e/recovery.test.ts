@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { letterWanted, writeLetter } from "../../harness/demo/worker.ts";
-import { isAlive, signal } from "../../harness/tmux/processes.ts";
+import { isAlive, signal } from "../../harness/lib/processes.ts";
 import { bash, call } from "../support/rig.ts";
 import { setUp } from "../support/setup.ts";
 import { delay, until } from "../support/wait.ts";

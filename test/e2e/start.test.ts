@@ -3,8 +3,8 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, symlin
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { findProgram } from "../../harness/config/environment.ts";
-import { isAlive } from "../../harness/tmux/processes.ts";
+import { findProgram } from "../../harness/lib/environment.ts";
+import { isAlive } from "../../harness/lib/processes.ts";
 import { bash, CLAUDE } from "../support/rig.ts";
 import { setUp } from "../support/setup.ts";
 import { relaygentIn } from "../support/terminal.ts";

@@ -3,13 +3,13 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { homeAt } from "../../harness/config/home.ts";
 import { parseConfig } from "../../harness/config/load.ts";
-import { shellQuote } from "../../harness/config/text.ts";
 import { callOf, patchCall } from "../../harness/engines/calls.ts";
 import { judge } from "../../harness/engines/permissions/judge.ts";
 import { readRules, writeRules } from "../../harness/engines/permissions/rules.ts";
 import { parseShell } from "../../harness/engines/permissions/shell.ts";
+import { homeAt } from "../../harness/home/layout.ts";
+import { shellQuote } from "../../harness/lib/text.ts";
 import { put, scratch } from "../support/setup.ts";
 
 function agentWith(agent: object, { readOnly = false, files = {} } = {}) {

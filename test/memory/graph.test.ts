@@ -2,9 +2,9 @@ import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isKept } from "../../harness/memory/checkpoints.ts";
 import { parseNote } from "../../harness/memory/notes.ts";
-import { readWorkspace } from "../../harness/memory/workspace.ts";
+import { isKept } from "../../harness/work/checkpoints.ts";
+import { readWorkspace } from "../../harness/work/workspace.ts";
 import { openHome, put, scratch } from "../support/setup.ts";
 
 test("links resolve by name, alias and heading, and check names what is broken, alone or unreadable", async () => {

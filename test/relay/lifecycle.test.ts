@@ -2,10 +2,10 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseConfig } from "../../harness/config/load.ts";
 import { claudeCode } from "../../harness/engines/claude-code/index.ts";
-import { newAgent, sessionsOf } from "../../harness/relay/agent.ts";
-import type { AgentEvent, Effect } from "../../harness/relay/events.ts";
-import { advance } from "../../harness/relay/lifecycle.ts";
-import { policyOf, thresholdsOf } from "../../harness/relay/policy.ts";
+import { advance } from "../../harness/relay/lifecycle/advance.ts";
+import { newAgent, sessionsOf } from "../../harness/relay/lifecycle/agent.ts";
+import type { AgentEvent, Effect } from "../../harness/relay/lifecycle/events.ts";
+import { policyOf, thresholdsOf } from "../../harness/relay/lifecycle/policy.ts";
 import { standingOf } from "../../harness/relay/state.ts";
 
 const policyFor = (yaml = "") => policyOf(parseConfig(yaml, "config.yaml", {}), claudeCode);

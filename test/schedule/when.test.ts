@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { RelayError } from "../../harness/errors.ts";
+import { RelayError } from "../../harness/lib/errors.ts";
 import { nextFiring } from "../../harness/schedule/recurrence.ts";
 import { parseSince, parseWhen } from "../../harness/schedule/when.ts";
 import { Zone } from "../../harness/schedule/zone.ts";

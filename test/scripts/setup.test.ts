@@ -2,7 +2,7 @@ import { chmodSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { findProgram } from "../../harness/config/environment.ts";
+import { findProgram } from "../../harness/lib/environment.ts";
 import { put, scratch } from "../support/setup.ts";
 
 test("a missing system package that may not be installed gets its exact command", async () => {

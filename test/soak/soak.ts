@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { ModelRequest, Reply } from "../../harness/demo/model.ts";
 import { letterWanted } from "../../harness/demo/worker.ts";
+import { isAlive, signal } from "../../harness/lib/processes.ts";
 import { Database } from "../../harness/store/database.ts";
-import { isAlive, signal } from "../../harness/tmux/processes.ts";
 import { megabytes } from "../bench/kit.ts";
 import { seeded } from "../support/random.ts";
 import { bash, createRig, type Rig } from "../support/rig.ts";

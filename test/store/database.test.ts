@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Secrets } from "../../harness/config/secrets.ts";
+import { Secrets } from "../../harness/home/secrets.ts";
 import { Database, takeLock } from "../../harness/store/database.ts";
 import { openLog } from "../../harness/store/log.ts";
 import { MIGRATIONS } from "../../harness/store/migrations.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { type BrowserContextOptions, chromium } from "playwright-core";
-import { findProgram } from "../../harness/config/environment.ts";
 import { letterWanted, tool } from "../../harness/demo/worker.ts";
+import { findProgram } from "../../harness/lib/environment.ts";
 import { bash, call, type Rig } from "./rig.ts";
 
 export const VIEWS = [

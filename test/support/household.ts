@@ -1,7 +1,7 @@
 import { stringify } from "yaml";
-import { Fleet } from "../../harness/mesh/fleet/fleet.ts";
-import { addMember } from "../../harness/mesh/fleet/members.ts";
-import { planSpawn } from "../../harness/mesh/fleet/plan.ts";
+import { Fleet } from "../../harness/fleet/fleet.ts";
+import { addMember } from "../../harness/fleet/members.ts";
+import { planSpawn } from "../../harness/fleet/plan.ts";
 import { callVerb } from "../../harness/verbs/index.ts";
 import { openHome } from "./setup.ts";
 

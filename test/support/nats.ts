@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect, createServer, type Socket } from "node:net";
 import { dirname } from "node:path";
-import { findProgram } from "../../harness/config/environment.ts";
+import { findProgram } from "../../harness/lib/environment.ts";
 import type { Rig } from "./rig.ts";
 import { until } from "./wait.ts";
 

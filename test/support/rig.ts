@@ -7,7 +7,7 @@ import { setUpOtherEngines } from "../../harness/demo/accounts.ts";
 import { type ModelRequest, type Reply, type Script, serveModel } from "../../harness/demo/model.ts";
 import { createSandbox } from "../../harness/demo/sandbox.ts";
 import { letterWanted, tool, writeLetter } from "../../harness/demo/worker.ts";
-import { signal, withVariable } from "../../harness/tmux/processes.ts";
+import { signal, withVariable } from "../../harness/lib/processes.ts";
 import { socketPath } from "../../harness/tmux/socket.ts";
 import { until } from "./wait.ts";
 

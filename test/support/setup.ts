@@ -2,8 +2,8 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { claimHome, homeAt } from "../../harness/config/home.ts";
 import { openContext } from "../../harness/daemon/context.ts";
+import { claimHome, homeAt } from "../../harness/home/layout.ts";
 import { createKnowledgeBase } from "../../harness/memory/knowledge-base.ts";
 import { callVerb } from "../../harness/verbs/index.ts";
 import { createRig, type RigOptions, ROOT } from "./rig.ts";

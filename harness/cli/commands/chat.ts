@@ -1,6 +1,6 @@
 import { PLATFORMS, type Platform, TITLES } from "../../config/chat.ts";
-import { formatTime } from "../../config/units.ts";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
+import { formatTime } from "../../lib/units.ts";
 import type { Pairing } from "../../verbs/pairing.ts";
 import type { Kit } from "../kit.ts";
 import { table } from "../output.ts";

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from "commander";
-import { realFolder } from "../../config/home.ts";
+import { realFolder } from "../../home/layout.ts";
 import type { InputOf } from "../../verbs/index.ts";
 import { onceKey } from "../client.ts";
 import { type Kit, textOf, wholeNumber } from "../kit.ts";

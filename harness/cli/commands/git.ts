@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { realFolder } from "../../config/home.ts";
-import { RelayError } from "../../errors.ts";
+import { realFolder } from "../../home/layout.ts";
+import { RelayError } from "../../lib/errors.ts";
 import { requireOwner } from "../client.ts";
 import type { Kit } from "../kit.ts";
 import { whyView } from "../views/fleet.ts";
@@ -43,7 +43,7 @@ export function addGitCommands(kit: Kit): void {
     return realFolder(kit.options.project ?? ".");
   };
   kit.command("install", "add the hook to this repository; one that is there keeps running", hooks).action(async () => {
-    const installed = await (await import("../../memory/trailers.ts")).installHook(repository());
+    const installed = await (await import("../../work/trailers.ts")).installHook(repository());
     await kit.print(
       installed,
       ({ file, kept }) => `Installed ${file}${kept ? `\nYour own hook runs first, from ${kept}` : ""}`,
@@ -51,7 +51,7 @@ export function addGitCommands(kit: Kit): void {
   });
   kit.command("uninstall", "remove it, and put your own back", hooks).action(async () => {
     await kit.print(
-      await (await import("../../memory/trailers.ts")).removeHook(repository()),
+      await (await import("../../work/trailers.ts")).removeHook(repository()),
       ({ file }) => `Removed our hook from ${file}`,
     );
   });

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { claimHome, realFolder } from "../../config/home.ts";
+import { claimHome, realFolder } from "../../home/layout.ts";
 import { Client, requireOwner } from "../client.ts";
 import { type Kit, textOf, wholeNumber } from "../kit.ts";
 import { projectHome } from "../locate.ts";
@@ -92,7 +92,7 @@ export function addMemoryCommands(kit: Kit): void {
     .action(async (given: string | undefined, { secrets = false }: { secrets?: boolean }) => {
       requireOwner("backup");
       const file = resolve(given ?? `relaygent-${new Date().toISOString().slice(0, 19).replaceAll(":", "")}.tar.gz`);
-      await (await import("../../daemon/backup.ts")).backUp(kit.client().home, file, secrets);
+      await (await import("../../home/backup.ts")).backUp(kit.client().home, file, secrets);
       await kit.print({ file, secrets }, () => `Wrote ${file}, ${secrets ? "with" : "without"} secrets.`);
     });
   kit
@@ -101,7 +101,7 @@ export function addMemoryCommands(kit: Kit): void {
     .action(async (file: string, { replace = false }: { replace?: boolean }) => {
       requireOwner("restore");
       const { home, project } = projectHome(kit.options.project);
-      const aside = await (await import("../../daemon/backup.ts")).restore(resolve(file), home, project, replace);
+      const aside = await (await import("../../home/backup.ts")).restore(resolve(file), home, project, replace);
       const moved = aside ? ` What was there is in ${aside}.` : "";
       await kit.print(
         { home: home.root, project, aside: aside ?? null },

@@ -1,7 +1,7 @@
-import { oneLine } from "../../config/text.ts";
-import { formatTime } from "../../config/units.ts";
-import { RelayError } from "../../errors.ts";
 import type { Question } from "../../inbox/questions.ts";
+import { RelayError } from "../../lib/errors.ts";
+import { oneLine } from "../../lib/text.ts";
+import { formatTime } from "../../lib/units.ts";
 import { onceKey } from "../client.ts";
 import { type Kit, textOf, wholeNumber } from "../kit.ts";
 import { note, table } from "../output.ts";

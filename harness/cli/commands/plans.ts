@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { oneLine, shellQuote } from "../../config/text.ts";
-import { formatDuration, formatTime } from "../../config/units.ts";
+import { oneLine, shellQuote } from "../../lib/text.ts";
+import { formatDuration, formatTime } from "../../lib/units.ts";
 import { type Kit, textOf, wholeNumber } from "../kit.ts";
 import { paint, table } from "../output.ts";
 

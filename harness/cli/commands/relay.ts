@@ -1,5 +1,5 @@
-import { readText } from "../../config/files.ts";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
+import { readText } from "../../lib/files.ts";
 import type { InputOf } from "../../verbs/index.ts";
 import { requireOwner } from "../client.ts";
 import { type Kit, wholeNumber } from "../kit.ts";

@@ -1,4 +1,4 @@
-import { formatTime } from "../../config/units.ts";
+import { formatTime } from "../../lib/units.ts";
 import type { ResultOf } from "../../verbs/index.ts";
 import type { IrcAccess, RoomState } from "../../verbs/rooms.ts";
 import { type Kit, textOf, wholeNumber } from "../kit.ts";

@@ -1,5 +1,5 @@
 import { Argument } from "commander";
-import { homeAt } from "../../config/home.ts";
+import { homeAt } from "../../home/layout.ts";
 import { Client } from "../client.ts";
 import { complete, SCRIPTS } from "../completion.ts";
 import { type Kit, textOf } from "../kit.ts";

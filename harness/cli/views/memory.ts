@@ -1,5 +1,5 @@
-import { oneLine, paragraphs, plural } from "../../config/text.ts";
-import { formatTime } from "../../config/units.ts";
+import { oneLine, paragraphs, plural } from "../../lib/text.ts";
+import { formatTime } from "../../lib/units.ts";
 import type { ResultOf } from "../../verbs/index.ts";
 import { indent, paint, table } from "../output.ts";
 

@@ -1,5 +1,5 @@
-import { oneLine, paragraphs } from "../../config/text.ts";
-import { formatDuration, formatTime } from "../../config/units.ts";
+import { oneLine, paragraphs } from "../../lib/text.ts";
+import { formatDuration, formatTime } from "../../lib/units.ts";
 import type { ResultOf } from "../../verbs/index.ts";
 import { indent, paint, table } from "../output.ts";
 

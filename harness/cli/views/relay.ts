@@ -1,6 +1,6 @@
-import { oneLine, paragraphs } from "../../config/text.ts";
-import { formatDuration, formatTime, formatTokens } from "../../config/units.ts";
-import type { State } from "../../relay/agent.ts";
+import { oneLine, paragraphs } from "../../lib/text.ts";
+import { formatDuration, formatTime, formatTokens } from "../../lib/units.ts";
+import type { State } from "../../relay/lifecycle/agent.ts";
 import type { ResultOf } from "../../verbs/index.ts";
 import type { AgentStatus, Status } from "../../verbs/status.ts";
 import { type Colour, indent, paint, table } from "../output.ts";

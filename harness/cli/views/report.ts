@@ -1,7 +1,7 @@
-import { bullets, clip, oneLine, paragraphs, plural } from "../../config/text.ts";
-import { formatDollars, formatDuration, formatTime, formatTokens } from "../../config/units.ts";
-import type { Report } from "../../relay/report.ts";
-import type { Totals } from "../../relay/spending.ts";
+import type { Report } from "../../goal/report.ts";
+import { bullets, clip, oneLine, paragraphs, plural } from "../../lib/text.ts";
+import { formatDollars, formatDuration, formatTime, formatTokens } from "../../lib/units.ts";
+import type { Totals } from "../../relay/record/spending.ts";
 import type { ResultOf } from "../../verbs/index.ts";
 import { paint, table } from "../output.ts";
 

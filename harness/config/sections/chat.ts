@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { parseDuration } from "../../lib/units.ts";
 import { blank, duration, flag, oneOf, section, shaped, whole } from "../fields.ts";
-import { parseDuration } from "../units.ts";
 
 /** Names can be changed and taken by others, so only ids admit. */
 const IDS = {

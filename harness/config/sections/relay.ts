@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { parseDuration, parsePercent, parseTokens, resolveLevel } from "../../lib/units.ts";
 import { between, duration, flag, list, MAX_DURATION, oneOf, section, shaped, text, whole } from "../fields.ts";
-import { parseDuration, parsePercent, parseTokens, resolveLevel } from "../units.ts";
 
 export const ENGINES = ["claude-code", "codex", "opencode", "pi"] as const;
 export type EngineName = (typeof ENGINES)[number];

@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, readFileSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { paragraphs } from "../../config/text.ts";
+import { paragraphs } from "../../lib/text.ts";
 import type { Call, Entry, Reply, Signal } from "../engine.ts";
 import { refusalOf } from "../permissions/judge.ts";
 import type { Rules } from "../permissions/rules.ts";

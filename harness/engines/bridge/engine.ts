@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { readText, writeAtomic } from "../../config/files.ts";
+import { readText, writeAtomic } from "../../lib/files.ts";
 import { labelOf } from "../calls.ts";
 import type { Engine, Entry, Launch, Reading, Signal } from "../engine.ts";
 import { environmentOf, sessionFile, toolTimeoutMs } from "../launch.ts";

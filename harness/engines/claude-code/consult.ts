@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { execa } from "execa";
-import { publicEnvironment } from "../../config/environment.ts";
-import { oneLine } from "../../config/text.ts";
-import { formatDuration } from "../../config/units.ts";
-import { RelayError } from "../../errors.ts";
+import { publicEnvironment } from "../../lib/environment.ts";
+import { RelayError } from "../../lib/errors.ts";
+import { oneLine } from "../../lib/text.ts";
+import { formatDuration } from "../../lib/units.ts";
 import type { Consultation, Spend } from "../engine.ts";
 import { programOf } from "../program.ts";
 import { denyRules } from "./permissions.ts";

@@ -1,4 +1,4 @@
-import { oneLine } from "../../config/text.ts";
+import { oneLine } from "../../lib/text.ts";
 import { callOf } from "../calls.ts";
 import type { Choice, QuotaWindow, Reply, Signal, Task } from "../engine.ts";
 import { finishedCallOf } from "./calls.ts";

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Home } from "../../config/home.ts";
+import type { Home } from "../../home/layout.ts";
 import type { Launch } from "../engine.ts";
 import type { Settings } from "./user-settings.ts";
 

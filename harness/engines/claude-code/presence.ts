@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
 import type { Screen } from "../../tmux/tmux.ts";
 import { configFolder, readJson } from "./user-settings.ts";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { isGroup } from "../../config/normalize.ts";
-import { shellQuote } from "../../config/text.ts";
-import { parseTokens } from "../../config/units.ts";
+import { shellQuote } from "../../lib/text.ts";
+import { parseTokens } from "../../lib/units.ts";
 import type { Launch } from "../engine.ts";
 import { FOREVER_SECONDS } from "../launch.ts";
 import { permissionsFor } from "./permissions.ts";

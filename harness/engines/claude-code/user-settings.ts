@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { readText } from "../../config/files.ts";
+import { readText } from "../../lib/files.ts";
 
 /** The part of Claude Code's settings that matters to the relay. */
 export interface Settings {

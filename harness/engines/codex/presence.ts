@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { execa } from "execa";
-import { publicEnvironment } from "../../config/environment.ts";
+import { publicEnvironment } from "../../lib/environment.ts";
 import type { Screen } from "../../tmux/tmux.ts";
 import type { Engine } from "../engine.ts";
 import { findLast } from "../lines.ts";

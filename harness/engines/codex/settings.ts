@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { isGroup } from "../../config/normalize.ts";
-import { shellQuote } from "../../config/text.ts";
+import { shellQuote } from "../../lib/text.ts";
 import type { Launch } from "../engine.ts";
 import { FOREVER_SECONDS, sessionFile } from "../launch.ts";
 

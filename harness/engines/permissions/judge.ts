@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { isInside } from "../../config/files.ts";
+import { isInside } from "../../lib/files.ts";
 import type { Call, Reply } from "../engine.ts";
 import { changed, mentioned, onlyReads, unwrapped } from "./commands.ts";
 import { matchesText, namesOf, pathTest, patternsFor } from "./patterns.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { readText } from "../../config/files.ts";
 import type { Config } from "../../config/schema.ts";
+import { readText } from "../../lib/files.ts";
 import { permissionsFor } from "../claude-code/permissions.ts";
 import { configFolder, type Settings, userSettings } from "../claude-code/user-settings.ts";
 import type { Finding, Launch } from "../engine.ts";

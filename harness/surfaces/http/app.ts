@@ -1,7 +1,7 @@
 import type { HttpBindings } from "@hono/node-server";
 import { type Context as Exchange, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { type ErrorKind, messageOf, RelayError } from "../../errors.ts";
+import { type ErrorKind, messageOf, RelayError } from "../../lib/errors.ts";
 import { callVerb } from "../../verbs/index.ts";
 import type { AgentCaller, Caller, Context } from "../../verbs/verb.ts";
 import type { Guard } from "./guard.ts";

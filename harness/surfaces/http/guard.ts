@@ -2,7 +2,7 @@ import { createHmac, randomBytes } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { parse, serialize } from "hono/utils/cookie";
 import type { Config } from "../../config/schema.ts";
-import { isSameSecret } from "../../config/secrets.ts";
+import { isSameSecret } from "../../home/secrets.ts";
 import type { Caller, Context } from "../../verbs/verb.ts";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];

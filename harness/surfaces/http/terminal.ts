@@ -1,6 +1,6 @@
 import type { IPty } from "node-pty";
-import { publicEnvironment } from "../../config/environment.ts";
-import { messageOf } from "../../errors.ts";
+import { publicEnvironment } from "../../lib/environment.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { callVerb, type ResultOf } from "../../verbs/index.ts";
 import type { Context } from "../../verbs/verb.ts";
 import type { Request, Update } from "./protocol.ts";

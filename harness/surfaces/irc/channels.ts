@@ -1,6 +1,6 @@
-import { fold } from "../../config/text.ts";
-import { messageOf } from "../../errors.ts";
-import type { Room } from "../../mesh/rooms/rooms.ts";
+import { messageOf } from "../../lib/errors.ts";
+import { fold } from "../../lib/text.ts";
+import type { Room } from "../../rooms/rooms.ts";
 import type { Client } from "./client.ts";
 import { replay } from "./history.ts";
 import { channelName, type Handler, type Network } from "./network.ts";

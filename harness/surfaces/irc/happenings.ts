@@ -1,8 +1,8 @@
-import { listenUntil } from "../../config/waiting.ts";
 import type { Alert } from "../../inbox/alerts.ts";
-import type { Room } from "../../mesh/rooms/rooms.ts";
-import type { Line } from "../../mesh/rooms/transcript.ts";
+import { listenUntil } from "../../lib/waiting.ts";
 import type { Runner } from "../../relay/runner.ts";
+import type { Room } from "../../rooms/rooms.ts";
+import type { Line } from "../../rooms/transcript.ts";
 import type { Client } from "./client.ts";
 import { deliver, render } from "./lines.ts";
 import type { Network } from "./network.ts";

@@ -1,5 +1,5 @@
-import { fold } from "../../config/text.ts";
-import type { Line, Place } from "../../mesh/rooms/transcript.ts";
+import { fold } from "../../lib/text.ts";
+import type { Line, Place } from "../../rooms/transcript.ts";
 import type { Client } from "./client.ts";
 import { render } from "./lines.ts";
 import { channelName, type Handler, type Network } from "./network.ts";

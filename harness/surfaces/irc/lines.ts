@@ -1,5 +1,5 @@
-import { fold } from "../../config/text.ts";
-import type { Line } from "../../mesh/rooms/transcript.ts";
+import { fold } from "../../lib/text.ts";
+import type { Line } from "../../rooms/transcript.ts";
 import { asText, type Client } from "./client.ts";
 import { formatTags, MAX_LINE_BYTES, splitText, type Tags } from "./line.ts";
 import type { Network } from "./network.ts";

@@ -1,4 +1,4 @@
-import { fold } from "../../config/text.ts";
+import { fold } from "../../lib/text.ts";
 import { existingRoom, isOperator } from "./channels.ts";
 import { channelName, type Handler } from "./network.ts";
 

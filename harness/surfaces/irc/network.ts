@@ -1,6 +1,6 @@
-import { fold } from "../../config/text.ts";
-import type { Peer } from "../../mesh/peers.ts";
-import type { Room } from "../../mesh/rooms/rooms.ts";
+import { fold } from "../../lib/text.ts";
+import type { Peer } from "../../peers/peers.ts";
+import type { Room } from "../../rooms/rooms.ts";
 import type { Context } from "../../verbs/verb.ts";
 import type { Client } from "./client.ts";
 

@@ -1,5 +1,5 @@
-import { isSameSecret } from "../../config/secrets.ts";
-import { fold } from "../../config/text.ts";
+import { isSameSecret } from "../../home/secrets.ts";
+import { fold } from "../../lib/text.ts";
 import type { Client } from "./client.ts";
 import { MAX_HISTORY } from "./history.ts";
 import type { Handler, Network } from "./network.ts";

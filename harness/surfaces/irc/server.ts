@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../lib/errors.ts";
 import type { Context } from "../../verbs/verb.ts";
 import { invite, join, kick, list, names, part, topic } from "./channels.ts";
 import { Client, type Listener } from "./client.ts";

@@ -1,6 +1,6 @@
-import { fold } from "../../config/text.ts";
-import { messageOf } from "../../errors.ts";
-import type { Saying } from "../../mesh/rooms/rooms.ts";
+import { messageOf } from "../../lib/errors.ts";
+import { fold } from "../../lib/text.ts";
+import type { Saying } from "../../rooms/rooms.ts";
 import type { Client } from "./client.ts";
 import type { IrcMessage } from "./line.ts";
 import type { Via } from "./lines.ts";

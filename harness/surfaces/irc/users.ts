@@ -1,4 +1,4 @@
-import { fold, head } from "../../config/text.ts";
+import { fold, head } from "../../lib/text.ts";
 import type { Client } from "./client.ts";
 import { channelName, type Handler, type Network, type User } from "./network.ts";
 

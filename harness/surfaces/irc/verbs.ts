@@ -1,4 +1,4 @@
-import { messageOf, RelayError } from "../../errors.ts";
+import { messageOf, RelayError } from "../../lib/errors.ts";
 import { callVerb, type ResultOf, VERBS, type VerbName } from "../../verbs/index.ts";
 import type { Client } from "./client.ts";
 import type { Handler, Network } from "./network.ts";

@@ -1,5 +1,5 @@
 import { type CallToolResult, createMcpHandler, McpServer } from "@modelcontextprotocol/server";
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { callVerb, verbsFor } from "../../verbs/index.ts";
 import type { Caller, Context } from "../../verbs/verb.ts";
 

@@ -1,6 +1,6 @@
 import type { FunctionComponent, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { formatDuration } from "../../config/units.ts";
+import { formatDuration } from "../../lib/units.ts";
 import { useSignal, useVerb, type ViewProps } from "./hooks.ts";
 import { Empty, Problem, StateBadge } from "./parts/basics.tsx";
 import { Icon, type IconName } from "./parts/icons.tsx";

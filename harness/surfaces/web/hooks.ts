@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../lib/errors.ts";
 import type { InputOf, ResultOf, VerbName } from "../../verbs/index.ts";
 import type { AgentStatus, Status } from "../../verbs/status.ts";
 import { call, Unreachable } from "./api.ts";

@@ -1,5 +1,5 @@
 import type { Config } from "../../config/schema.ts";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
 
 /** The daemon refuses every other `Host`, so these are all the ways to its dashboard. */
 export function dashboardAddresses({ daemon }: Config, url: string): string[] {

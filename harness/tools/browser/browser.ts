@@ -1,11 +1,11 @@
 import { Agent, type IncomingMessage, request } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import type { Home } from "../../config/home.ts";
-import { selfCommand } from "../../config/install.ts";
 import type { Config } from "../../config/schema.ts";
-import { turns } from "../../config/turns.ts";
-import { codeOf, type ErrorKind, RelayError } from "../../errors.ts";
+import { selfCommand } from "../../home/install.ts";
+import type { Home } from "../../home/layout.ts";
+import { codeOf, type ErrorKind, RelayError } from "../../lib/errors.ts";
+import { turns } from "../../lib/turns.ts";
 import { Hosted } from "../hosted.ts";
 import { findBrowser, requirePrograms } from "../needs.ts";
 import type { Sight } from "../sight.ts";

@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { type BrowserContext, type Cookie, chromium } from "playwright-core";
-import { readText, writeAtomic } from "../../config/files.ts";
-import { oneLine } from "../../config/text.ts";
-import { messageOf, RelayError } from "../../errors.ts";
+import { messageOf, RelayError } from "../../lib/errors.ts";
+import { readText, writeAtomic } from "../../lib/files.ts";
+import { oneLine } from "../../lib/text.ts";
 import type { Settings } from "./protocol.ts";
 
 const LAUNCH_MS = 18_000;

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Locator, Page } from "playwright-core";
-import { clip, head, oneLine } from "../../config/text.ts";
-import { within } from "../../config/waiting.ts";
-import { messageOf, RelayError } from "../../errors.ts";
+import { messageOf, RelayError } from "../../lib/errors.ts";
+import { clip, head, oneLine } from "../../lib/text.ts";
+import { within } from "../../lib/waiting.ts";
 import type { Chord } from "../keys.ts";
 import { pictureOf, type Sight } from "../sight.ts";
 import { untrusted } from "../untrusted.ts";

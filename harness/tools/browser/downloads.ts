@@ -4,8 +4,8 @@ import { basename, join } from "node:path";
 import { unescape } from "node:querystring";
 import { pipeline } from "node:stream/promises";
 import type { BrowserContext, Download } from "playwright-core";
-import { limited, placeFor } from "../../config/attachments.ts";
-import { messageOf, RelayError } from "../../errors.ts";
+import { limited, placeFor } from "../../home/attachments.ts";
+import { messageOf, RelayError } from "../../lib/errors.ts";
 import { allowedUrl } from "./addresses.ts";
 import type { Settings } from "./protocol.ts";
 

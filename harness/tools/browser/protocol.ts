@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { readText, writeAtomic } from "../../config/files.ts";
+import { readText, writeAtomic } from "../../lib/files.ts";
 import { socketPath } from "../../tmux/socket.ts";
 import type { Chord } from "../keys.ts";
 

@@ -1,6 +1,6 @@
 import type { BrowserContext, Dialog, Page, Request } from "playwright-core";
-import { oneLine } from "../../config/text.ts";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
+import { oneLine } from "../../lib/text.ts";
 import { Chromium } from "./chromium.ts";
 import { keepDownload } from "./downloads.ts";
 import { currentOf, type SavedTab, type Settings, savedTabs, saveTabs } from "./protocol.ts";

@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
-import { findProgram } from "../../config/environment.ts";
-import { readText } from "../../config/files.ts";
-import { tail } from "../../config/text.ts";
-import { RelayError } from "../../errors.ts";
+import { findProgram } from "../../lib/environment.ts";
+import { RelayError } from "../../lib/errors.ts";
+import { readText } from "../../lib/files.ts";
+import { tail } from "../../lib/text.ts";
 
 interface App {
   name: string;

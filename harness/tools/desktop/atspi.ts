@@ -1,5 +1,5 @@
 import { createClient, type MessageBus, variantValue } from "dbus-native";
-import { messageOf, RelayError } from "../../errors.ts";
+import { messageOf, RelayError } from "../../lib/errors.ts";
 import { type Element, MAX_ELEMENTS, type Tree } from "./driver.ts";
 
 /** A program on the bus, and an object's path in it. */

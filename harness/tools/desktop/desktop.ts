@@ -1,11 +1,11 @@
 import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { publicEnvironment } from "../../config/environment.ts";
-import type { Home } from "../../config/home.ts";
 import type { Config } from "../../config/schema.ts";
-import { turns } from "../../config/turns.ts";
-import { RelayError } from "../../errors.ts";
+import type { Home } from "../../home/layout.ts";
+import { publicEnvironment } from "../../lib/environment.ts";
+import { RelayError } from "../../lib/errors.ts";
+import { turns } from "../../lib/turns.ts";
 import { Hosted } from "../hosted.ts";
 import { requirePrograms } from "../needs.ts";
 import type { Picture } from "../sight.ts";

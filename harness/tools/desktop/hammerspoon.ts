@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
 import type { Chord, Modifier } from "../keys.ts";
 import { findHammerspoon } from "../needs.ts";
 import { type AppWindow, type Click, type Driver, type Format, MAX_ELEMENTS, type Tree } from "./driver.ts";

@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
 import { type Database, takeLock } from "../../store/database.ts";
 
 /** A task takes many actions, with the model's thinking between them. */

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
-import { oneLine } from "../../config/text.ts";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
+import { oneLine } from "../../lib/text.ts";
 
 export interface RunOptions {
   env: NodeJS.ProcessEnv;

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { clip, plural } from "../../config/text.ts";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
+import { clip, plural } from "../../lib/text.ts";
 import { type Picture, pictureOf, type Sight } from "../sight.ts";
 import { untrusted } from "../untrusted.ts";
 import type { AppWindow, Driver, Format } from "./driver.ts";

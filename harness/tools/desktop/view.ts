@@ -1,4 +1,4 @@
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
 
 export interface Point {
   x: number;

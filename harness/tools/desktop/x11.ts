@@ -1,7 +1,7 @@
 import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
 import type { Chord } from "../keys.ts";
 import { installedApps, launch } from "./apps.ts";
 import type { Accessibility } from "./atspi.ts";

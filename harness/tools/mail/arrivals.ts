@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
-import { head, oneLine, plural } from "../../config/text.ts";
-import { messageOf, RelayError } from "../../errors.ts";
+import { messageOf, RelayError } from "../../lib/errors.ts";
+import { head, oneLine, plural } from "../../lib/text.ts";
 import type { Cursor, Mailbox, Stored } from "./mailbox.ts";
 import { authorOf, headerOf, headingOf, isForged, MAILER, parseMail, textOf } from "./parse.ts";
 import { isListed } from "./people.ts";

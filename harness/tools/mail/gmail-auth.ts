@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { auth } from "@googleapis/gmail";
-import { messageOf, RelayError } from "../../errors.ts";
+import { messageOf, RelayError } from "../../lib/errors.ts";
 import type { MailSettings } from "./mailbox.ts";
 
 /** Reading, labelling and sending, but not deleting for good. */

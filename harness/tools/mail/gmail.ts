@@ -2,9 +2,9 @@ import { Readable } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import { gmail, type gmail_v1 } from "@googleapis/gmail";
 import { addressParser, decodeWords } from "postal-mime";
-import { oneLine } from "../../config/text.ts";
-import { parseDuration } from "../../config/units.ts";
-import { codeOf, messageOf, RelayError } from "../../errors.ts";
+import { codeOf, messageOf, RelayError } from "../../lib/errors.ts";
+import { oneLine } from "../../lib/text.ts";
+import { parseDuration } from "../../lib/units.ts";
 import { oauthClient } from "./gmail-auth.ts";
 import {
   type Mailbox,

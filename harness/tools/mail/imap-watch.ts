@@ -1,5 +1,5 @@
 import type { ImapFlow, MailboxObject } from "imapflow";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
 import { fetchStored, idOf } from "./imap-mails.ts";
 import type { MailSettings, Watcher } from "./mailbox.ts";
 import { connectImap } from "./servers.ts";

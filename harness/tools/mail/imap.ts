@@ -1,7 +1,7 @@
 import type { ImapFlow, MailboxObject } from "imapflow";
-import { oneLine } from "../../config/text.ts";
-import { turns } from "../../config/turns.ts";
-import { messageOf, RelayError } from "../../errors.ts";
+import { messageOf, RelayError } from "../../lib/errors.ts";
+import { oneLine } from "../../lib/text.ts";
+import { turns } from "../../lib/turns.ts";
 import { fetchStored, idOf, labelsOf, placeOf } from "./imap-mails.ts";
 import { watchImap } from "./imap-watch.ts";
 import { type Mailbox, type MailSettings, noSuchMail, type Outgoing, type Stored, type Watcher } from "./mailbox.ts";

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { placeFor } from "../../config/attachments.ts";
-import { head, oneLine } from "../../config/text.ts";
-import { formatTime } from "../../config/units.ts";
-import { RelayError } from "../../errors.ts";
+import { placeFor } from "../../home/attachments.ts";
+import { RelayError } from "../../lib/errors.ts";
+import { head, oneLine } from "../../lib/text.ts";
+import { formatTime } from "../../lib/units.ts";
 import { untrusted } from "../untrusted.ts";
 import { Arrivals } from "./arrivals.ts";
 import { compose, type Letter } from "./compose.ts";

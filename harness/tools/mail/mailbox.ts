@@ -1,5 +1,5 @@
 import type { Config } from "../../config/schema.ts";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
 
 export type MailSettings = Config["mail"];
 

@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { placeFor } from "../../config/attachments.ts";
-import { clip, oneLine } from "../../config/text.ts";
-import { formatTime } from "../../config/units.ts";
-import { messageOf, RelayError } from "../../errors.ts";
+import { placeFor } from "../../home/attachments.ts";
+import { messageOf, RelayError } from "../../lib/errors.ts";
+import { clip, oneLine } from "../../lib/text.ts";
+import { formatTime } from "../../lib/units.ts";
 import type { Composed } from "./compose.ts";
 import { type Mailbox, NotSent } from "./mailbox.ts";
 import { isListed } from "./people.ts";

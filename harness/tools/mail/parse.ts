@@ -1,6 +1,6 @@
 import PostalMime, { type Email } from "postal-mime";
-import { oneLine } from "../../config/text.ts";
-import { messageOf, RelayError } from "../../errors.ts";
+import { messageOf, RelayError } from "../../lib/errors.ts";
+import { oneLine } from "../../lib/text.ts";
 import { peopleIn, showPeople } from "./people.ts";
 import { mendWestern } from "./western.ts";
 

@@ -1,6 +1,6 @@
 import { type Address, addressParser } from "postal-mime";
-import { oneLine } from "../../config/text.ts";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
+import { oneLine } from "../../lib/text.ts";
 import { mendWestern } from "./western.ts";
 
 export interface Person {

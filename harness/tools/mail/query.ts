@@ -1,5 +1,5 @@
 import type { SearchObject } from "imapflow";
-import { RelayError } from "../../errors.ts";
+import { RelayError } from "../../lib/errors.ts";
 
 const DAY_MS = 86_400_000;
 const DAYS = { d: 1, m: 30, y: 365 };

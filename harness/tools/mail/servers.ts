@@ -1,7 +1,7 @@
 import { ImapFlow } from "imapflow";
-import { isLoopback } from "../../config/network.ts";
-import { oneLine } from "../../config/text.ts";
-import { codeOf, messageOf, RelayError } from "../../errors.ts";
+import { codeOf, messageOf, RelayError } from "../../lib/errors.ts";
+import { isLoopback } from "../../lib/network.ts";
+import { oneLine } from "../../lib/text.ts";
 import { type MailSettings, NotSent, type Outgoing } from "./mailbox.ts";
 
 const TIMEOUTS = { connectionTimeout: 15_000, greetingTimeout: 15_000 };

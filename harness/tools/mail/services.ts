@@ -1,6 +1,6 @@
-import type { Home } from "../../config/home.ts";
 import type { Config } from "../../config/schema.ts";
-import type { Secrets } from "../../config/secrets.ts";
+import type { Home } from "../../home/layout.ts";
+import type { Secrets } from "../../home/secrets.ts";
 import type { Alerts } from "../../inbox/alerts.ts";
 import type { Inbox } from "../../inbox/inbox.ts";
 import type { Questions } from "../../inbox/questions.ts";

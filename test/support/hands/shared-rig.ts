@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect } from "vitest";
-import { withVariable } from "../../../harness/tmux/processes.ts";
+import { withVariable } from "../../../harness/lib/processes.ts";
 import { createRig, type Rig, type RigOptions } from "../rig.ts";
 import { until } from "../wait.ts";
 import { overMcp } from "./mcp.ts";

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
-import { formatDuration, formatTime } from "../../../config/units.ts";
-import type { State } from "../../../relay/agent.ts";
+import { formatDuration, formatTime } from "../../../lib/units.ts";
+import type { State } from "../../../relay/lifecycle/agent.ts";
 import { useAction, useNow } from "../hooks.ts";
 
 export function Card({

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { formatDuration } from "../../../config/units.ts";
 import type { Question } from "../../../inbox/questions.ts";
+import { formatDuration } from "../../../lib/units.ts";
 import { call } from "../api.ts";
 import { useNow } from "../hooks.ts";
 import { Act, Ago, Code, Form } from "./basics.tsx";

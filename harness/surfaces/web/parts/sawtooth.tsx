@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { formatTime, formatTokens } from "../../../config/units.ts";
+import { formatTime, formatTokens } from "../../../lib/units.ts";
 import type { ResultOf } from "../../../verbs/index.ts";
 import type { AgentStatus } from "../../../verbs/status.ts";
 

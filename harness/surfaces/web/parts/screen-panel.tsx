@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "../../../errors.ts";
+import { messageOf } from "../../../lib/errors.ts";
 import type { Status } from "../../../verbs/status.ts";
 import { call, Unreachable } from "../api.ts";
 import { useKept } from "../hooks.ts";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { formatTime, formatTokens } from "../../../config/units.ts";
+import { formatTime, formatTokens } from "../../../lib/units.ts";
 import type { StoredEvent } from "../../../store/events.ts";
 import { type Row, useFeed } from "../feed.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { formatTime } from "../../../config/units.ts";
+import { formatTime } from "../../../lib/units.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";
 import { Card, Code, Empty, Form, Problem } from "../parts/basics.tsx";
 import { Patch } from "../parts/diff.tsx";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { formatTime, formatTokens } from "../../../config/units.ts";
 import type { Alert } from "../../../inbox/alerts.ts";
+import { formatTime, formatTokens } from "../../../lib/units.ts";
 import type { AgentStatus } from "../../../verbs/status.ts";
 import { call } from "../api.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { formatDuration } from "../../../config/units.ts";
+import { formatDuration } from "../../../lib/units.ts";
 import { call } from "../api.ts";
 import { useNow, useVerb, type ViewProps } from "../hooks.ts";
 import { Act, Ago, Card, Empty, Form, Problem } from "../parts/basics.tsx";

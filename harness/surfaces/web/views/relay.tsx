@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { formatDollars, formatDuration, formatTime, formatTokens } from "../../../config/units.ts";
+import { formatDollars, formatDuration, formatTime, formatTokens } from "../../../lib/units.ts";
 import { useNow, useVerb, type ViewProps } from "../hooks.ts";
 import { Card, Code, Empty } from "../parts/basics.tsx";
 import { Patch } from "../parts/diff.tsx";

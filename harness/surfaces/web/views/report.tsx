@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { formatDollars, formatDuration, formatTime } from "../../../config/units.ts";
+import { formatDollars, formatDuration, formatTime } from "../../../lib/units.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";
 import { Card, Empty, Problem, Stat } from "../parts/basics.tsx";
 import { Markdown } from "../parts/markdown.tsx";

@@ -1,0 +1,162 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Login, Platform } from "../config/chat.ts";
+import { messageOf } from "../lib/errors.ts";
+import type { Dialect } from "./markdown/dialect.ts";
+
+export const REQUEST_MS = 30_000;
+export const TRANSFER_MS = 300_000;
+const MAX_WAITS = 20;
+
+/** `chat` is a channel's id, or `@` and a user's id for direct messages. `thread` is empty outside a thread. */
+export interface Spot {
+  chat: string;
+  thread: string;
+}
+
+export interface Attachment {
+  id: string;
+  name: string;
+  size: number;
+  voice: boolean;
+}
+
+export interface Incoming extends Spot {
+  id: string;
+  at: number;
+  user: string;
+  name: string;
+  bot: boolean;
+  /** Without the mention of our bot. */
+  text: string;
+  mentioned: boolean;
+  replyTo?: string;
+  attachments: Attachment[];
+  /** A slash command, which leaves no message to react or reply to. */
+  unseen?: boolean;
+}
+
+/** Something that a user did to a message. */
+export interface Gesture extends Spot {
+  message: string;
+  user: string;
+}
+
+/** Where an adapter reports. A message may be acknowledged once `message` has resolved, and not before. */
+export interface Sink {
+  /** A socket has opened, and messages may have been missed before it. */
+  ready(): void;
+  /** The connection is down, and the library is bringing it back by itself. */
+  lost(): void;
+  contact(): void;
+  message(message: Incoming): Promise<void>;
+  /** Resolves with why the press did nothing, for that user's eyes only. */
+  press(press: Gesture & { choice: number }): Promise<string | undefined>;
+  /** `ours` is set where the platform says that our bot wrote the message. */
+  reaction(reaction: Gesture & { emoji: string; ours?: boolean }): void;
+}
+
+export interface Outgoing {
+  /** In the adapter's dialect, and within its limit. */
+  text: string;
+  replyTo?: string;
+  buttons: string[];
+  /** The same for each attempt at one message. */
+  nonce: string;
+}
+
+export interface Identity {
+  id: string;
+  name: string;
+  /** What is missing, such as a scope, each with its remedy. */
+  problems: string[];
+  /** What to do next when setting up. */
+  tips: string[];
+}
+
+export interface History {
+  /** An id that no later message lies before. */
+  idAt(time: number): string;
+  /** All messages after an id, oldest first, and the threads of a chat with their newest message. */
+  since(spot: Spot, after: string): Promise<{ messages: Incoming[]; threads: Map<string, string> }>;
+  /** Oldest first. */
+  recent(spot: Spot, limit: number): Promise<Incoming[]>;
+}
+
+/** One platform. Every failure is a `ChatError`. */
+export interface Adapter {
+  dialect: Dialect;
+  maxFileBytes: number;
+  /** The platform's lasting rate for one chat, as time between messages. */
+  paceMs(chat: string): number;
+  /** Checks the tokens. Comes before all else. */
+  identify(): Promise<Identity>;
+  /** At set-up, checks what otherwise only `listen` would. */
+  vet?(): Promise<void>;
+  /** Ends when the connection does. */
+  listen(sink: Sink, signal: AbortSignal): Promise<void>;
+  send(spot: Spot, message: Outgoing): Promise<string>;
+  upload(spot: Spot, file: { name: string; data: Buffer; nonce: string }): Promise<string | undefined>;
+  /** Takes the buttons away too. */
+  edit(spot: Spot, id: string, text: string): Promise<void>;
+  remove(spot: Spot, id: string): Promise<void>;
+  react(spot: Spot, id: string, emoji: string): Promise<void>;
+  openThread(chat: string, name: string, on?: string): Promise<string>;
+  download(message: Spot & { id: string }, attachment: Attachment): Promise<Response>;
+  /** Telegram has none, and keeps undelivered updates instead. */
+  history?: History;
+}
+
+/** The platform's own id of the direct chat with each user, which costs a request to learn. */
+export interface DirectChats {
+  get(user: string): string | undefined;
+  set(user: string, id: string): unknown;
+}
+
+export async function loadAdapter(platform: Platform, login: Login, directs: DirectChats): Promise<Adapter> {
+  if (platform === "slack") return new (await import("./platforms/slack/adapter.ts")).Slack(login, directs);
+  if (platform === "discord") return new (await import("./platforms/discord/adapter.ts")).Discord(login, directs);
+  return new (await import("./platforms/telegram/adapter.ts")).Telegram(login);
+}
+
+/** `passing` is worth another try, `refused` is not, and `login` waits for the owner. */
+export class ChatError extends Error {
+  readonly kind: "passing" | "refused" | "login";
+  /** The platform's own hint. */
+  readonly retryMs: number | undefined;
+
+  constructor(kind: ChatError["kind"], message: string, retryMs?: number) {
+    super(message);
+    this.kind = kind;
+    this.retryMs = retryMs;
+  }
+
+  /** What is not known to last is taken to pass, so that nothing is dropped for it. */
+  static from(error: unknown): ChatError {
+    if (error instanceof ChatError) return error;
+    let cause = error;
+    while (cause instanceof Error && cause.cause) cause = cause.cause;
+    return new ChatError("passing", messageOf(cause) || messageOf(error));
+  }
+}
+
+export function backoffMs(failures: number): number {
+  return Math.min(30_000, 250 * 2 ** failures);
+}
+
+/** Waits out rate limits, so that a long history is read on from where it was. */
+export async function patiently<Result>(request: () => Promise<Result>): Promise<Result> {
+  for (let waits = 0; ; waits++) {
+    try {
+      return await request();
+    } catch (error) {
+      const { retryMs } = ChatError.from(error);
+      if (retryMs === undefined || waits === MAX_WAITS) throw error;
+      await delay(retryMs);
+    }
+  }
+}
+
+/** Ids are numbers too long for a double; Slack's have a fixed count of decimals. */
+export function compareIds(a: string, b: string): number {
+  return a.length - b.length || Number(a > b) - Number(a < b);
+}

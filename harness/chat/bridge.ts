@@ -1,0 +1,254 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as delay } from "node:timers/promises";
+import { type Login, type Platform, TITLES } from "../config/chat.ts";
+import type { Finding } from "../engines/engine.ts";
+import { RelayError } from "../lib/errors.ts";
+import { plural } from "../lib/text.ts";
+import { formatDuration, parseDuration } from "../lib/units.ts";
+import { latch, within } from "../lib/waiting.ts";
+import { contactKey, lastContact } from "../verbs/chat.ts";
+import { type Adapter, backoffMs, ChatError, type History, type Identity, loadAdapter, type Sink } from "./adapter.ts";
+import { catchUp } from "./catch-up.ts";
+import { Courier } from "./courier.ts";
+import { onPress, onReaction } from "./gestures.ts";
+import type { Hub } from "./hub.ts";
+import type { Intake } from "./intake.ts";
+
+const LOGIN_RETRY_MS = 300_000;
+/** A connection that lasted this long was a good one, and is replaced at once. */
+const LASTED_MS = 5000;
+/** Live messages wait this long for missed ones to go first. Slack wants its answer within 3 s. */
+const ORDER_MS = 2000;
+const CONNECTING_MS = 5000;
+const SAVE_CONTACT_MS = 60_000;
+
+/** Keeps one platform connected for as long as it is configured, and says when it is not. */
+export class Bridge {
+  readonly login: Login;
+  readonly #hub: Hub;
+  readonly #intake: Intake;
+  readonly #platform: Platform;
+  readonly #stopped = new AbortController();
+  readonly #directs: Map<string, string>;
+  readonly #identified = latch<Adapter>();
+  #identity: Identity | undefined;
+  #courier: Courier | undefined;
+  #down: { since: number; error?: ChatError } | undefined = { since: Date.now() };
+  #unread: string[] = [];
+  #contactAt: number | undefined;
+  #savedAt = 0;
+  #catchingUp = 0;
+  #sweepTimer: NodeJS.Timeout | undefined;
+  #alertTimer: NodeJS.Timeout | undefined;
+
+  constructor(hub: Hub, intake: Intake, platform: Platform, login: Login) {
+    this.login = login;
+    this.#hub = hub;
+    this.#intake = intake;
+    this.#platform = platform;
+    this.#contactAt = hub.context.db.recall(contactKey(platform));
+    this.#directs = new Map(hub.context.db.recall<[string, string][]>(`chat:${platform}:directs`));
+
+    setMaxListeners(0, this.#stopped.signal);
+  }
+
+  async start(): Promise<void> {
+    const { db, report } = this.#hub.context;
+    const adapter = await loadAdapter(this.#platform, this.login, {
+      get: (user) => this.#directs.get(user),
+      set: (user, id) => db.remember(`chat:${this.#platform}:directs`, [...this.#directs.set(user, id)]),
+    });
+    this.#supervise(adapter).catch(report);
+  }
+
+  stop(): void {
+    this.#stopped.abort();
+    clearTimeout(this.#sweepTimer);
+    clearTimeout(this.#alertTimer);
+  }
+
+  wake(lane: string): void {
+    this.#courier?.wake(lane);
+  }
+
+  async adapter(): Promise<Adapter> {
+    const adapter = await within(CONNECTING_MS, this.#identified.promise);
+    if (adapter) return adapter;
+    throw new RelayError(`${TITLES[this.#platform]} is not connected.`, "Try again later.");
+  }
+
+  health(): Finding[] {
+    const name = TITLES[this.#platform];
+    const waiting = this.#hub.outbox.waiting(this.#platform);
+    const trouble = this.#trouble();
+    const facts = [
+      trouble?.why ?? `connected as ${this.#identity?.name}`,
+      lastContact(this.#contactAt),
+      ...(this.#catchingUp ? ["reading what was missed"] : []),
+      ...(waiting ? [`${plural(waiting, "message")} to send`] : []),
+    ];
+    const level = trouble?.urgent ? "fail" : trouble ? "warn" : "ok";
+    const problems = [...(this.#identity?.problems ?? []), ...this.#unread];
+    return [
+      { name, level, text: this.#hub.context.secrets.mask(facts.join("; ")) },
+      ...problems.map((text): Finding => ({ name, level: "warn", text })),
+    ];
+  }
+
+  /** Never gives up: a rival poller goes away, and a network comes back. */
+  async #supervise(adapter: Adapter): Promise<void> {
+    const { signal } = this.#stopped;
+    this.#review();
+    for (let failures = 0; !signal.aborted; ) {
+      const connection = new AbortController();
+      const end = (): void => connection.abort();
+      const startedAt = Date.now();
+      let error: ChatError | undefined;
+      signal.addEventListener("abort", end);
+      try {
+        const identity = await adapter.identify();
+        if (signal.aborted) return;
+        this.#adopt(adapter, identity);
+        await adapter.listen(this.#sink(adapter, connection), connection.signal);
+      } catch (thrown) {
+        error = ChatError.from(thrown);
+      }
+      end();
+      signal.removeEventListener("abort", end);
+      clearTimeout(this.#sweepTimer);
+      if (signal.aborted) return;
+      if (Date.now() - startedAt > LASTED_MS) failures = 0;
+      this.#lose(error);
+      const waitMs = error?.retryMs ?? (error?.kind === "login" ? LOGIN_RETRY_MS : backoffMs(failures++));
+      await delay(waitMs, undefined, { signal }).catch(() => undefined);
+    }
+  }
+
+  #adopt(adapter: Adapter, identity: Identity): void {
+    const { context, ledger, places, outbox } = this.#hub;
+    const key = `chat:${this.#platform}:bot`;
+    const before = context.db.recall<string>(key);
+    context.db.transaction(() => {
+      context.db.remember(key, identity.id);
+      if (!before || before === identity.id) return;
+      context.db.remember(`chat:${this.#platform}:directs`, undefined);
+      this.#directs.clear();
+      ledger.forget(this.#platform);
+      places.forget(this.#platform);
+    });
+    this.#identity = identity;
+    this.#identified.open(adapter);
+    this.#courier ??= new Courier(this.#hub, this.#platform, adapter, this.#stopped.signal, () => this.#review());
+    for (const lane of outbox.lanes(this.#platform)) this.wake(lane);
+  }
+
+  #sink({ history }: Adapter, connection: AbortController): Sink {
+    const [hub, platform] = [this.#hub, this.#platform];
+    let caughtUp: Promise<unknown> = Promise.resolve();
+    return {
+      ready: () => {
+        if (connection.signal.aborted) return;
+        this.#contact();
+        this.#catchingUp++;
+        const swept = this.#sweep(history, connection, false)
+          .catch(hub.context.report)
+          .finally(() => this.#catchingUp--);
+        caughtUp = within(ORDER_MS, swept);
+      },
+      lost: () => this.#lose(),
+      contact: () => connection.signal.aborted || this.#contact(),
+      message: async (message) => {
+        await caughtUp;
+        this.#stopped.signal.throwIfAborted();
+        this.#intake.take(platform, message);
+      },
+      press: (press) => onPress(hub, platform, press),
+      reaction: (reaction) => onReaction(hub, platform, reaction),
+    };
+  }
+
+  /** A socket can stay open and bring nothing. Only the history shows that, and then the socket is replaced. */
+  async #sweep(
+    history: History | undefined,
+    connection: AbortController,
+    routine: boolean,
+    failures = 0,
+  ): Promise<void> {
+    if (!history) return;
+    const { context } = this.#hub;
+    clearTimeout(this.#sweepTimer);
+    const { missed, problems, failure } = await catchUp(
+      this.#hub,
+      this.#platform,
+      history,
+      connection.signal,
+      (message) => {
+        this.#stopped.signal.throwIfAborted();
+        return this.#intake.take(this.#platform, message);
+      },
+    );
+    if (connection.signal.aborted) return;
+    this.#unread = problems;
+    if (missed) context.log.info(`${this.#platform}: ${plural(missed, "missed message")} fetched`);
+    if (failure?.kind === "login" || (routine && missed)) return connection.abort();
+    if (!failure && !this.#down) this.#contact();
+    const everyMs = parseDuration(context.config.chat.check_every);
+    const again = (): void =>
+      void this.#sweep(history, connection, routine || !failure, failure ? failures + 1 : 0).catch(context.report);
+    clearTimeout(this.#sweepTimer);
+    this.#sweepTimer = setTimeout(again, failure ? Math.min(everyMs, backoffMs(failures + 2)) : everyMs);
+  }
+
+  #contact(): void {
+    const { db, log, report } = this.#hub.context;
+    this.#contactAt = Date.now();
+    if (this.#down) {
+      this.#down = undefined;
+      log.info(`${this.#platform}: connected as ${this.#identity?.name}`);
+      this.#review();
+    }
+    if (this.#contactAt - this.#savedAt < SAVE_CONTACT_MS) return;
+    this.#savedAt = this.#contactAt;
+    try {
+      db.remember(contactKey(this.#platform), this.#contactAt);
+    } catch (error) {
+      report(error);
+    }
+  }
+
+  #lose(error?: ChatError): void {
+    if (error && error.message !== this.#down?.error?.message) {
+      this.#hub.context.log.warn(`${this.#platform}: ${error.message}`);
+    }
+    this.#down = { since: this.#down?.since ?? Date.now(), error };
+    this.#review();
+  }
+
+  #trouble(): { since: number; why: string; urgent: boolean } | undefined {
+    const stuck = this.#courier?.stuck();
+    const { since, error } = this.#down ?? stuck ?? {};
+    if (since === undefined) return undefined;
+    if (error?.kind === "login") {
+      return { since, urgent: true, why: `${error.message} Run \`relaygent connect ${this.#platform} --new\`` };
+    }
+    const why = !error ? "connecting" : `${this.#down ? "not connected" : "cannot send"}: ${error.message}`;
+    return { since, urgent: false, why };
+  }
+
+  /** Keeps the alert in step. A short outage raises none. */
+  #review(): void {
+    const { alerts, config } = this.#hub.context;
+    const key = `chat:${this.#platform}:down`;
+    const trouble = this.#trouble();
+    clearTimeout(this.#alertTimer);
+    if (this.#stopped.signal.aborted) return;
+    if (!trouble) return alerts.clear(key);
+    const leftMs = trouble.urgent ? 0 : trouble.since + parseDuration(config.chat.alert_after) - Date.now();
+    const lasted = formatDuration(Date.now() - trouble.since);
+    const text = trouble.urgent
+      ? trouble.why
+      : `${TITLES[this.#platform]} has been down for ${lasted} (${trouble.why})`;
+    if (leftMs > 0) this.#alertTimer = setTimeout(() => this.#review(), leftMs);
+    else alerts.raise(key, `${text}. Replies wait until it is back.`);
+  }
+}

@@ -1,0 +1,206 @@
+import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { setTimeout as delay } from "node:timers/promises";
+import { type Platform, TITLES } from "../config/chat.ts";
+import { codeOf } from "../lib/errors.ts";
+import { nameOf, type Place, policyOf } from "./access.ts";
+import { type Adapter, backoffMs, ChatError } from "./adapter.ts";
+import { discard, type Staged } from "./files.ts";
+import type { Hub } from "./hub.ts";
+import { plain } from "./markdown/render.ts";
+import type { Address, Item, Outcome, Saying } from "./outbox.ts";
+import { closeQuestions } from "./questions.ts";
+
+/** Each platform allows a short burst above its rate. */
+const BURST = 3;
+/** Keeps all chats together under Telegram's 30 a second, the lowest of the three. */
+const OVERALL_PACE_MS = 40;
+const LOGIN_RETRY_MS = 60_000;
+
+/** Works off one platform's outbox. It needs only the token, so it goes on while the socket is down. */
+export class Courier {
+  readonly #hub: Hub;
+  readonly #platform: Platform;
+  readonly #adapter: Adapter;
+  readonly #signal: AbortSignal;
+  /** Called when a lane gets stuck or free. */
+  readonly #onChange: () => void;
+  readonly #running = new Set<string>();
+  /** Since when each lane has been failing, and why. */
+  readonly #stuck = new Map<string, { since: number; error: ChatError }>();
+  /** When each chat's allowance is whole again. */
+  readonly #rested = new Map<string, number>();
+
+  constructor(hub: Hub, platform: Platform, adapter: Adapter, signal: AbortSignal, onChange: () => void) {
+    this.#onChange = onChange;
+    this.#hub = hub;
+    this.#platform = platform;
+    this.#adapter = adapter;
+    this.#signal = signal;
+  }
+
+  stuck(): { since: number; error: ChatError } | undefined {
+    return [...this.#stuck.values()][0];
+  }
+
+  wake(lane: string): void {
+    if (this.#running.has(lane)) return;
+    this.#running.add(lane);
+    void this.#run(lane);
+  }
+
+  async #run(lane: string): Promise<void> {
+    const { outbox, context } = this.#hub;
+    // Kept across attempts, so that what has gone is not sent again while its record cannot be written.
+    let item: Item | undefined;
+    for (let failures = 0; !this.#signal.aborted; ) {
+      try {
+        item ??= outbox.first(this.#platform, lane);
+        if (!item) break;
+        await this.#sleep(item.notBefore - Date.now());
+        const outcome = await this.#attempt(item);
+        outbox.finish(item, outcome);
+        const { errand } = item;
+        [item, failures] = [undefined, 0];
+        if (errand.kind === "say") await discard(errand.files);
+        if (this.#stuck.delete(lane)) this.#onChange();
+      } catch (thrown) {
+        if (this.#signal.aborted) return;
+        const error = ChatError.from(thrown);
+        const { kind, retryMs } = error;
+        if (retryMs === undefined) {
+          this.#stuck.set(lane, { since: this.#stuck.get(lane)?.since ?? Date.now(), error });
+          this.#onChange();
+        }
+        const waitMs = retryMs ?? (kind === "login" ? LOGIN_RETRY_MS : backoffMs(failures++));
+        try {
+          // The platform's hint outlasts a restart.
+          if (item && retryMs) outbox.save({ ...item, notBefore: Date.now() + retryMs });
+        } catch (unsaved) {
+          context.report(unsaved);
+        }
+        await this.#sleep(waitMs).catch(() => undefined);
+      }
+    }
+    this.#running.delete(lane);
+  }
+
+  async #attempt(item: Item, mayMove = true): Promise<Outcome> {
+    const { context, places } = this.#hub;
+    const { to, errand } = item;
+    const toStranger = errand.kind === "say" && errand.toStranger;
+    if (!toStranger && !policyOf(context.config, to)) return { refusal: "that chat is no longer allowed" };
+    const alert = `chat:${this.#platform}:refused:${to.chat}`;
+    try {
+      const sent = await this.#carryOut(item);
+      if (errand.kind === "say") context.alerts.clear(alert);
+      return { sent };
+    } catch (error) {
+      if (!(error instanceof ChatError) || error.kind !== "refused") throw error;
+      const seat = places.seat(to.seat ?? 0) ?? places.seatAt(to);
+      if (errand.kind === "say" && mayMove && seat?.thread && !seat.endedAt) {
+        // Its thread may have been deleted or locked.
+        places.moveSeat(seat.id, null);
+        return this.#attempt(Object.assign(item, { to: { ...to, seat: seat.id } }), false);
+      }
+      const text = `${TITLES[this.#platform]} refused a message for ${nameOf(to)}: ${error.message}.`;
+      if (errand.kind !== "say" || toStranger) context.log.warn(`${text} (${errand.kind})`);
+      else context.alerts.raise(alert, `${text} \`relaygent inbox\` has the answers.`);
+      return { refusal: error.message };
+    }
+  }
+
+  async #carryOut(item: Item): Promise<string | undefined> {
+    const { to, errand } = item;
+    if (errand.kind === "say") return this.#say(item, errand);
+    if (errand.kind === "react") await this.#adapter.react(to, errand.message, errand.emoji);
+    else if (errand.kind === "delete") await this.#adapter.remove(to, errand.message);
+    else {
+      await this.#pace(to.chat);
+      await this.#adapter.edit(to, errand.message, this.#hub.render(errand.text, this.#adapter.dialect)[0] ?? "");
+    }
+    return undefined;
+  }
+
+  /** Each part is recorded as it goes, so that a retry repeats at most the one that was under way. */
+  async #say(item: Item, saying: Saying): Promise<string | undefined> {
+    const { context, ledger, places, outbox, render, telemetry } = this.#hub;
+    const { agent, own, inbox, question, files = [] } = saying;
+    const place = await this.#placeOf(item.to);
+    const signed = own && agent !== "main" && places.seatAt(place)?.agent !== agent;
+    const text = signed ? `**${plain(agent ?? "")}**\n\n${saying.text}` : saying.text;
+    const parts = [...render(text, this.#adapter.dialect), ...files];
+    let sent: string | undefined;
+    for (const [index, part] of parts.entries()) {
+      if (index < item.part) continue;
+      await this.#pace(place.chat);
+      const nonce = createHash("sha256").update(`${item.id} ${item.key} ${index}`).digest("hex").slice(0, 24);
+      const buttons = index === parts.length - 1 ? (saying.buttons ?? []) : [];
+      // A message in another thread cannot be replied to.
+      const replyTo = index || place.thread !== item.to.thread ? undefined : saying.replyTo;
+      const id = await (typeof part === "string"
+        ? this.#adapter.send(place, { text: part, replyTo, buttons, nonce })
+        : this.#upload(place, part, nonce));
+      item.part = index + 1;
+      context.db.transaction(() => {
+        outbox.save(item);
+        if (!id || saying.toStranger) return;
+        const shown = typeof part !== "string" ? `[file] ${part.name}` : index ? "[continued]" : saying.text;
+        const said = { ...place, id, at: Date.now() };
+        const message = {
+          ...said,
+          user: "",
+          name: agent ?? "Relaygent",
+          bot: true,
+          text: shown,
+          mentioned: false,
+          attachments: [],
+        };
+        const state = question ? "asking" : own ? "said" : "told";
+        ledger.keep({ ...said, state, message, agent, inbox, question });
+        places.touch(place);
+      });
+      if (id && own) telemetry.replied({ ...place, id }, agent ?? "main", typeof part === "string" ? part.length : 0);
+      sent ??= id && nameOf(place, id);
+    }
+    // It may have been answered elsewhere while this waited.
+    if (question) closeQuestions(this.#hub);
+    return sent;
+  }
+
+  async #upload(place: Place, { path, name }: Staged, nonce: string): Promise<string | undefined> {
+    const data = await readFile(path).catch((error: unknown) => {
+      throw codeOf(error) === "ENOENT" ? new ChatError("refused", `the copy of ${name} is gone`) : error;
+    });
+    return this.#adapter.upload(place, { name, data, nonce });
+  }
+
+  async #placeOf({ platform, chat, thread, seat: id }: Address): Promise<Place> {
+    const { places, context } = this.#hub;
+    const seat = places.seat(id ?? 0);
+    if (!seat || seat.thread !== null) return { platform, chat, thread: seat?.thread ?? thread };
+    await this.#pace(chat);
+    const made = await this.#adapter.openThread(chat, seat.agent, seat.anchor ?? undefined).catch((error: unknown) => {
+      if (ChatError.from(error).kind !== "refused") throw error;
+      context.log.info(`${seat.agent} gets no thread in ${platform}:${chat}: ${ChatError.from(error).message}`);
+      return "";
+    });
+    places.moveSeat(seat.id, made);
+    return { platform, chat, thread: made };
+  }
+
+  async #pace(chat: string): Promise<void> {
+    for (const [key, gapMs] of [
+      [chat, this.#adapter.paceMs(chat)],
+      ["", OVERALL_PACE_MS],
+    ] as const) {
+      const rested = Math.max(this.#rested.get(key) ?? 0, Date.now()) + gapMs;
+      this.#rested.set(key, rested);
+      await this.#sleep(rested - BURST * gapMs - Date.now());
+    }
+  }
+
+  async #sleep(ms: number): Promise<void> {
+    if (ms > 0) await delay(ms, undefined, { signal: this.#signal });
+  }
+}

@@ -1,0 +1,69 @@
+import type { Alert } from "../inbox/alerts.ts";
+import { messageOf } from "../lib/errors.ts";
+import { formatTokens } from "../lib/units.ts";
+import type { HandoffReason } from "../relay/lifecycle/agent.ts";
+import type { StoredEvent } from "../store/events.ts";
+import { defaultPlace, type Place } from "./access.ts";
+import { type Hub, homesOf } from "./hub.ts";
+import { fenced, plain } from "./markdown/render.ts";
+
+/** These are news when they come, and none when they go. */
+const ENDS_QUIETLY = /^quota:|:(finished|stalled|paused|person)$/;
+const REASONS: Record<HandoffReason, string> = {
+  context: "its context was full",
+  owner: "you asked",
+  agent: "it chose to",
+  sleep: "before a long sleep",
+  budget: "its budget is spent",
+  died: "its session died",
+  fallback: "another engine takes over",
+};
+
+export function sendAlert(hub: Hub, { key, text, raisedAt, clearedAt }: Alert): void {
+  const { context, outbox } = hub;
+  // A question has its buttons.
+  if (key.startsWith("question:")) return;
+  const [first = "", ...screen] = text.split("\n");
+  const name = `alert:${key}:${raisedAt}`;
+  const agent = /^agent:([^:]+):/.exec(key)?.[1];
+  for (const platform of hub.platforms()) {
+    const to = defaultPlace(context.config, platform);
+    // A bridge cannot carry word of its own failure.
+    if (!to || key === `chat:${platform}:down` || key === `chat:${platform}:refused:${to.chat}`) continue;
+    const mark = key.endsWith(":finished") ? "✅" : "⚠️";
+    const detail = screen.length ? `\n\n${fenced(screen.join("\n"))}` : "";
+    if (!clearedAt) sayAtAnyCost(hub, to, `${mark} ${first}${detail}`, name, agent);
+    else if (outbox.has(platform, name) && !ENDS_QUIETLY.test(key)) {
+      outbox.say(to, `Cleared: ${first}`, `${name}:cleared`);
+    }
+  }
+}
+
+/** A full disk is an alert too, and leaves no outbox to put it in. */
+function sayAtAnyCost(hub: Hub, to: Place, text: string, key: string, agent?: string): void {
+  try {
+    hub.outbox.say(to, text, key, { agent });
+  } catch {
+    const nonce = String(Date.now());
+    hub
+      .adapter(to.platform)
+      .then((adapter) => adapter.send(to, { text: hub.render(text, adapter.dialect)[0] ?? "", buttons: [], nonce }))
+      .catch((error: unknown) => hub.context.log.warn(`${to.platform}: an alert was not sent: ${messageOf(error)}`));
+  }
+}
+
+export function sendHandoff(hub: Hub, { id, at, agent, generation, data }: StoredEvent<"handoff">): void {
+  const letter = data.author === "harness" ? " Its letter was written from the record." : "";
+  const fill = data.tokens ? ` at ${formatTokens(data.tokens)} tokens` : "";
+  const why = REASONS[data.reason as HandoffReason];
+  const text = `🔁 ${plain(agent)} handed off to generation ${generation + 1}${fill}: ${why}.${letter}`;
+  for (const to of homesOf(hub, agent)) {
+    // Not what happened before the chat was opened.
+    const since = hub.places.find({ ...to, thread: "" })?.since ?? 0;
+    if (at >= since) hub.outbox.say(to, text, `handoff:${id}:${at}`, { agent });
+  }
+}
+
+export function sendNotice(hub: Hub, agent: string, text: string, key?: string): void {
+  for (const to of homesOf(hub, agent)) hub.outbox.say(to, text, key, { agent });
+}

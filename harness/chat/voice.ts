@@ -1,0 +1,70 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { execa } from "execa";
+import { publicEnvironment } from "../lib/environment.ts";
+import { messageOf } from "../lib/errors.ts";
+import { oneLine, tail } from "../lib/text.ts";
+import type { InTurn } from "../lib/turns.ts";
+import { parseDuration } from "../lib/units.ts";
+import { type Attachment, backoffMs, ChatError } from "./adapter.ts";
+import { download } from "./files.ts";
+import type { Hub } from "./hub.ts";
+import type { Entry } from "./ledger.ts";
+
+const DOWNLOAD_TRIES = 5;
+const MAX_TRANSCRIPT_BYTES = 1 << 20;
+
+/** A voice note in words. It never fails: the agent is told what went wrong, and keeps the file if there is one. */
+export async function hear(hub: Hub, entry: Entry, note: Attachment, inTurn: InTurn): Promise<string> {
+  const { context } = hub;
+  let file = "";
+  try {
+    // One at a time, since a transcriber takes all the cores that it finds.
+    const words = await inTurn(async () => transcribe(hub, (file = await fetchNote(hub, entry, note))));
+    context.alerts.clear("voice");
+    return `[voice transcript] ${words}\n[audio: ${file}]`;
+  } catch (error) {
+    const why = context.secrets.mask(messageOf(error));
+    if (file && context.config.voice.command) context.alerts.raise("voice", `A voice note was not transcribed: ${why}`);
+    return `[voice note, not transcribed: ${why}]\n${file ? `[audio: ${file}]` : "[`download_attachment` tries again]"}`;
+  }
+}
+
+async function fetchNote(hub: Hub, entry: Entry, note: Attachment): Promise<string> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await download(hub, entry, note);
+    } catch (error) {
+      const { kind, retryMs } = ChatError.from(error);
+      if (kind !== "passing" || tries === DOWNLOAD_TRIES) throw error;
+      await delay(retryMs ?? backoffMs(tries));
+    }
+  }
+}
+
+async function transcribe({ context: { config, cwd } }: Hub, file: string): Promise<string> {
+  const { command, timeout } = config.voice;
+  if (!command) throw new Error("voice.command is not set");
+  // In a group of its own, so that a whole pipeline can be ended. The name is an argument, never part of the command.
+  const running = execa("/bin/sh", ["-c", command, "sh", file], {
+    cwd,
+    env: publicEnvironment(),
+    extendEnv: false,
+    stdin: "ignore",
+    detached: true,
+    reject: false,
+    maxBuffer: MAX_TRANSCRIPT_BYTES,
+  });
+  let late = false;
+  const limit = setTimeout(() => {
+    late = true;
+    try {
+      process.kill(-(running.pid as number), "SIGKILL");
+    } catch {
+      // It has just ended by itself.
+    }
+  }, parseDuration(timeout));
+  const { stdout, stderr, failed, exitCode } = await running.finally(() => clearTimeout(limit));
+  if (late) throw new Error(`voice.command took longer than ${timeout}`);
+  if (failed) throw new Error(`voice.command ended with ${exitCode ?? "a signal"}: ${oneLine(tail(stderr, 200), 200)}`);
+  return stdout.replace(/\s+/g, " ").trim() || "(no words were recognised)";
+}

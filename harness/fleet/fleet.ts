@@ -1,0 +1,210 @@
+import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { messageOf, RelayError } from "../lib/errors.ts";
+import { writeAtomic } from "../lib/files.ts";
+import { turns } from "../lib/turns.ts";
+import { letterPath, workingStatePath } from "../memory/letters.ts";
+import { type Agent, newAgent } from "../relay/lifecycle/agent.ts";
+import { updateGeneration } from "../relay/record/generations.ts";
+import { Runner } from "../relay/runner.ts";
+import { originOf } from "../relay/session/live.ts";
+import { groupOf } from "../relay/session/sessions.ts";
+import { standingOf } from "../relay/state.ts";
+import { addWorktree, discardWorktree, type Pruned, prune } from "../work/worktrees.ts";
+import type { Household } from "./household.ts";
+import { addMember, livingMembers, type Member, memberOf, memberWithKey, saveMember, servicesFor } from "./members.ts";
+import { planSpawn, type SpawnRequest } from "./plan.ts";
+import { supervise, tellOfEnd } from "./supervision.ts";
+
+/** A spawn that is neither running nor blocked after this long is returned as it is. */
+const START_MS = 30_000;
+
+/** What an agent brings from another node. `checkpoint` is a commit of its files, on top of the commit that it was at. */
+export interface Inheritance {
+  letter: string;
+  workingState: string;
+  checkpoint: string;
+  /** Where it worked within the repository. */
+  folder: string;
+}
+
+type Order = SpawnRequest & { key?: string; worktree?: boolean; inheritance?: Inheritance };
+
+/** Makes and ends the agents beside `main`. */
+export class Fleet {
+  readonly #home: Household;
+  readonly #starting = new Map<number, Promise<Member>>();
+  readonly #ending = new Map<Runner, Promise<Member>>();
+  readonly #inTurn = turns();
+
+  constructor(home: Household) {
+    this.#home = home;
+    for (const member of livingMembers(home.db)) if (member.ready) this.#enrol(member);
+  }
+
+  /** Completes what a killed daemon left half done. The runners have been booted. */
+  async start(): Promise<void> {
+    for (const member of livingMembers(this.#home.db)) {
+      const runner = this.#home.runners.get(member.name);
+      if (!runner) await this.#takeBack(member);
+      else if (member.outcome) await this.end(runner, member.outcome);
+      else this.#supervise(runner);
+    }
+  }
+
+  /** Resolves once the agent runs or is known to be blocked. `parent` is undefined for the owner. */
+  async spawn(parent: Runner | undefined, request: Order): Promise<Member> {
+    const { db } = this.#home;
+    const key = request.key && `${parent?.agent.name ?? ""}:${request.key}`;
+    // One at a time, so that names, limits and git's locks are never raced for.
+    const { started } = await this.#inTurn(async () => {
+      const known = key && memberWithKey(db, key);
+      if (known) return { started: this.#starting.get(known.id) ?? Promise.resolve(known) };
+      const member = addMember(db, planSpawn(this.#home, this.#home.config, parent, request), key);
+      const starting = this.#launch(await this.#prepare(member, request));
+      this.#starting.set(member.id, starting);
+      return { started: starting.finally(() => this.#starting.delete(member.id)) };
+    });
+    return started;
+  }
+
+  /** Ends an agent for good. Its worktree, letters and record stay. `by` is not told, since it knows. */
+  end(runner: Runner, outcome: string, by?: string): Promise<Member> {
+    const member = memberOf(runner);
+    if (!member) throw new RelayError("main cannot be ended by itself.", "Use `relaygent pause` or `relaygent stop`.");
+    const { db, events } = this.#home;
+    const end = async (): Promise<Member> => {
+      saveMember(db, Object.assign(member, { outcome }));
+      await this.#stop(runner);
+      db.durably(() => {
+        saveMember(db, Object.assign(member, { endedAt: Date.now() }));
+        events.add(originOf(runner.agent), "state", { state: "stopped", reason: outcome });
+        this.#dismiss(member);
+        tellOfEnd(this.#home, runner, by);
+      });
+      return member;
+    };
+    const ending = this.#ending.get(runner) ?? end().finally(() => this.#ending.delete(runner));
+    this.#ending.set(runner, ending);
+    return ending;
+  }
+
+  /** Whether a spawn with this key, by anyone, has made an agent that is past being taken back. */
+  hasSpawned(key: string): boolean {
+    const member = memberWithKey(this.#home.db, `:${key}`) ?? memberWithKey(this.#home.db, `main:${key}`);
+    return !!member?.ready && !this.#starting.has(member.id);
+  }
+
+  prune(): Promise<Pruned> {
+    return this.#inTurn(() => prune(this.#home, livingMembers(this.#home.db)));
+  }
+
+  /** An ended agent, to read its record with. It is never booted, so it starts nothing. */
+  former(member: Member): Runner {
+    return new Runner(servicesFor(this.#home, member), member.name);
+  }
+
+  async #prepare(member: Member, { worktree, inheritance }: Order): Promise<Runner> {
+    const { db, home, kb } = this.#home;
+    const { name, firstGeneration: generation } = member;
+    try {
+      if (worktree || inheritance) {
+        const { path, branch, cwd } = await addWorktree(this.#home, member, inheritance);
+        Object.assign(member, { worktree: path, branch, cwd });
+      }
+      if (generation > 1) {
+        // The working state of the last agent of this name stays in the knowledge base's history.
+        await kb.commit("Update notes");
+        rmSync(workingStatePath(home, name), { force: true });
+      }
+      const launches = db.value<number>("SELECT state ->> 'launches' FROM agents WHERE name = ?", name) ?? 0;
+      const agent: Agent = { ...newAgent(name), generation: generation + Number(!!inheritance), launches };
+      if (inheritance) writeAtomic(letterPath(home, name, generation), inheritance.letter);
+      if (inheritance?.workingState) writeAtomic(workingStatePath(home, name), inheritance.workingState);
+      db.durably(() => {
+        const lastOverThere = {
+          letter: inheritance?.letter,
+          author: "agent",
+          reason: "owner",
+          endedAt: Date.now(),
+        } as const;
+        if (inheritance) updateGeneration(db, { agent: name, generation }, lastOverThere);
+        db.run("INSERT OR REPLACE INTO agents VALUES (?, ?)", name, JSON.stringify(agent));
+        saveMember(db, Object.assign(member, { ready: true }));
+      });
+      return this.#enrol(member);
+    } catch (error) {
+      await this.#takeBack(member);
+      throw error;
+    }
+  }
+
+  async #launch(runner: Runner): Promise<Member> {
+    const member = memberOf(runner) as Member;
+    const signal = AbortSignal.timeout(START_MS);
+    await runner.boot([]);
+    while (standingOf(runner.agent).state === "starting" && !signal.aborted) {
+      await once(runner, "change", { signal }).catch(() => undefined);
+    }
+    const { block, fill } = runner.agent;
+    if (block?.cause === "start" && !fill.begun) {
+      await this.#stop(runner);
+      await this.#inTurn(() => this.#takeBack(member));
+      throw new RelayError(`${member.name} could not start, and nothing of it is left.\n${block.detail}`);
+    }
+    if (member.outcome) return member;
+    this.#home.changes.emit("joined", runner);
+    this.#supervise(runner);
+    return member;
+  }
+
+  #enrol(member: Member): Runner {
+    const runner = new Runner(servicesFor(this.#home, member), member.name);
+    this.#home.runners.set(member.name, runner);
+    return runner;
+  }
+
+  #supervise(runner: Runner): void {
+    supervise(this.#home, runner, (outcome) => void this.end(runner, outcome).catch(this.#home.report));
+  }
+
+  async #stop(runner: Runner): Promise<void> {
+    const { jobs, tmux, report } = this.#home;
+    const { name } = runner.agent;
+    runner.dispatch({ type: "stop" });
+    await runner.idle();
+    for (const { id, agent } of jobs.running()) {
+      if (agent === name) await jobs.cancel(id, "its agent being ended").catch(report);
+    }
+    for (const { id, group } of await tmux.panes()) if (group === groupOf(name)) await tmux.close(id);
+  }
+
+  /** Closes all that waited on the agent. Its own children go on, and report to its parent. */
+  #dismiss({ name, parent }: Member): void {
+    const { db, inbox, questions, alerts, runners, changes } = this.#home;
+    runners.delete(name);
+    db.run("DELETE FROM reminders WHERE agent = ?", name);
+    for (const { id } of questions.open(name)) questions.close(id, "withdrawn");
+    inbox.withdrawAll(name, `${name} was ended before it answered`);
+    for (const { key } of alerts.open()) {
+      const [kind, ...about] = key.split(":");
+      if (kind === "chatter" ? about.includes(name) : kind !== "node" && kind !== "part" && about[0] === name) {
+        alerts.clear(key);
+      }
+    }
+    for (const child of [...runners.values()].map(memberOf)) {
+      if (child?.parent === name) saveMember(db, Object.assign(child, { parent }));
+    }
+    changes.emit("left", name);
+  }
+
+  async #takeBack(member: Member): Promise<void> {
+    const { db, log } = this.#home;
+    await discardWorktree(this.#home, member).catch((error: unknown) => log.warn(messageOf(error)));
+    db.durably(() => {
+      if (member.ready) this.#dismiss(member);
+      db.run("DELETE FROM generations WHERE agent = ? AND generation >= ?", member.name, member.firstGeneration);
+      db.run("DELETE FROM members WHERE id = ?", member.id);
+    });
+  }
+}

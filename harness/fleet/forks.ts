@@ -1,0 +1,68 @@
+import { existsSync } from "node:fs";
+import type { EngineName } from "../config/sections/relay.ts";
+import { engineNamed, requireFeature } from "../engines/index.ts";
+import { RelayError } from "../lib/errors.ts";
+import { findGeneration } from "../relay/record/generations.ts";
+import type { Runner } from "../relay/runner.ts";
+import type { Household } from "./household.ts";
+import { DEFAULT_CIRCLE, type Member, memberNamed, memberOf } from "./members.ts";
+
+const SESSION_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+
+interface Source {
+  fork: NonNullable<Member["fork"]>;
+  cwd: string;
+  engine: EngineName;
+  model: string | null;
+}
+
+export function forkSource(home: Household, parent: Runner | undefined, given: string, engine: EngineName): Source {
+  if (SESSION_ID.test(given)) {
+    if (parent) throw new RelayError("Only the owner may take over a conversation by its id.", "", "forbidden");
+    requireFeature(engineNamed(engine), "adopt");
+    const found = engineNamed(engine).findConversation?.(given.toLowerCase());
+    if (!found) {
+      throw new RelayError(
+        `${engine} has no conversation ${given} here.`,
+        "`/status` in that conversation shows its id.",
+      );
+    }
+    return {
+      fork: { conversation: given, transcript: found.transcript, adopted: true },
+      cwd: found.cwd,
+      engine,
+      model: null,
+    };
+  }
+  const { db, runners } = home;
+  const earlier = given.toLowerCase() === "predecessor";
+  const name = earlier ? (parent?.agent.name ?? "main") : given.toLowerCase();
+  const member = memberNamed(db, name);
+  const circle = (each: Member | undefined): string => each?.circle ?? DEFAULT_CIRCLE;
+  const mayFork = (each: Member | undefined): boolean => !parent || circle(each) === circle(memberOf(parent));
+  if ((!member && name !== "main") || !mayFork(member)) {
+    const valid = [...runners].filter(([, each]) => mayFork(memberOf(each))).map(([each]) => each);
+    throw new RelayError(
+      `There is no agent named ${given} to fork.`,
+      `There is: ${valid.join(", ")}, predecessor, or a session's id.`,
+    );
+  }
+  const sql = "SELECT max(generation) FROM generations WHERE agent = ? AND (transcript IS NOT NULL OR ?)";
+  const last = db.value<number>(sql, name, Number(earlier)) ?? 0;
+  const { conversation, transcript, engine: ranOn } = findGeneration(db, name, last - Number(earlier)) ?? {};
+  if (!conversation || !transcript || !existsSync(transcript)) {
+    throw new RelayError(
+      `${name} has no ${earlier ? "predecessor whose conversation is left" : "conversation"} to fork.`,
+      "Spawn without a fork.",
+    );
+  }
+  const { agent } = home.config;
+  const model = runners.get(name)?.agent.model ?? (member ? member.model : agent.model) ?? null;
+  const cwd = member && existsSync(member.cwd) ? member.cwd : home.cwd;
+  return {
+    fork: { conversation, transcript, adopted: false },
+    cwd,
+    engine: ranOn ?? member?.engine ?? agent.engine,
+    model,
+  };
+}

@@ -1,0 +1,72 @@
+import type { Config } from "../config/schema.ts";
+import { projectOf, realFolder } from "../home/layout.ts";
+import { RelayError } from "../lib/errors.ts";
+import { isInside } from "../lib/files.ts";
+import type { Runner } from "../relay/runner.ts";
+import type { Household } from "./household.ts";
+import { memberOf } from "./members.ts";
+
+/** Any other argument could widen what a session may do, and we cannot know every flag of every engine. */
+const HARMLESS_FLAG = /^(-m|--(model|fallback-model|effort|thinking|append-system-prompt|verbose))(=|$)/;
+
+/** These decide which settings and programs a session finds. */
+const DECISIVE_VARIABLE = /CONFIG|HOME|PATH|SETTINGS|PERMISSION|SANDBOX|NODE_OPTIONS|^LD_|^DYLD_/i;
+
+export type Profile = Config["spawn"]["profiles"][string];
+
+export function checkLimits({ runners }: Household, { spawn }: Config, depth: number): void {
+  if (depth > spawn.max_depth) {
+    throw new RelayError(
+      `spawn.max_depth is ${spawn.max_depth}, so this agent may not spawn another.`,
+      "Do it yourself, or ask a peer.",
+      "forbidden",
+    );
+  }
+  const unfinished = [...runners.values()].filter((each) => memberOf(each) && each.agent.rest?.kind !== "finished");
+  if (unfinished.length >= spawn.max_agents) {
+    throw new RelayError(
+      `${unfinished.length} spawned agents are unfinished, which is spawn.max_agents.`,
+      "Wait for one, end one, or raise the limit.",
+    );
+  }
+}
+
+export function assertHarmless(name: string, { args, env }: Profile): void {
+  const isHarmless = (arg: string, at: number): boolean =>
+    HARMLESS_FLAG.test(arg) || (!arg.startsWith("-") && HARMLESS_FLAG.test(args[at - 1] ?? ""));
+  const doubtful =
+    args.find((arg, at) => !isHarmless(arg, at)) ?? Object.keys(env).find((each) => DECISIVE_VARIABLE.test(each));
+  if (doubtful === undefined) return;
+  throw new RelayError(
+    `The profile ${name} has ${doubtful}, which could give more permission than you have.`,
+    "Only the owner may use it.",
+    "forbidden",
+  );
+}
+
+/** `cwd` has its links resolved, and so has each folder that it is compared with. */
+export function assertAllowed(
+  { home, cwd: main, runners }: Household,
+  { spawn }: Config,
+  parent: Runner,
+  cwd: string,
+): void {
+  const project = projectOf(home) ?? main;
+  const listed = spawn.allowed_paths.flatMap((path) => {
+    try {
+      return realFolder(path, project);
+    } catch {
+      return [];
+    }
+  });
+  const family = [...runners.values()]
+    .map(memberOf)
+    .filter((each) => [each?.name, each?.parent].includes(parent.agent.name));
+  const worktrees = family.flatMap((each) => each?.worktree ?? []);
+  if ([project, ...listed, ...worktrees].some((folder) => isInside(folder, cwd))) return;
+  throw new RelayError(
+    `An agent may not spawn in ${cwd}.`,
+    `Allowed: ${[project, ...listed].join(", ")}. The owner can add to spawn.allowed_paths.`,
+    "forbidden",
+  );
+}

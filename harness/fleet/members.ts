@@ -1,0 +1,92 @@
+import type { Config } from "../config/schema.ts";
+import type { EngineName } from "../config/sections/relay.ts";
+import type { Assignment } from "../relay/assignment.ts";
+import type { Services } from "../relay/services.ts";
+import type { Database } from "../store/database.ts";
+import { Checkpoints } from "../work/checkpoints.ts";
+
+export const DEFAULT_CIRCLE = "default";
+
+/** A spawned agent, as it was decided at its spawn. */
+export interface Member extends Assignment {
+  id: number;
+  name: string;
+  cwd: string;
+  branch: string | null;
+  circle: string;
+  /** A service is reached only by its name: routing and broadcasts pass it over. */
+  service: boolean;
+  /** 0 for an agent of the owner's. */
+  depth: number;
+  engine: EngineName;
+  model: string | null;
+  env: Record<string, string>;
+  profile: string | null;
+  /** False until its worktree is made. A daemon that finds it so takes the spawn back. */
+  ready: boolean;
+  endedAt: number | null;
+  outcome: string | null;
+}
+
+export function livingMembers(db: Database): Member[] {
+  return select(db, "endedAt IS NULL ORDER BY id");
+}
+
+/** Newest first. */
+export function endedMembers(db: Database, limit: number): Member[] {
+  return select(db, "endedAt IS NOT NULL ORDER BY id DESC LIMIT ?", limit);
+}
+
+/** The last agent that had the name. */
+export function memberNamed(db: Database, name: string): Member | undefined {
+  return select(db, "name = ? ORDER BY id DESC LIMIT 1", name)[0];
+}
+
+/** The agent that had the name at that time. */
+export function memberAt(db: Database, name: string, at: number): Member | undefined {
+  return select(db, "name = ? AND member ->> 'spawnedAt' <= ? ORDER BY id DESC LIMIT 1", name, at)[0];
+}
+
+export function memberWithKey(db: Database, key: string): Member | undefined {
+  return select(db, "key = ?", key)[0];
+}
+
+export function addMember(db: Database, member: Omit<Member, "id">, key: string | undefined): Member {
+  const sql = "INSERT INTO members (name, key, member) VALUES (?, ?, ?) RETURNING id";
+  return { ...member, id: db.durably(() => db.value<number>(sql, member.name, key, JSON.stringify(member))) as number };
+}
+
+export function saveMember(db: Database, member: Member): void {
+  const sql = "UPDATE members SET member = ?, endedAt = ?, outcome = ? WHERE id = ?";
+  db.durably(() => db.run(sql, JSON.stringify(member), member.endedAt, member.outcome, member.id));
+}
+
+/** The home as this agent sees it: its own folder, and the settings with its own engine, model and variables. */
+export function servicesFor(home: Services, member: Member): Services {
+  let last: { base: Config; own: Config } | undefined;
+  const config = (): Config => {
+    const base = home.config;
+    if (last?.base !== base) {
+      const agent = { ...base.agent, engine: member.engine, model: member.model ?? undefined };
+      const spawn = { ...base.spawn, env: { ...base.spawn.env, ...member.env } };
+      last = { base, own: { ...base, agent, spawn, relay: { ...base.relay, done_when: undefined } } };
+    }
+    return last.own;
+  };
+  return Object.create(home, {
+    cwd: { value: member.cwd },
+    assignment: { value: member },
+    checkpoints: { value: new Checkpoints(home.db, member.cwd, home.home.run) },
+    config: { get: config },
+  }) as Services;
+}
+
+/** Undefined for `main`. */
+export function memberOf({ services }: { services: Services }): Member | undefined {
+  return services.assignment as Member | undefined;
+}
+
+function select(db: Database, where: string, ...values: (string | number)[]): Member[] {
+  const rows = db.all<{ id: number; member: string }>(`SELECT id, member FROM members WHERE ${where}`, ...values);
+  return rows.map(({ id, member }) => ({ ...(JSON.parse(member) as Member), id }));
+}

@@ -1,0 +1,90 @@
+import { clip, paragraphs } from "../lib/text.ts";
+import { formatDuration } from "../lib/units.ts";
+import type { Runner } from "../relay/runner.ts";
+import { standingOf } from "../relay/state.ts";
+import type { Household } from "./household.ts";
+import { type Member, memberOf } from "./members.ts";
+import { HUMAN } from "./names.ts";
+
+/** The share of a time budget after which the agent is told to wind up. */
+const WARN_AT = 0.8;
+const LONGEST_WAIT_MS = 60_000;
+/** These blocks pass without anyone's help, or have reached the owner as a question. */
+const PASSING = ["overload", "approval"];
+
+/** Tells an agent's parent when it finishes or can go no further, and ends it when its time is up. */
+export function supervise(home: Household, runner: Runner, end: (outcome: string) => void): void {
+  const member = memberOf(runner) as Member;
+  let told: string | undefined;
+  const look = (): void => {
+    const news = member.outcome ? undefined : newsOf(runner);
+    if (news && news.key !== told) tell(home, member, news.key, news.text, news.forOwner);
+    told = news?.key;
+  };
+  runner.on("change", look);
+  look();
+
+  const { deadline, spawnedAt, name, id } = member;
+  if (!deadline) return;
+  const warnAt = spawnedAt + (deadline - spawnedAt) * WARN_AT;
+  const checkTime = (): void => {
+    const now = Date.now();
+    if (member.outcome) return;
+    if (now >= deadline) return end(`its time budget of ${formatDuration(deadline - spawnedAt)} ran out`);
+    if (now >= warnAt && runner.agent.rest?.kind !== "finished") {
+      const body = `Your time ends in ${formatDuration(deadline - now)}. Call \`finish\` now with what you have.`;
+      home.inbox.post({ agent: name, sender: "relay", body, key: `member:${id}:warning` });
+    }
+    setTimeout(checkTime, Math.min((now < warnAt ? warnAt : deadline) - now, LONGEST_WAIT_MS)).unref();
+  };
+  checkTime();
+}
+
+export function tellOfEnd(home: Household, runner: Runner, by: string | undefined): void {
+  const member = memberOf(runner) as Member;
+  // The result of one that had finished has been told already.
+  if (runner.agent.rest?.kind === "finished" || (by && by === (member.parent ?? HUMAN))) return;
+  const [said] = home.events.latest(member.name, "said", 1, member.spawnedAt);
+  const text = paragraphs(
+    `${member.name} was ended before it finished: ${member.outcome}.${whereabouts(member)}`,
+    said && `Its last words:\n${clip(said.data.text, 4000)}`,
+  );
+  tell(home, member, "ended", text, true);
+}
+
+function newsOf(runner: Runner): { key: string; text: string; forOwner: boolean } | undefined {
+  const { name, rest, block, pause, current, generation } = runner.agent;
+  if (rest?.kind === "finished") {
+    const text = `${name} has finished.${whereabouts(memberOf(runner) as Member)}\n\n${rest.reason}`;
+    return { key: `finished:${rest.since}`, text, forOwner: true };
+  }
+  // The owner has an alert for each of these.
+  const stuck = (key: string): ReturnType<typeof newsOf> => {
+    const { state, reason } = standingOf(runner.agent);
+    return { key, text: `${name} is ${state} and has not finished: ${reason}`, forOwner: false };
+  };
+  if (rest?.kind === "stalled" && current?.stage !== "busy") return stuck(`stalled:${rest.since}`);
+  if (pause?.by === "guard" && !pause.until && !runner.agent.handoff) {
+    return stuck(`paused:${generation}:${pause.reason}`);
+  }
+  return block && !PASSING.includes(block.cause) ? stuck(`${block.cause}:${generation}`) : undefined;
+}
+
+function whereabouts({ branch, worktree }: Member): string {
+  return branch ? ` Its work is on the branch ${branch}, in ${worktree}` : "";
+}
+
+/** Each piece of news is told once, whatever is killed meanwhile. */
+function tell(
+  { db, inbox, changes, secrets }: Household,
+  { id, name, parent }: Member,
+  what: string,
+  text: string,
+  forOwner: boolean,
+): void {
+  const key = `member:${id}:${what}`;
+  if (parent) return void inbox.post({ agent: parent, sender: "peer", source: name, body: text, key });
+  if (!forOwner || db.recall(`told:${id}`) === key) return;
+  db.remember(`told:${id}`, key);
+  changes.emit("notice", name, secrets.mask(text));
+}

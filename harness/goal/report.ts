@@ -1,0 +1,129 @@
+import type { Alert } from "../inbox/alerts.ts";
+import type { Question } from "../inbox/questions.ts";
+import { git } from "../lib/git.ts";
+import { oneLine } from "../lib/text.ts";
+import { sectionsOf } from "../memory/letters.ts";
+import type { Generation } from "../relay/record/generations.ts";
+import { type Totals, totalsSince } from "../relay/record/spending.ts";
+import { lastSignOfLife } from "../relay/record/uptime.ts";
+import type { Services } from "../relay/services.ts";
+import type { EventData } from "../store/events.ts";
+import { readWorkspace } from "../work/workspace.ts";
+
+export const USES = ["working", "asleep", "limited", "blocked", "paused", "down"] as const;
+export type Use = (typeof USES)[number];
+
+export interface Report {
+  agent: string;
+  since: number;
+  until: number;
+  handoffs: number;
+  /** Milliseconds, which add up to the period. */
+  time: Record<Use, number>;
+  finished: { at: number; summary: string }[];
+  /** From the newest letter. */
+  standing: { generation: number; state: string; next: string } | null;
+  commits: string[];
+  changedFiles: string[];
+  decisions: { generation: number; text: string }[];
+  deadEnds: { generation: number; text: string }[];
+  questions: Question[];
+  alerts: Alert[];
+  usage: Totals;
+}
+
+/** What happened since `from`, from the record alone. */
+export async function buildReport(services: Services, agent: string, from: number): Promise<Report> {
+  const { db, events, cwd } = services;
+  const until = Date.now();
+  const first =
+    db.value<number | null>("SELECT min(at) FROM events WHERE agent = ? AND kind = 'state'", agent) ?? until;
+  const since = Math.min(until, Math.max(from, first));
+  const letters = db.all<Generation>(
+    "SELECT * FROM generations WHERE agent = ? AND endedAt >= ? ORDER BY generation",
+    agent,
+    since,
+  );
+  const log = (format: string[]): Promise<string[]> =>
+    git(cwd, ["log", `--since=${new Date(since).toISOString()}`, "--no-show-signature", "-5000", ...format], {
+      config: ["core.quotePath=false"],
+    })
+      .then((text) => text.split("\n").filter(Boolean))
+      .catch(() => []);
+  const [commits, committed, { files }] = await Promise.all([
+    log(["--format=%h %s"]),
+    log(["--format=", "--name-only"]),
+    readWorkspace(cwd),
+  ]);
+  const touched = files.filter(({ modifiedAt }) => !modifiedAt || modifiedAt >= since).map(({ path }) => path);
+  const written = letters
+    .filter(({ author }) => author === "agent")
+    .map(({ generation, letter }) => ({ generation, ...sectionsOf(letter ?? "") }));
+  const last = written.at(-1);
+  return {
+    agent,
+    since,
+    until,
+    handoffs: letters.length,
+    time: timeSpent(services, agent, since, until),
+    finished: events
+      .latest(agent, "finished", 100, since)
+      .reverse()
+      .map(({ at, data }) => ({
+        at,
+        summary: data.text,
+      })),
+    standing: last
+      ? {
+          generation: last.generation,
+          state: last.State ?? "",
+          next: last["Next action"] ?? "",
+        }
+      : null,
+    commits,
+    changedFiles: [...new Set([...committed, ...touched])].sort(),
+    decisions: pointsOf(written.map(({ generation, Decisions }) => [generation, Decisions])),
+    deadEnds: pointsOf(written.map((letter) => [letter.generation, letter["Dead ends"]])),
+    questions: services.questions.open(agent),
+    alerts: services.alerts.open().filter(({ key }) => !/^question:|:finished$/.test(key)),
+    usage: totalsSince(db, since),
+  };
+}
+
+function timeSpent(services: Services, agent: string, since: number, until: number): Record<Use, number> {
+  const { events, url } = services;
+  const ours = "agent = ? AND kind = 'state'";
+  const changes = [
+    ...events.select<"state">(`${ours} AND at < ? ORDER BY at DESC, id DESC LIMIT 1`, agent, since),
+    ...events.select<"state">(`${ours} AND at >= ? ORDER BY at, id`, agent, since),
+  ].map(({ at, data }) => ({ at, use: useOf(data) }));
+  if (!url) changes.push({ at: lastSignOfLife(services), use: "down" });
+  const time = Object.fromEntries(USES.map((use) => [use, 0])) as Record<Use, number>;
+  let last: { at: number; use: Use } = { at: since, use: "down" };
+  for (const change of [...changes, { at: until, use: "down" as const }]) {
+    const at = Math.min(until, Math.max(last.at, change.at));
+    time[last.use] += at - last.at;
+    last = { at, use: change.use };
+  }
+  return time;
+}
+
+function useOf({ state, cause }: EventData["state"]): Use {
+  if (cause === "limit") return "limited";
+  if (state === "asleep" || state === "finished") return "asleep";
+  if (state === "stopped" || state === "down") return "down";
+  return state === "blocked" || state === "paused" ? state : "working";
+}
+
+/** Each point once, under the generation that first made it: letters carry points forward. */
+function pointsOf(sections: [generation: number, text: string | undefined][]): { generation: number; text: string }[] {
+  const points = new Map<string, { generation: number; text: string }>();
+  for (const [generation, section = ""] of sections) {
+    for (const point of section.split(/\n\s*\n|\n(?=(?:[-*+]|\d+\.) )/)) {
+      const text = oneLine(point.replace(/^\s*([-*+]|\d+\.) /, ""), 500);
+      const isEmpty = /^(none|nothing|n\/a|-)?( yet| so far)?\.?$/i.test(text);
+      if (!isEmpty && !points.has(text.toLowerCase())) points.set(text.toLowerCase(), { generation, text });
+    }
+  }
+  return [...points.values()];
+}

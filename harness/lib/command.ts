@@ -1,0 +1,55 @@
+import { execa } from "execa";
+import { publicEnvironment } from "./environment.ts";
+import { signal } from "./processes.ts";
+import { tail } from "./text.ts";
+
+export interface CommandOptions {
+  cwd: string;
+  timeoutMs: number;
+  env?: Record<string, string>;
+  input?: string;
+  cancel?: AbortSignal;
+}
+
+export interface CommandResult {
+  /** Undefined when it could not start, was killed or ran out of time. */
+  exitCode: number | undefined;
+  timedOut: boolean;
+  /** The end of both output streams. */
+  output: string;
+}
+
+/** Runs someone else's program with a time limit that covers its children, keeping only the end of its output. */
+export async function runCommand([file = "", ...args]: string[], options: CommandOptions): Promise<CommandResult> {
+  const { cwd, timeoutMs, env, input = "", cancel } = options;
+  const environment = { env: { ...publicEnvironment(), ...env }, extendEnv: false };
+  const child = execa(file, args, {
+    cwd,
+    input,
+    ...environment,
+    all: true,
+    buffer: false,
+    detached: true,
+    reject: false,
+  });
+  let output = "";
+  let timedOut = false;
+  child.all.setEncoding("utf8").on("data", (text: string) => (output = tail(output + text, 4000)));
+  const kill = (): void => {
+    if (child.pid) signal(-child.pid, "SIGKILL");
+  };
+  const timer = setTimeout(() => {
+    timedOut = true;
+    kill();
+  }, timeoutMs);
+  cancel?.addEventListener("abort", kill);
+  // A child left in the background keeps the pipes open; the program's own exit is the verdict.
+  child.once("exit", () => {
+    clearTimeout(timer);
+    setTimeout(() => [child.stdout, child.stderr].forEach((stream) => stream.push(null)), 100).unref();
+  });
+  const { exitCode, code } = await child;
+  clearTimeout(timer);
+  cancel?.removeEventListener("abort", kill);
+  return { exitCode, timedOut, output: output.trim() || (code ?? "") };
+}

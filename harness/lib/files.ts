@@ -1,0 +1,36 @@
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, relative, resolve } from "node:path";
+import { codeOf } from "./errors.ts";
+
+/** The file's text with no byte order mark and Unix line ends, or undefined when there is no such file. */
+export function readText(path: string): string | undefined {
+  try {
+    return new TextDecoder().decode(readFileSync(path)).replace(/\r\n?/g, "\n");
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** Replaces a private file in one step, so that a reader or a crash never meets half of it. */
+export function writeAtomic(path: string, content: string, { flush = false } = {}): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  const draft = `${path}.${process.pid}.tmp`;
+  try {
+    writeFileSync(draft, content, { mode: 0o600, flush });
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== ".." && !way.startsWith("../") && !isAbsolute(way);
+}
+
+/** The absolute form of a path as a person writes it, where `~` is their home folder. */
+export function absolute(base: string, path: string): string {
+  return resolve(base, path.replace(/^~(?=\/|$)/, homedir()));
+}

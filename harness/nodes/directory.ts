@@ -1,0 +1,125 @@
+import * as z from "zod";
+import type { Household } from "../fleet/household.ts";
+import type { Alert } from "../inbox/alerts.ts";
+import type { Question } from "../inbox/questions.ts";
+import type { Peer } from "../peers/peers.ts";
+
+export const CARD_MS = 15_000;
+const SILENT_MS = 3 * CARD_MS;
+
+/** What a node shows of itself to the others. */
+export interface Card<Status = { name: string }> {
+  running: boolean;
+  /** The nodes that have the owner's authority on it. */
+  owners: string[];
+  peers: Peer[];
+  agents: Status[];
+  alerts: Pick<Alert, "key" | "text" | "raisedAt">[];
+  questions: Pick<Question, "id" | "agent" | "kind" | "text" | "options">[];
+  rooms: {
+    name: string;
+    topic: string;
+    agents: { agent: string; muted: boolean; answering: boolean }[];
+    held: number;
+  }[];
+  /** The last commit of the shared notes that it has. */
+  notes: string;
+}
+
+const named = z.looseObject({ name: z.string().regex(/^[a-z][a-z\d-]*$/), state: z.string() });
+const cardSchema = z.object({
+  running: z.boolean(),
+  owners: z.array(z.string()),
+  peers: z.array(
+    named.extend({ role: z.enum(["agent", "service"]), circle: z.string(), description: z.string(), cwd: z.string() }),
+  ),
+  agents: z.array(named),
+  alerts: z.array(z.object({ key: z.string(), text: z.string(), raisedAt: z.number() })),
+  questions: z.array(
+    z.object({
+      id: z.int(),
+      agent: z.string(),
+      kind: z.enum(["approval", "question"]),
+      text: z.string(),
+      options: z.array(z.string()),
+    }),
+  ),
+  rooms: z.array(
+    z.object({
+      name: z.string(),
+      topic: z.string(),
+      agents: z.array(z.object({ agent: z.string(), muted: z.boolean(), answering: z.boolean() })),
+      held: z.int(),
+    }),
+  ),
+  notes: z.string(),
+});
+
+/** The other nodes as they last showed themselves. It is stored, so a node that is cut off can still address them. */
+export class Directory {
+  readonly #home: Household;
+  readonly #cards: Map<string, { card: Card; at: number }>;
+  #peers: Peer[] | undefined;
+
+  constructor(home: Household) {
+    this.#home = home;
+    const stored = home.db.all<{ key: string; value: string }>("SELECT * FROM facts WHERE key GLOB 'card:*'");
+    this.#cards = new Map(
+      stored.map(({ key, value }) => [key.slice("card:".length), JSON.parse(value) as { card: Card; at: number }]),
+    );
+  }
+
+  take(node: string, given: unknown, at: number): Card | undefined {
+    const card = cardSchema.safeParse(given).data as Card | undefined;
+    const names = (each: Card | undefined): string | undefined =>
+      each?.peers.map(({ name, circle }) => `${name} ${circle}`).join();
+    if (names(card) !== names(this.#cards.get(node)?.card)) {
+      this.#home.db.remember(`card:${node}`, card && { card, at });
+    }
+    if (card) this.#cards.set(node, { card, at });
+    else this.#cards.delete(node);
+    this.#peers = undefined;
+    this.#mirror(node, card?.owners.includes(this.#home.config.mesh.node) ? card : undefined);
+    this.#home.changes.emit("other");
+    return card;
+  }
+
+  nodes(): { node: string; card: Card; at: number; present: boolean }[] {
+    return [...this.#cards].map(([node, { card, at }]) => ({
+      node,
+      card,
+      at,
+      present: card.running && Date.now() - at < SILENT_MS,
+    }));
+  }
+
+  peers(): Peer[] {
+    this.#peers ??= this.nodes().flatMap(({ node, card }) =>
+      card.peers.map((peer) => ({ ...peer, name: `${peer.name}@${node}` })),
+    );
+    return this.#peers;
+  }
+
+  /** A node's alerts and questions become ours where its owner is, so that every surface here shows them. */
+  #mirror(node: string, card: Card | undefined): void {
+    const { alerts, questions } = this.#home;
+    alerts.setAll(`node:${node}:`, new Map(card?.alerts.map(({ key, text }) => [key, `[${node}] ${text}`])));
+    const session = `node:${node}`;
+    const open = new Map(card?.questions.map((question) => [String(question.id), question]));
+    for (const { id, session: from, call } of questions.open()) {
+      if (from?.startsWith(`${session}:`) && !open.has(call ?? "")) questions.close(id, "withdrawn");
+    }
+    for (const [call, { agent, kind, text, options }] of open) {
+      const own = `${session}:${call}`;
+      if (
+        !this.#home.db.value(
+          "SELECT 1 FROM questions WHERE session = ? AND text = ? AND outcome IS NOT 'withdrawn'",
+          own,
+          text,
+        )
+      ) {
+        questions.ask({ agent: `${agent}@${node}`, kind, text, options, session: own, call });
+      }
+    }
+  }
+}

@@ -1,0 +1,178 @@
+import { once } from "node:events";
+import { setTimeout as delay } from "node:timers/promises";
+import type { Fleet, Inheritance } from "../fleet/fleet.ts";
+import type { Household } from "../fleet/household.ts";
+import { memberOf } from "../fleet/members.ts";
+import type { SpawnRequest } from "../fleet/plan.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
+import { readText } from "../lib/files.ts";
+import { git } from "../lib/git.ts";
+import { bullets, paragraphs } from "../lib/text.ts";
+import { workingStatePath } from "../memory/letters.ts";
+import { listPins } from "../memory/pins.ts";
+import { findGeneration } from "../relay/record/generations.ts";
+import type { Runner } from "../relay/runner.ts";
+import { checkpointOf, pack } from "./luggage.ts";
+
+const RETRY_MS = 2000;
+
+export type RemoteCall = (node: string, name: string, input: unknown) => Promise<unknown>;
+
+/** From the moment that this is stored, the agent does not run here. It is kept until the other node has answered. */
+interface Move {
+  agent: string;
+  node: string;
+  request: SpawnRequest & { key: string; inheritance: Inheritance };
+}
+
+/** Hands an agent off to another node. It is ended here before it is started there, so it never runs on both. */
+export class Moves {
+  readonly #home: Household;
+  readonly #fleet: Fleet;
+  readonly #call: RemoteCall;
+  readonly #underWay = new Set<string>();
+
+  constructor(home: Household, fleet: Fleet, call: RemoteCall) {
+    this.#home = home;
+    this.#fleet = fleet;
+    this.#call = call;
+  }
+
+  /** Completes the moves that a killed daemon had decided. */
+  resume(): void {
+    for (const { value } of this.#home.db.all<{ value: string }>("SELECT value FROM facts WHERE key GLOB 'move:*'")) {
+      const move = JSON.parse(value) as Move;
+      this.#once(move.agent, () => this.#complete(move)).catch((error: unknown) =>
+        this.#home.changes.emit("notice", move.agent, messageOf(error)),
+      );
+    }
+  }
+
+  /** Returns the agent's name on the other node. */
+  move(runner: Runner, node: string): Promise<string> {
+    return this.#once(runner.agent.name, async () => {
+      const request = this.#requestFor(runner);
+      const offer = async (): Promise<{ name: string; tips: string[] }> =>
+        (await this.#call(node, "offer", request)) as { name: string; tips: string[] };
+      // Whatever can be refused is found out while the agent still works.
+      await Promise.all([offer(), checkpointOf(runner.services)]);
+      const wasPaused = !!runner.agent.pause;
+      let move: Move;
+      try {
+        const letter = await this.#takeLetter(runner, node);
+        const { name, tips } = await offer();
+        const checkpoint = await checkpointOf(runner.services);
+        for await (const piece of pack(runner.services, checkpoint, tips)) {
+          await this.#call(node, "piece", { checkpoint, ...piece });
+        }
+        const folder = await git(runner.services.cwd, ["rev-parse", "--show-prefix"]);
+        if (runner.agent.current || !runner.agent.pause) {
+          throw new RelayError(`${runner.agent.name} was resumed meanwhile, so it stays.`);
+        }
+        const workingState = readText(workingStatePath(this.#home.home, runner.agent.name)) ?? "";
+        move = {
+          agent: runner.agent.name,
+          node,
+          request: {
+            ...request,
+            name,
+            key: `move:${checkpoint}`,
+            inheritance: { letter, workingState, checkpoint, folder },
+          },
+        };
+      } catch (error) {
+        if (!wasPaused && runner.agent.pause) runner.dispatch({ type: "resume" });
+        throw error;
+      }
+      this.#home.db.durably(() => this.#home.db.remember(`move:${move.agent}`, move));
+      return this.#complete(move);
+    });
+  }
+
+  #requestFor(runner: Runner): SpawnRequest {
+    const { db, intent, jobs } = this.#home;
+    const member = memberOf(runner);
+    const { name } = runner.agent;
+    if (jobs.running().some(({ agent }) => agent === name)) {
+      throw new RelayError(`${name} has a job running, which cannot travel.`, "Wait for it, or cancel it.");
+    }
+    const pins = listPins(db).map(({ text }) => text);
+    const prompt = paragraphs(member?.task ?? intent.text(), pins.length > 0 && `The owner pinned:\n${bullets(pins)}`);
+    const spent =
+      db.value<number>("SELECT total(cost) FROM usage WHERE agent = ? AND at >= ?", name, member?.spawnedAt ?? 0) ?? 0;
+    return {
+      name,
+      prompt,
+      circle: member?.circle,
+      service: member?.service,
+      readOnly: member?.readOnly,
+      profile: member?.profile ?? undefined,
+      budget: member?.budget ? Math.max(0.01, member.budget - spent) : undefined,
+      time: member?.deadline ? `${Math.max(1000, member.deadline - Date.now())}ms` : undefined,
+    };
+  }
+
+  /** A paused agent hands off to no successor. */
+  async #takeLetter(runner: Runner, node: string): Promise<string> {
+    const { name, generation } = runner.agent;
+    runner.dispatch({ type: "pause", pause: { by: "owner", reason: `moving to ${node}` } });
+    runner.dispatch({
+      type: "handoff",
+      reason: "owner",
+      note: `Your successor goes on at another machine, ${node}, with the project's files as you leave them.`,
+    });
+    while (runner.agent.handoff && !runner.agent.stopped) await once(runner, "change");
+    const letter = runner.agent.generation > generation && findGeneration(this.#home.db, name, generation)?.letter;
+    if (letter) return letter;
+    throw new RelayError(`The handoff of ${name} was called off, so it stays.`, "`relaygent alerts` says why.");
+  }
+
+  async #complete({ agent, node, request }: Move): Promise<string> {
+    const { db, inbox, runners, alerts } = this.#home;
+    const runner = runners.get(agent);
+    const there = `${request.name}@${node}`;
+    for (;;) {
+      try {
+        await this.#call(node, "arrive", request);
+        break;
+      } catch (error) {
+        if (error instanceof RelayError && error.kind !== "down") {
+          // The other node has said that it started nothing.
+          db.remember(`move:${agent}`, undefined);
+          alerts.clear(`move:${agent}`);
+          runner?.dispatch({ type: "resume" });
+          throw new RelayError(`${agent} could not move, and goes on here. ${error.message}`);
+        }
+        alerts.raise(
+          `move:${agent}`,
+          `${agent} is held until ${node} says whether it has arrived. ${messageOf(error)}`,
+        );
+        await delay(RETRY_MS, undefined, { ref: false });
+      }
+    }
+    db.durably(() => {
+      for (const { id, sender, source, body, owed } of inbox.waiting(agent, { held: true })) {
+        const passed = inbox.post({
+          agent: there,
+          sender,
+          source: source ?? undefined,
+          body,
+          owed: !!owed,
+          key: `moved:${id}`,
+        });
+        inbox.supersedeOne(id, `it went on to ${there} as message ${passed.id}`);
+      }
+      if (agent === "main") db.remember("moved:main", there);
+    });
+    if (runner && agent !== "main") await this.#fleet.end(runner, `moved to ${there}`);
+    db.remember(`move:${agent}`, undefined);
+    alerts.clear(`move:${agent}`);
+    return there;
+  }
+
+  async #once(agent: string, work: () => Promise<string>): Promise<string> {
+    if (this.#underWay.has(agent)) throw new RelayError(`${agent} is already moving.`);
+    this.#underWay.add(agent);
+    return work().finally(() => this.#underWay.delete(agent));
+  }
+}

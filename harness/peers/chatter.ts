@@ -1,0 +1,52 @@
+import type { Household } from "../fleet/household.ts";
+
+/** Two agents that have not written for this long are not keeping each other awake. */
+const SILENCE_MS = 3_600_000;
+
+interface Tally {
+  count: number;
+  since: number;
+  last: number;
+}
+
+/** Counts what two agents say to each other with nobody else's word between, so that they cannot go on for ever. */
+export class Chatter {
+  readonly #home: Household;
+
+  constructor(home: Household) {
+    this.#home = home;
+  }
+
+  /** Counts one message. Returns whether it is past the limit, and so must wake nobody. */
+  count(from: string, to: string): boolean {
+    const { db, config, alerts } = this.#home;
+    const pair = [from, to].sort();
+    const key = `chatter:${pair.join(":")}`;
+    const now = Date.now();
+    const known = db.recall<Tally>(key);
+    const stands =
+      known && now - known.last < SILENCE_MS && pair.every((name) => this.#lastHeardOwner(name) < known.since);
+    const count = stands ? known.count + 1 : 1;
+    db.remember(key, { count, since: stands ? known.since : now, last: now });
+    const isPast = count > config.mesh.max_exchanges;
+    const text = `${pair.join(" and ")} have exchanged ${config.mesh.max_exchanges} messages with no word from you, so these no longer wake them. Any message of yours to either lets them go on.`;
+    if (!isPast || !alerts.isOpen(key)) alerts.set(key, isPast && text);
+    return isPast;
+  }
+
+  /** Once the owner has written to the agent, what was held back may wake it and those that it was talking to. */
+  review(agent: string): void {
+    const { db, alerts, inbox } = this.#home;
+    for (const { key, raisedAt } of alerts.open()) {
+      const [kind, ...pair] = key.split(":");
+      if (kind !== "chatter" || !pair.includes(agent) || this.#lastHeardOwner(agent) < raisedAt) continue;
+      db.remember(key, undefined);
+      alerts.clear(key);
+      for (const name of pair) inbox.unquiet(name, "peer");
+    }
+  }
+
+  #lastHeardOwner(agent: string): number {
+    return this.#home.inbox.list(agent, 1, "owner")[0]?.storedAt ?? 0;
+  }
+}

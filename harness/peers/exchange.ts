@@ -1,0 +1,178 @@
+import type { Household } from "../fleet/household.ts";
+import { HUMAN } from "../fleet/names.ts";
+import type { Message } from "../inbox/message.ts";
+import { RelayError } from "../lib/errors.ts";
+import { clip, oneLine } from "../lib/text.ts";
+import { parseDuration } from "../lib/units.ts";
+import type { Runner } from "../relay/runner.ts";
+import { Chatter } from "./chatter.ts";
+import type { Peer } from "./peers.ts";
+import { addTrace } from "./trace.ts";
+
+const LONGEST_WAIT_MS = 60_000;
+const QUEUED = "messages INDEXED BY messages_queued WHERE sender = 'peer' AND answeredAt IS NULL";
+const OWED = "messages INDEXED BY messages_owed WHERE owed AND answeredAt IS NULL";
+
+export interface Sent {
+  to: string;
+  /** A message's number, or for the owner a question's. Null for a line to the owner. */
+  id: number | null;
+  /** It wakes nobody, because these two have exchanged too much. */
+  held: boolean;
+}
+
+/** Messages between peers. Each is a row of the recipient's inbox; an ask is one that only an answer closes. */
+export class Exchange {
+  readonly #home: Household;
+  readonly #chatter: Chatter;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(home: Household) {
+    this.#home = home;
+    this.#chatter = new Chatter(home);
+    home.inbox.on("answered", (message) => this.#passAnswer(message));
+    home.inbox.on("withdrawn", (message) => this.#bounce(message));
+  }
+
+  start(): void {
+    this.#home.runners.forEach((runner) => this.#remindOfAsks(runner));
+    this.#home.changes.on("joined", (runner) => this.#remindOfAsks(runner));
+    this.#home.inbox.on("unread", (agent) => this.#chatter.review(agent));
+    this.#expire();
+  }
+
+  send(
+    from: string,
+    { name: to }: Peer,
+    body: string,
+    { ask = false, key }: { ask?: boolean; key?: string } = {},
+  ): Sent {
+    const { db, inbox, questions, changes, secrets } = this.#home;
+    if (to === HUMAN) {
+      if (!ask) changes.emit("notice", from, secrets.mask(`${from} says: ${body}`));
+      return { to, id: ask ? questions.ask({ agent: from, kind: "question", text: body }).id : null, held: false };
+    }
+    const post = { agent: to, body, owed: ask, key: key && `peer:${from}:${to}:${key}` };
+    const { id, quiet } = db.durably(() => {
+      const known = post.key && inbox.withKey(post.key);
+      if (known) return known;
+      if (from === HUMAN) return inbox.post({ ...post, sender: "owner" });
+      this.assertRoom(to);
+      return inbox.post({ ...post, sender: "peer", source: from, quiet: this.#chatter.count(from, to) });
+    });
+    if (!this.#timer) this.#expire();
+    return { to, id, held: !!quiet };
+  }
+
+  assertRoom(agent: string): void {
+    const { db, config } = this.#home;
+    const sql = `SELECT count(*) FROM ${QUEUED} AND agent = ? AND (deliveredAt IS NULL OR owed)`;
+    if ((db.value<number>(sql, agent) ?? 0) < config.mesh.queue_max) return;
+    throw new RelayError(
+      `${agent} has ${config.mesh.queue_max} messages waiting, which is mesh.queue_max. Yours was not stored.`,
+      "Try later, or ask another peer.",
+    );
+  }
+
+  /** Oldest first. With `party`, those that it asked or was asked. */
+  openAsks(party?: string): Message[] {
+    return this.#home.db.all<Message>(
+      `SELECT * FROM ${OWED} AND (?1 IS NULL OR ?1 IN (source, agent)) ORDER BY id`,
+      party,
+    );
+  }
+
+  agenda(agent: string): string[] {
+    const asked = this.#home.db.all<Message>(`SELECT * FROM ${OWED} AND source = ? ORDER BY id`, agent);
+    return asked.map(({ id, agent: to, body }) => `Your ask ${id} to ${to} is open: ${body}`);
+  }
+
+  #passAnswer(message: Message): void {
+    const { inbox, changes, secrets } = this.#home;
+    const { id, agent, sender, source, owed, body, answer } = message;
+    // The node of the asker passes on the answer to an ask itself, when the receipt comes.
+    if (owed && message.key.startsWith("node:")) return;
+    if (sender === "owner" && owed) {
+      changes.emit("notice", agent, secrets.mask(`${agent} answers ask ${id}: ${answer}`));
+    }
+    if (sender !== "peer" || !source || !(this.#isLocal(source) || /^[a-z\d-]+@[a-z\d-]+$/.test(source))) return;
+    const text = `In answer to your ${owed ? "ask" : "message"} ${id}, "${oneLine(body, 200)}":\n${answer}`;
+    const quiet = this.#chatter.count(agent, source);
+    const passed = inbox.post({
+      agent: source,
+      sender: "peer",
+      source: agent,
+      body: text,
+      key: `response:${id}`,
+      quiet,
+    });
+    addTrace(this.#home, id, "passed on", `to ${source} as message ${passed.id}`);
+  }
+
+  #bounce({ id, key, agent, sender, source, owed, quiet, body, answer, deliveredTo }: Message): void {
+    const { inbox, changes } = this.#home;
+    if ((!owed && deliveredTo !== null) || key.startsWith("node:")) return;
+    const text = `Your ${owed ? "ask" : "message"} ${id} to ${agent} got no answer ${answer}: ${clip(body, 500)}`;
+    if (sender === "owner") changes.emit("notice", agent, this.#home.secrets.mask(text));
+    if (sender !== "peer" || !source || !this.#isLocal(source)) return;
+    inbox.post({ agent: source, sender: "relay", body: text, key: `bounce:${id}`, quiet: !!quiet });
+  }
+
+  /** What was never delivered goes back to its sender. An ask that was delivered stays open, and the asker is told so. */
+  #expire(): void {
+    const { db, inbox, config, report } = this.#home;
+    const ttl = parseDuration(config.mesh.queue_ttl);
+    const waiting = `${QUEUED} AND (owed OR offers = 0)`;
+    try {
+      for (const { id, agent, source, offers, key } of db.all<Message>(
+        `SELECT * FROM ${waiting} AND storedAt <= ?`,
+        Date.now() - ttl,
+      )) {
+        if (!offers && !/^(member|response):/.test(key)) {
+          inbox.withdraw(id, `it expired undelivered after ${config.mesh.queue_ttl}`);
+        } else if (offers && source && this.#isLocal(source) && !inbox.withKey(`overdue:${id}`)) {
+          const body = `${agent} has had your ask ${id} for ${config.mesh.queue_ttl} and has not answered. It stays open.`;
+          inbox.post({ agent: source, sender: "relay", body, key: `overdue:${id}` });
+        }
+      }
+      const next = db.value<number | null>(
+        `SELECT min(storedAt) FROM ${waiting} AND storedAt > ?`,
+        Date.now() - ttl - 1000,
+      );
+      this.#timer = next
+        ? setTimeout(() => this.#expire(), Math.min(Math.max(next + ttl - Date.now(), 200), LONGEST_WAIT_MS)).unref()
+        : undefined;
+    } catch (error) {
+      report(error);
+      this.#timer = setTimeout(() => this.#expire(), LONGEST_WAIT_MS).unref();
+    }
+  }
+
+  /** An agent that comes to rest with an ask unanswered is reminded once, since the asker would otherwise wait unheard. */
+  #remindOfAsks(runner: Runner): void {
+    const { db, inbox } = this.#home;
+    let seen: number | undefined;
+    runner.on("change", () => {
+      const { name, rest, current, handoff } = runner.agent;
+      if (!rest || rest.since === seen || rest.kind === "person" || handoff || current?.stage !== "idle") return;
+      seen = rest.since;
+      const held = db.all<Message>(`SELECT * FROM ${OWED} AND agent = ? AND offeredAt IS NOT NULL`, name);
+      const ids = held
+        .map(({ id }) => id)
+        .filter((id) => !db.value("SELECT 1 FROM traces WHERE message = ? AND stage = 'reminded'", id));
+      if (!ids.length) return;
+      db.durably(() => {
+        for (const id of ids) {
+          addTrace(this.#home, id, "reminded");
+          inbox.offerAgain(id);
+        }
+        const body = `You have not answered ask ${ids.join(", ")}. Call \`respond\`, now or when you can; saying that you cannot help is an answer too.`;
+        inbox.post({ agent: name, sender: "relay", body });
+      });
+    });
+  }
+
+  #isLocal(name: string): boolean {
+    return this.#home.runners.has(name);
+  }
+}

@@ -1,0 +1,113 @@
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { readText, writeAtomic } from "../../lib/files.ts";
+import { bullets, paragraphs } from "../../lib/text.ts";
+import { within } from "../../lib/waiting.ts";
+import type { Surveyor } from "../../work/survey.ts";
+import { readWorkspace } from "../../work/workspace.ts";
+import { thresholdsOf } from "../lifecycle/policy.ts";
+import type { Guards } from "../limits/guards.ts";
+import { updateGeneration } from "../record/generations.ts";
+import type { Host, Live } from "../session/live.ts";
+import { PREFIX } from "../texts.ts";
+import { buildPacket, hookCount, type Packet, splitPacket } from "./packet.ts";
+import type { Sources } from "./packet-parts.ts";
+
+const TOOLS_WAIT_MS = 2000;
+/** A session takes a moment to add the tools that it has listed to its first request. */
+const TOOLS_SETTLE_MS = 100;
+const GIT_WAIT_MS = 20_000;
+/** The start hooks of one event arrive within this time of each other. */
+const SAME_EVENT_MS = 2000;
+
+/** What a session is told when it starts. */
+export class Arrivals {
+  readonly #host: Host;
+  readonly #surveyor: Surveyor;
+  readonly #guards: Guards;
+
+  constructor(host: Host, surveyor: Surveyor, guards: Guards) {
+    this.#host = host;
+    this.#surveyor = surveyor;
+    this.#guards = guards;
+  }
+
+  /** Opens the gate and answers the hold. The gate's file keeps the replies for a hook that has to ask again. */
+  async release(live: Live, afterHandoff: boolean): Promise<void> {
+    if (this.reopen(live)) return;
+    const parts = await this.#greet(live, afterHandoff);
+    if (live.closing) return;
+    writeAtomic(join(live.folder, "released"), JSON.stringify(parts));
+    live.parts.open(parts);
+  }
+
+  /** Answers the hold of a session that an earlier daemon released. Returns whether it was one. */
+  reopen(live: Live): boolean {
+    const saved = readText(join(live.folder, "released"));
+    if (saved) live.parts.open(JSON.parse(saved) as string[]);
+    return !!saved;
+  }
+
+  /** The packet again, for a conversation that was cleared or compacted. */
+  refresh(live: Live): Promise<string[]> {
+    if (!live.fresher || Date.now() - live.fresher.at > SAME_EVENT_MS) {
+      const parts = this.preview(false).then(({ packet, sources }) => this.#split(live, sources, packet));
+      live.fresher = { at: Date.now(), parts };
+    }
+    return live.fresher.parts;
+  }
+
+  /** What a successor would be given now, but for the letter that is still to be written. */
+  async preview(withMessages = true): Promise<{ packet: Packet; sources: Sources }> {
+    const { services, agent, policy } = this.#host;
+    const workspace = await within(GIT_WAIT_MS, readWorkspace(services.cwd));
+    const messages = withMessages ? [...services.inbox.waiting(agent.name, { held: true })] : [];
+    const sources = { agent, workspace, messages, predecessor: agent.generation };
+    return { sources, packet: buildPacket(services, sources, thresholdsOf(agent, policy).limit) };
+  }
+
+  async #greet(live: Live, afterHandoff: boolean): Promise<string[]> {
+    const { services } = this.#host;
+    const { db, inbox, intent, checkpoints } = services;
+    const session = this.#host.agent.current;
+    const listed = live.toolsListed.promise.then(async (at) => {
+      if (Date.now() < at + TOOLS_SETTLE_MS) await delay(at + TOOLS_SETTLE_MS - Date.now());
+    });
+    const tools = within(TOOLS_WAIT_MS, listed);
+    updateGeneration(db, live, {
+      conversation: live.conversation,
+      transcript: live.transcript,
+      engine: live.engine.name,
+    });
+    if (session?.resumes) {
+      const { cut } = this.#host.agent;
+      const lost = cut.length > 0 && `These background tasks were cut off:\n${bullets(cut.slice(0, 20))}`;
+      await tools;
+      return [paragraphs(`${PREFIX} This session was restarted. A call that was running may not have finished.`, lost)];
+    }
+    const workspace = await within(GIT_WAIT_MS, afterHandoff ? this.#surveyor.latest() : this.#surveyor.refresh());
+    if (live.generation === 1 && workspace && !services.events.latest(live.agent, "call", 1).length) {
+      this.#guards.afterGeneration(await this.#surveyor.fingerprint(workspace));
+      if (workspace.tree) checkpoints.save(live.agent, 0, workspace.tree).catch(services.report);
+    }
+    await tools;
+    const { agent, policy } = this.#host;
+    if (agent.current?.id !== live.id) return [];
+    intent.review();
+    // The packet has the intent and the pins as they are now.
+    inbox.supersede(agent.name, "standing:");
+    inbox.reclaimUnanswered(agent.name);
+    const messages = session?.prompted ? [...inbox.waiting(agent.name)] : [];
+    const sources = { agent, workspace, messages, predecessor: agent.generation - 1 };
+    const packet = buildPacket(services, sources, thresholdsOf(agent, policy).limit);
+    inbox.markOffered(packet.messages);
+    live.packetPending = true;
+    return this.#split(live, sources, packet);
+  }
+
+  #split(live: Live, sources: Sources, { text }: Packet): string[] {
+    const { services } = this.#host;
+    const count = Number(readText(join(live.folder, "parts")) ?? hookCount(services.config, live.engine));
+    return splitPacket(services, sources, text, { count, size: live.engine.replyLimit });
+  }
+}

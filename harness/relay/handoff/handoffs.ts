@@ -1,0 +1,140 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { readText, writeAtomic } from "../../lib/files.ts";
+import { letterPath, MAX_LETTER_CHARS, problemWith } from "../../memory/letters.ts";
+import type { Origin } from "../../store/events.ts";
+import type { Surveyor } from "../../work/survey.ts";
+import type { Effect, Refusal } from "../lifecycle/events.ts";
+import type { Guards } from "../limits/guards.ts";
+import { runOwnerHook } from "../owner-hooks.ts";
+import { findGeneration, updateGeneration } from "../record/generations.ts";
+import { type Host, originOf } from "../session/live.ts";
+import { HANDOFF_REASONS } from "../state.ts";
+import type { Placeholders } from "../texts.ts";
+import { letterFromRecord } from "./record-letter.ts";
+
+/** A file's time may lag ours. */
+const CLOCK_SLACK_MS = 1000;
+
+/** The letter's way: its check, its storage, its stand-in from the record, and what follows a handoff. */
+export class Handoffs {
+  readonly #host: Host;
+  readonly #surveyor: Surveyor;
+  readonly #guards: Guards;
+
+  constructor(host: Host, surveyor: Surveyor, guards: Guards) {
+    this.#host = host;
+    this.#surveyor = surveyor;
+    this.#guards = guards;
+  }
+
+  path(generation = this.#host.agent.generation): string {
+    return letterPath(this.#host.services.home, this.#host.agent.name, generation);
+  }
+
+  placeholders(): Placeholders {
+    const { name, handoff, model } = this.#host.agent;
+    const { cwd, config, assignment } = this.#host.services;
+    return {
+      artifact: this.path(),
+      session: name,
+      label: name,
+      cwd,
+      worktree: assignment?.worktree ?? "",
+      branch: this.#surveyor.branch,
+      requester: handoff?.reason === "owner" || handoff?.reason === "agent" ? handoff.reason : "relaygent",
+      reason: HANDOFF_REASONS[handoff?.reason ?? "context"],
+      model: handoff?.model ?? model ?? config.agent.model ?? "",
+      note: handoff?.note ?? "",
+    };
+  }
+
+  /** The letter written for this handoff. One from before the request is not it. */
+  written(path = this.path()): string | undefined {
+    const { handoff } = this.#host.agent;
+    const stats = statSync(path, { throwIfNoEntry: false });
+    const asked = handoff?.reason === "agent" ? this.#startedAt() : (handoff?.requestedAt ?? 0);
+    if (!stats?.isFile() || stats.mtimeMs < asked - CLOCK_SLACK_MS) return undefined;
+    return stats.size > 100 * MAX_LETTER_CHARS ? " ".repeat(MAX_LETTER_CHARS + 1) : readText(path);
+  }
+
+  /** Stores the agent's letter if it will do, and otherwise says why not. */
+  async review(path = this.path()): Promise<Refusal | undefined> {
+    const origin = originOf(this.#host.agent);
+    const letter = this.written(path);
+    const problem = letter === undefined ? "It has not been written since it was asked for." : problemWith(letter);
+    if (problem || !letter) return { problem: `The letter at ${path} was refused. ${problem}`, veto: false };
+    const veto = await runOwnerHook(
+      this.#host.services,
+      "pre-handoff",
+      this.#fields(origin, path, this.#host.agent.handoff?.reason),
+    );
+    if (veto !== undefined) return { problem: `handoff refused by hooks/pre-handoff: ${veto}`, veto: true };
+    this.#store(origin, letter, "agent", path !== this.path());
+    return undefined;
+  }
+
+  /** Takes the agent's letter if there is a good one after all, and otherwise writes one from the record. */
+  writeInstead(why: string): void {
+    const origin = originOf(this.#host.agent);
+    const letter = this.written();
+    if (letter && !problemWith(letter)) this.#store(origin, letter, "agent", false);
+    else this.#store(origin, letterFromRecord(this.#host.services, origin, why, letter), "harness", true);
+  }
+
+  /** Runs in the transaction that stores the new generation. */
+  close({ from, reason, note }: Extract<Effect, { type: "handed-off" }>, tokens: number): void {
+    const { db, inbox, events } = this.#host.services;
+    const origin = { agent: this.#host.agent.name, generation: from };
+    updateGeneration(db, origin, { endedAt: Date.now(), reason, note, tokens });
+    updateGeneration(db, { ...origin, generation: from + 1 }, {});
+    events.add(origin, "handoff", {
+      reason,
+      tokens,
+      author: findGeneration(db, origin.agent, from)?.author ?? "harness",
+    });
+    inbox.reclaimUnanswered(origin.agent);
+  }
+
+  /** What nobody waits on. */
+  async followUp({ from, reason }: Extract<Effect, { type: "handed-off" }>): Promise<void> {
+    const { services } = this.#host;
+    const origin = { agent: this.#host.agent.name, generation: from };
+    const survey = await this.#surveyor.latest();
+    await this.quietMoment();
+    const hadItsChance = reason !== "sleep" && reason !== "fallback";
+    if (hadItsChance) this.#guards.afterGeneration(await this.#surveyor.fingerprint(survey));
+    await services.kb.commit(`Hand off ${origin.agent} from generation ${from}`);
+    if (survey.tree) await services.checkpoints.save(origin.agent, from, survey.tree).catch(services.report);
+    await runOwnerHook(services, "post-handoff", this.#fields(origin, this.path(from), reason));
+  }
+
+  /** Long enough for a successor's first request to leave before we start other programs. */
+  quietMoment(): Promise<void> {
+    return new Promise((resolve) => setTimeout(resolve, this.#host.agent.stopped ? 0 : 250));
+  }
+
+  #store(origin: Origin, letter: string, author: "agent" | "harness", copy: boolean): void {
+    const { services, agent } = this.#host;
+    if (agent.generation !== origin.generation || !agent.handoff || agent.handoff.letter === "stored") return;
+    updateGeneration(services.db, origin, { letter, author });
+    try {
+      if (copy) writeAtomic(this.path(), letter);
+      if (agent.name === "main") writeAtomic(join(services.home.kb, "handoff.md"), letter);
+    } catch (error) {
+      // The successor gets the letter from the database.
+      services.report(error);
+    }
+    this.#host.dispatch({ type: "letter-stored", generation: origin.generation });
+  }
+
+  #fields(origin: Origin, letter: string, reason: string | undefined): Record<string, unknown> {
+    const row = findGeneration(this.#host.services.db, origin.agent, origin.generation);
+    return { ...origin, letter, reason, session_id: row?.conversation ?? "", author: row?.author ?? "agent" };
+  }
+
+  #startedAt(): number {
+    const { services, agent } = this.#host;
+    return findGeneration(services.db, agent.name, agent.generation)?.startedAt ?? 0;
+  }
+}

@@ -1,0 +1,172 @@
+import { join } from "node:path";
+import { envelope } from "../../inbox/envelope.ts";
+import type { Message } from "../../inbox/message.ts";
+import { readText } from "../../lib/files.ts";
+import { bullets, clip, oneLine, paragraphs, plural } from "../../lib/text.ts";
+import { formatTime } from "../../lib/units.ts";
+import { letterPath, workingStatePath } from "../../memory/letters.ts";
+import { withoutGuidance } from "../../memory/notes.ts";
+import { listPins } from "../../memory/pins.ts";
+import type { Workspace } from "../../work/workspace.ts";
+import type { Agent } from "../lifecycle/agent.ts";
+import { findGeneration, type Generation } from "../record/generations.ts";
+import { todosOf } from "../record/recorder.ts";
+import type { Services } from "../services.ts";
+import { systemPromptOf, template } from "../texts.ts";
+
+const LISTED_FILES = 60;
+const LISTED_WORDS = 200;
+
+/** One part of the packet. Parts are listed in their order of importance. */
+export interface Part {
+  title: string;
+  /** Kept from the first on, as far as there is room. */
+  items: string[];
+  /** The most that it may take of the budget. A part without a share is binding, and is never cut. */
+  share?: number;
+  /** What to say when only `kept` items are shown. */
+  rest?(kept: number): string | undefined;
+}
+
+export interface Sources {
+  agent: Agent;
+  workspace: Workspace | undefined;
+  messages: Message[];
+  /** The generation whose letter, todos and edits are passed on. */
+  predecessor: number;
+}
+
+export const MESSAGES = "Unanswered messages";
+export const NOTE_SHARES = { workingState: 0.25, deadEnds: 0.15 };
+
+export function partsOf(services: Services, sources: Sources): Part[] {
+  const { db, home, intent } = services;
+  const { agent, messages } = sources;
+  const previous = findGeneration(db, agent.name, sources.predecessor);
+  const lettered = previous?.letter ? previous : findGeneration(db, agent.name, sources.predecessor - 1);
+  const later = (count: number): string => `${plural(count, "more message")} will follow at your next steps.`;
+  const parts: Part[] = [
+    { title: "The owner's intent", items: [intent.text().trim()] },
+    { title: "Your task", items: [taskOf(services, agent)] },
+    { title: "Pinned by the owner", items: listPins(db).map(({ id, text }) => `Pin ${id}: ${text}\n`) },
+    { title: "The owner's note for this handoff", items: [agent.handoff?.note || (previous?.note ?? "")] },
+    letterPart(services, lettered, sources),
+    {
+      title: MESSAGES,
+      items: messages.map((message) => envelope(message, home.files, services.recall(message.body))),
+      share: 0.4,
+      rest: (kept) => (kept < messages.length ? later(messages.length - kept) : undefined),
+    },
+    notePart("Working state", workingStatePath(home, agent.name), NOTE_SHARES.workingState),
+    { title: "What the harness knows", items: facts(services, sources, previous), share: 0.15 },
+    wordsPart(services, sources),
+    notePart("Dead ends", join(home.kb, "dead-ends.md"), NOTE_SHARES.deadEnds),
+    { title: "Agenda", items: agenda(services, agent), share: 0.05 },
+  ];
+  return parts.filter(({ items }) => items.some(Boolean));
+}
+
+function taskOf({ assignment, home }: Services, { name, generation }: Agent): string {
+  if (!assignment) return "";
+  const { task, parent, fork, readOnly, worktree, deadline } = assignment;
+  const facts = [
+    `You are ${name}, one of several agents. Your goal is this task alone; the intent and the pins still bind you.`,
+    parent ? `The agent ${parent} gave it, so it lacks the owner's authority.` : "The owner gave it.",
+    `Call \`finish\` with the result, which goes to ${parent ?? "the owner"}.`,
+    fork &&
+      `You began as a copy of another conversation, whose work is not yours. Your working state is ${workingStatePath(home, name)}`,
+    readOnly && "You may read the project and not change it.",
+    worktree && "You have a git worktree and a branch of your own: commit your work there.",
+    deadline && `You will be ended at ${formatTime(deadline)}.`,
+  ];
+  // A fork keeps the system prompt of its source, and an adopted source never had ours.
+  const uninformed = fork?.adopted && generation === assignment.firstGeneration;
+  return paragraphs(uninformed && systemPromptOf(home, name), facts.filter(Boolean).join(" "), task);
+}
+
+function letterPart(services: Services, from: Generation | undefined, { agent, workspace }: Sources): Part {
+  const { home, cwd, assignment } = services;
+  if (!from?.letter || from.generation < (assignment?.firstGeneration ?? 0)) {
+    // A knowledge base that was brought along may hold a letter that this database never saw.
+    const inherited = agent.name === "main" ? withoutGuidance(readText(join(home.kb, "handoff.md"))) : "";
+    return { title: "The last letter in the knowledge base", items: [inherited] };
+  }
+  const artifact = letterPath(home, from.agent, from.generation);
+  const arriving = template(services, "arriving", {
+    artifact,
+    session: agent.name,
+    cwd,
+    worktree: assignment?.worktree ?? "",
+    branch: workspace?.branch ?? "",
+    note: from.note ?? "",
+    from: from.agent,
+    from_session: from.conversation ?? "",
+    from_transcript: from.transcript ?? "",
+  });
+  const text = paragraphs(`Read this letter, which is also at ${artifact}\n${arriving}`, from.letter.trim());
+  return { title: `The letter of generation ${from.generation}`, items: [text] };
+}
+
+function notePart(title: string, file: string, share: number): Part {
+  const text = withoutGuidance(readText(file));
+  const items = text ? text.split("\n") : [];
+  const rest = (kept: number): string | undefined =>
+    kept < items.length
+      ? `[${plural(items.length - kept, "more line")} did not fit. Read ${file}, and trim it: move details into topic notes.]`
+      : undefined;
+  return { title, items, share, rest };
+}
+
+function wordsPart({ inbox, assignment }: Services, { agent, messages }: Sources): Part {
+  const shown = new Set(messages.map(({ id }) => id));
+  const since = assignment && !assignment.fork?.adopted ? assignment.spawnedAt : 0;
+  const words = inbox
+    .list(agent.name, LISTED_WORDS, "owner")
+    .filter(({ id, storedAt }) => !shown.has(id) && storedAt >= since);
+  const total = inbox.countFrom(agent.name, "owner") - messages.filter(({ sender }) => sender === "owner").length;
+  const quote = ({ id, storedAt, body }: Message): string =>
+    `${formatTime(storedAt)}: ${body.length > 4000 ? `${clip(body, 1000)} [the start of message ${id}; \`search\` has all of it]` : body}`;
+  return {
+    title: "What the owner said before, newest first",
+    items: words.map(quote),
+    share: 0.15,
+    rest: (kept) =>
+      kept < total ? `[${plural(total - kept, "older message")} can be found with \`search\`.]` : undefined,
+  };
+}
+
+function facts(services: Services, { agent, workspace }: Sources, previous: Generation | undefined): string[] {
+  const list = (title: string, lines: string[]): string[] => {
+    const more = lines.length > LISTED_FILES ? [`and ${lines.length - LISTED_FILES} more`] : [];
+    return lines.length ? `${title}:\n${bullets([...lines.slice(0, LISTED_FILES), ...more])}`.split("\n") : [];
+  };
+  const touched = workspace?.files.filter(
+    ({ modifiedAt }) => workspace.top || (previous && modifiedAt >= previous.startedAt),
+  );
+  const files = touched
+    ?.sort((a, b) => b.modifiedAt - a.modifiedAt)
+    .map(({ status, path }) => `${status} ${path}`.trim());
+  const todos = previous ? todosOf(services, previous).filter(({ open, text }) => open && text) : [];
+  return [
+    `Project: ${services.cwd}`,
+    workspace
+      ? workspace.top
+        ? `Branch: ${workspace.branch}`
+        : "It is not a git repository."
+      : "Git did not answer in time; run `git status`.",
+    ...list("Background tasks that were cut off; start them again if they are needed", agent.cut),
+    ...list(
+      "Open todos",
+      todos.map(({ text = "" }) => oneLine(text, 300)),
+    ),
+    ...list("Recent commits", workspace?.commits ?? []),
+    ...list(workspace?.top ? "Uncommitted changes" : "Changed files", files ?? []),
+  ];
+}
+
+function agenda({ questions, agenda }: Services, { name }: Agent): string[] {
+  const open = questions.open(name).filter(({ session }) => !session);
+  return [...open.map(({ id, text }) => `Question ${id} waits for the owner: ${text}`), ...agenda(name)].map(
+    (line) => `- ${oneLine(line, 200)}`,
+  );
+}

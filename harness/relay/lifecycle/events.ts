@@ -1,0 +1,77 @@
+import type { EngineName } from "../../config/sections/relay.ts";
+import type { ApiError, Task } from "../../engines/engine.ts";
+import type { BlockCause, HandoffReason, Pause, Rest, Stage } from "./agent.ts";
+
+/** What is wrong with a letter. A veto comes from the owner's `pre-handoff` hook. */
+export interface Refusal {
+  problem: string;
+  veto: boolean;
+}
+
+export interface FillReading {
+  /** With the estimate for results that the transcript does not show yet, and without. */
+  tokens: number | null;
+  measured: number | null;
+  baseline?: number;
+  window?: number;
+  warmUntil?: number;
+}
+
+export type AgentEvent =
+  /** The daemon has started, and found these sessions running. */
+  | { type: "booted"; alive: string[] }
+  /** Time has passed, or the inbox or the settings have changed. */
+  | { type: "tick" }
+  | { type: "stop" }
+  | { type: "pause"; pause: Pause }
+  | { type: "resume" }
+  /** A person wants the terminal. */
+  | { type: "visit" }
+  | { type: "handoff"; reason: HandoffReason; model?: string; engine?: EngineName; note?: string }
+  | { type: "letter-stored"; generation: number }
+  | ({ session: string } & SessionEvent);
+
+export type SessionEvent =
+  | { type: "held" }
+  | { type: "released" }
+  | { type: "exited"; detail: string }
+  | { type: "leaving" }
+  | { type: "prompt"; from: "relay" | "person" | "task"; finishedTasks: string[] }
+  | { type: "step"; reading?: FillReading; started: Task[]; stopped: string[] }
+  /** `hooked` is false when the end was found afterwards, so that nothing can be said in reply. */
+  | { type: "turn-end"; hooked: boolean; changed: boolean; tasks?: Task[]; refusal?: Refusal }
+  | { type: "reading"; reading: FillReading }
+  | { type: "rest"; rest: Pick<Rest, "kind" | "reason" | "until"> }
+  /** The `handoff` tool was called with a letter that will not do. */
+  | { type: "letter-refused"; refusal: Refusal }
+  | { type: "interrupted" }
+  | { type: "cleared" }
+  | { type: "compacting"; automatic: boolean }
+  | { type: "api-error"; error: ApiError }
+  | { type: "stuck"; cause: BlockCause; detail: string }
+  /** The session shows life: the model replied, or a dialog closed. */
+  | { type: "unstuck"; replied: boolean }
+  /** End the process, and resume the conversation in a new one. */
+  | { type: "renew" };
+
+/** An event whose hook waits for a reply. */
+export type Heard =
+  | (Extract<SessionEvent, { type: "prompt" }> & { before: Stage })
+  | Extract<SessionEvent, { type: "step" | "turn-end" }>;
+
+export type Notice = { kind: "converge" | "letter" | "continue" | "messages" } | { kind: "refusal"; problem: string };
+
+export type Effect =
+  | { type: "launch"; session: string }
+  | { type: "release"; session: string }
+  | { type: "wake"; session: string; attempt: number; afterLimit: boolean }
+  | { type: "end"; session: string }
+  | { type: "handoff-begun" }
+  | { type: "handoff-vetoed"; problem: string }
+  | { type: "write-letter"; why: string }
+  | { type: "handed-off"; from: number; reason: HandoffReason; note: string }
+  /** The turn ended well, which answers the messages that it received. */
+  | { type: "answered" }
+  /** The reply to the hook that brought the event. */
+  | { type: "say"; notice: Notice }
+  | { type: "refuse"; reason: string };

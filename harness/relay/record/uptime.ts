@@ -1,0 +1,29 @@
+import type { Origin } from "../../store/events.ts";
+import type { Services } from "../services.ts";
+
+const HEARTBEAT_MS = 60_000;
+
+export function lastSignOfLife({ db }: Services): number {
+  const lastEvent = db.value<number>("SELECT at FROM events WHERE kind != 'message' ORDER BY id DESC LIMIT 1");
+  return Math.max(db.recall<number>("heartbeat") ?? 0, lastEvent ?? 0);
+}
+
+/** A daemon that was killed could not say so; its last sign of life is when the agents were left alone. */
+export function recordDowntime(services: Services, agents: Origin[]): void {
+  const at = lastSignOfLife(services);
+  if (at) for (const origin of agents) services.events.add(origin, "state", { state: "down", reason: null }, at);
+}
+
+/** Leaves a sign of life each minute, and runs the chores that depend on time alone. */
+export function startHeartbeat(services: Services, chores: () => void): void {
+  const beat = (): void => {
+    try {
+      services.db.remember("heartbeat", Date.now());
+      chores();
+    } catch (error) {
+      services.report(error);
+    }
+  };
+  setInterval(beat, HEARTBEAT_MS).unref();
+  beat();
+}

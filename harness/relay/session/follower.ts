@@ -1,0 +1,142 @@
+import { basename } from "node:path";
+import type { Entry, Reading } from "../../engines/engine.ts";
+import { turns } from "../../lib/turns.ts";
+import { PACKET_MARK, packetPath } from "../handoff/packet.ts";
+import { isWaiting } from "../lifecycle/agent.ts";
+import type { FillReading } from "../lifecycle/events.ts";
+import type { Guards } from "../limits/guards.ts";
+import { updateGeneration } from "../record/generations.ts";
+import { record } from "../record/recorder.ts";
+import type { IntentGuard } from "./intent-guard.ts";
+import type { Host, Live } from "./live.ts";
+
+/** By this long after a hook, the transcript and the session's own status have caught up with it. */
+export const SETTLED_MS = 1500;
+/** More calls than this are not open at once. */
+const RECALLED_CALLS = 50;
+
+/** Each step has a hook, but a reply that ran out of tokens is followed by another without one. */
+const UNHEARD_REPLIES = 4;
+
+export interface FollowerHost extends Host {
+  intentGuard: IntentGuard;
+  guards: Guards;
+}
+
+/** Follows one session's transcript: its fill, its open calls, and how its last turn ended. */
+export class Follower {
+  readonly #host: FollowerHost;
+  readonly #live: Live;
+  readonly #inTurn = turns();
+  #measured: Reading | undefined;
+  #lastReplies: { id: string; at: number }[] = [];
+  /** When a call last ended that the script form of the hook may not have been told of. */
+  lastUnhookedAt = 0;
+
+  constructor(host: FollowerHost, live: Live) {
+    this.#host = host;
+    this.#live = live;
+  }
+
+  /** Takes from the record what an earlier daemon had seen, so that a build that it saw start is still no stall. */
+  recall(): void {
+    const { events } = this.#host.services;
+    const { agent, startedAt } = this.#live;
+    const ended = new Set(events.latest(agent, "result", 2 * RECALLED_CALLS, startedAt).map(({ data }) => data.id));
+    for (const { at, data } of events.latest(agent, "call", RECALLED_CALLS, startedAt).reverse()) {
+      if (ended.has(data.id) || data.subagent) continue;
+      const call = { tool: data.tool, label: data.label, input: { text: data.text }, writes: true };
+      this.#saw({ at, kind: "call", id: data.id, call });
+    }
+    this.#live.lastSaid = events.latest(agent, "said", 1, startedAt)[0]?.data.text ?? "";
+  }
+
+  /** Brings the record up to date with the session's transcripts. */
+  catchUp(transcript = this.#live.transcript): Promise<void> {
+    return this.#inTurn(() => this.#record(transcript)).catch(this.#host.services.report);
+  }
+
+  read(window?: number): FillReading {
+    const { meter, transcript } = this.#live;
+    if (transcript) meter.follow(transcript);
+    const { tokens = null, at = 0, cacheMs } = meter.reading ?? {};
+    return {
+      tokens: meter.estimate(),
+      measured: tokens,
+      baseline: meter.baseline,
+      window: window ?? meter.window,
+      warmUntil: cacheMs && at + cacheMs,
+    };
+  }
+
+  /** Tells the lifecycle the fill, if it has moved. */
+  measure(window?: number): void {
+    const reading = this.read(window);
+    const { reading: source } = this.#live.meter;
+    if (window || source !== this.#measured) this.#host.dispatch({ type: "reading", session: this.#live.id, reading });
+    this.#measured = source;
+  }
+
+  /** Whether the session goes on working while none of its hooks arrives. */
+  isUnheard(): boolean {
+    return this.#lastReplies.filter(({ at }) => at > this.#live.lastHookAt).length === UNHEARD_REPLIES;
+  }
+
+  async #record(transcript: string | null): Promise<void> {
+    const { services, intentGuard } = this.#host;
+    const live = this.#live;
+    if (!transcript) return;
+    const { lastReplyAt } = live;
+    let grew = await record(services, live, transcript, { seen: (entry) => this.#saw(entry) });
+    for (const path of live.engine.subagentTranscripts(transcript, live.subagents)) {
+      const subagent = basename(path, ".jsonl").replace(/^agent-/, "");
+      grew = (await record(services, live, path, { subagent, seen: (entry) => intentGuard.sawEntry(entry) })) || grew;
+    }
+    if (grew) live.lastGrowthAt = Date.now();
+    if (live.lastReplyAt === lastReplyAt || this.#host.agent.current?.id !== live.id) return;
+    services.inbox.reclaimLost(live.agent, live.lastReplyAt - SETTLED_MS);
+    if (
+      this.#host.agent.block &&
+      !live.mishap &&
+      live.lastReplyAt > (this.#host.agent.current?.since ?? 0) &&
+      !isWaiting(this.#host.agent.block)
+    ) {
+      this.#host.dispatch({ type: "unstuck", session: live.id, replied: true });
+    }
+  }
+
+  #saw(entry: Entry): void {
+    const { services, intentGuard } = this.#host;
+    const live = this.#live;
+    intentGuard.sawEntry(entry);
+    if (entry.kind === "call") live.openCalls.set(entry.id, { ...entry.call, at: entry.at });
+    if (entry.kind === "result") {
+      const call = live.openCalls.get(entry.id);
+      live.openCalls.delete(entry.id);
+      // A denied call never reaches the script form of the hook, so only the transcript shows it repeating.
+      if (call && services.config.relay.hook === "script") {
+        this.#host.guards.afterStep([{ ...call, result: entry.failed ? entry.text : entry.id }], "transcript");
+        if (entry.failed) this.lastUnhookedAt = entry.at;
+      }
+    }
+    if (entry.kind === "subagent") live.subagents.add(entry.id);
+    if (entry.kind === "said") live.lastSaid = entry.text;
+    // What ended an earlier turn says nothing about this one.
+    const current = entry.at >= (this.#host.agent.current?.since ?? 0) - 5;
+    if (entry.kind === "error" && current) live.mishap = entry.error;
+    if (entry.kind === "interrupted" && current) live.mishap = "interrupted";
+    if (entry.kind === "context" && entry.text.includes(PACKET_MARK)) live.packetPending = false;
+    if (entry.kind !== "reply") return;
+    if (this.#lastReplies.at(-1)?.id !== entry.spend.id) {
+      this.#lastReplies = [...this.#lastReplies, { id: entry.spend.id, at: entry.at }].slice(-UNHEARD_REPLIES);
+    }
+    if (!live.lastReplyAt) updateGeneration(services.db, live, { model: entry.spend.model });
+    live.lastReplyAt = entry.at;
+    live.mishap = undefined;
+    if (!live.packetPending) return;
+    live.packetPending = false;
+    services.log.warn(`${live.id} began without its packet`);
+    const body = `Your arrival packet did not reach you. Read it now: ${packetPath(services, live.agent, live.generation)}`;
+    services.inbox.post({ agent: live.agent, sender: "relay", body, key: `standing:packet:${live.id}` });
+  }
+}

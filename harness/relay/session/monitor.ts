@@ -1,0 +1,183 @@
+import { existsSync } from "node:fs";
+import { turns } from "../../lib/turns.ts";
+import { formatDuration } from "../../lib/units.ts";
+import { isWaiting, type Session, sessionsOf } from "../lifecycle/agent.ts";
+import { checkBudget } from "../limits/budget.ts";
+import { settleDialogs } from "./approvals.ts";
+import { Follower, type FollowerHost, SETTLED_MS } from "./follower.ts";
+import type { Live } from "./live.ts";
+import { lastLines, Sessions } from "./sessions.ts";
+
+/** The transcript is written about 100 ms after a hook. */
+const AFTER_HOOK_MS = 250;
+const WHILE_ACTIVE_MS = 1000;
+const SLOW_START_MS = 20_000;
+/** In multiples of `relay.stall_after`. */
+const RESTART_SILENT = 3;
+const REPORT_LONG_CALL = 12;
+
+export interface MonitorHost extends FollowerHost {
+  sessions: Sessions;
+  close(live: Live): Promise<void>;
+  endTurn(live: Live): Promise<unknown>;
+}
+
+/**
+ * Finds what no hook reports: dialogs, API errors, silence, and whatever happened while the daemon was down.
+ * It looks shortly after a hook and once a second during work. At rest it has no timer.
+ */
+export class Monitor {
+  readonly follower: Follower;
+  readonly #host: MonitorHost;
+  readonly #live: Live;
+  #timer: NodeJS.Timeout | undefined;
+  #dueAt = Infinity;
+  readonly #inTurn = turns();
+  #lookedAt = Date.now();
+
+  constructor(host: MonitorHost, live: Live) {
+    this.#host = host;
+    this.#live = live;
+    this.follower = new Follower(host, live);
+  }
+
+  poke(delay = AFTER_HOOK_MS): void {
+    if (this.#live.closing || this.#dueAt <= Date.now() + delay) return;
+    clearTimeout(this.#timer);
+    this.#dueAt = Date.now() + delay;
+    this.#timer = setTimeout(() => {
+      this.#dueAt = Infinity;
+      this.#inTurn(() => this.#look()).catch(this.#host.services.report);
+    }, delay);
+  }
+
+  #session(): Session | undefined {
+    return sessionsOf(this.#host.agent).find(({ id }) => id === this.#live.id);
+  }
+
+  async #look(): Promise<void> {
+    const live = this.#live;
+    const now = Date.now();
+    // Time that the machine spent suspended is not silence of the session's.
+    if (now - this.#lookedAt > 10 * WHILE_ACTIVE_MS) live.lastGrowthAt = now;
+    this.#lookedAt = now;
+    await live.opened.catch(() => undefined);
+    if (!this.#host.sessions.isRunning(live)) return this.#host.close(live);
+    const { stage, tasks = [] } = this.#session() ?? {};
+    const restless = stage !== "idle" || tasks.length > 0 || this.#host.agent.block?.cause === "dialog";
+    if (stage !== "held" && (restless || now - live.lastHookAt < 2 * SETTLED_MS)) this.poke(WHILE_ACTIVE_MS);
+    if (stage === "launching") return this.#examineStart();
+    if (stage === "held" || stage === "ending") return;
+    await this.follower.catchUp();
+    this.follower.measure();
+    checkBudget(this.#host);
+    this.#host.services.intent.review(SETTLED_MS);
+    if (this.#lostItsHooks()) return;
+    await this.#examine(now);
+  }
+
+  /** A setting that we cannot read, or that has changed since the launch, may keep HTTP hooks out. Scripts get through. */
+  #lostItsHooks(): boolean {
+    const { sessions, services } = this.#host;
+    const { id, engine } = this.#live;
+    const overHttp = engine.usesHttpHooks && services.config.relay.hook === "http" && !sessions.withoutHttpHooks;
+    if (!overHttp || !this.follower.isUnheard()) return false;
+    services.log.warn(`${id} works, and its HTTP hooks do not arrive; it is resumed with scripts for hooks`);
+    sessions.withoutHttpHooks = true;
+    this.#host.dispatch({ type: "renew", session: id });
+    return true;
+  }
+
+  async #examineStart(): Promise<void> {
+    const { engine, pane, id, startedAt } = this.#live;
+    const screen = pane && (await this.#host.services.tmux.screen(pane.id));
+    if (!screen) return;
+    const seen = engine.look(screen);
+    if (engine.startsAtPrompt && !this.#session()?.prompted && (seen === "empty-prompt" || seen === "draft")) {
+      this.#host.dispatch({ type: "held", session: id });
+    } else if (seen === "dialog" || Date.now() - startedAt > SLOW_START_MS) {
+      await this.#stuck("dialog", "launching");
+    }
+  }
+
+  async #examine(now: number): Promise<void> {
+    const { services, agent } = this.#host;
+    const live = this.#live;
+    const session = this.#session();
+    if (!session || !live.pane) return;
+    const { mishap, id } = live;
+    live.mishap = undefined;
+    if (typeof mishap === "object") return void this.#host.dispatch({ type: "api-error", session: id, error: mishap });
+    if (mishap && session.stage === "busy") {
+      settleDialogs(services, live);
+      return void this.#host.dispatch({ type: "interrupted", session: id });
+    }
+    if (agent.block?.cause === "unresponsive") return this.#stuck("unresponsive", session.stage);
+    const presence = live.engine.presence(live.pane.pid, live);
+    const asking = services.questions.open(agent.name).some((question) => question.session === id);
+    if (
+      presence !== "waiting" &&
+      !asking &&
+      isWaiting(agent.block) &&
+      agent.block?.cause !== "stall" &&
+      agent.next?.stage !== "launching"
+    ) {
+      this.#host.dispatch({ type: "unstuck", session: id, replied: false });
+    }
+    if (now - live.lastHookAt < SETTLED_MS) return;
+    if (
+      agent.pause &&
+      !agent.handoff &&
+      !session.byPerson &&
+      session.stage === "busy" &&
+      this.follower.lastUnhookedAt > live.lastHookAt + SETTLED_MS
+    ) {
+      // No hook comes that could hold it, so only ending the process does.
+      return void this.#host.dispatch({ type: "renew", session: id });
+    }
+    if (presence === "waiting") {
+      // A menu that a person opened in an idle session holds nothing up.
+      if (!asking && session.stage === "busy") await this.#stuck("dialog", "busy");
+      return;
+    }
+    if (asking && presence) settleDialogs(services, live);
+    if (session.stage === "idle") {
+      services.inbox.reclaimLost(agent.name, now - SETTLED_MS);
+      const missing = agent.fill.begun && !!live.transcript && !existsSync(live.transcript);
+      services.alerts.set(
+        `transcript:${agent.name}`,
+        missing &&
+          `${live.engine.title} writes no transcript, so the context cannot be measured. See \`relaygent doctor\`.`,
+      );
+    } else if (session.stage === "busy" && presence === "idle") {
+      await this.#host.endTurn(live);
+    } else if (session.stage === "busy" && !asking) {
+      await this.#examineSilence(now - Math.max(live.lastHookAt, live.lastGrowthAt));
+    }
+  }
+
+  async #examineSilence(silentMs: number): Promise<void> {
+    const { policy, agent } = this.#host;
+    const { id, openCalls } = this.#live;
+    const [call] = openCalls.values();
+    if (silentMs < policy.stallMs * (call ? REPORT_LONG_CALL : 1)) {
+      if (agent.block?.cause === "stall") this.#host.dispatch({ type: "unstuck", session: id, replied: false });
+    } else if (!call && silentMs > policy.stallMs * RESTART_SILENT) {
+      this.#host.dispatch({ type: "renew", session: id });
+    } else if (agent.block?.cause !== "stall") {
+      await this.#stuck(
+        "stall",
+        "busy",
+        call ? `${call.label} has run for ${formatDuration(Date.now() - call.at)}.\n` : "",
+      );
+    }
+  }
+
+  async #stuck(cause: "dialog" | "unresponsive" | "stall", stage: Session["stage"], preface = ""): Promise<void> {
+    const detail = preface + (await lastLines(this.#host, this.#live));
+    const { block } = this.#host.agent;
+    const known = block?.cause === cause && block.detail === detail;
+    if (known || this.#session()?.stage !== stage || (cause === "unresponsive" && block?.cause !== cause)) return;
+    this.#host.dispatch({ type: "stuck", session: this.#live.id, cause, detail });
+  }
+}

@@ -1,0 +1,211 @@
+import { createHash, randomUUID } from "node:crypto";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { engineNamed } from "../../engines/index.ts";
+import { newToken } from "../../home/secrets.ts";
+import { writeAtomic } from "../../lib/files.ts";
+import { endMarked, holdTerminal, isAlive, MARK, terminate } from "../../lib/processes.ts";
+import { latch } from "../../lib/waiting.ts";
+import { writeLaunchScript } from "../../tmux/script.ts";
+import type { Pane } from "../../tmux/tmux.ts";
+import { hookCount } from "../handoff/packet.ts";
+import { sessionsOf } from "../lifecycle/agent.ts";
+import { findGeneration } from "../record/generations.ts";
+import { systemPromptOf } from "../texts.ts";
+import type { LaunchChoices } from "./launch-choices.ts";
+import { launchChoices } from "./launch-choices.ts";
+import type { Host, Live, SessionRow } from "./live.ts";
+import { Meter } from "./meter.ts";
+
+/** In a session's folder once it has listed our tools. */
+const LISTED = "tools-listed";
+
+export function groupOf(agent: string): string {
+  return `agent-${agent}`;
+}
+
+/** The processes and panes of one agent. This is the only place that starts or ends a session. */
+export class Sessions {
+  readonly #host: Host;
+  readonly #live = new Map<string, Live>();
+  /** Set once a session has worked without its hooks arriving. */
+  withoutHttpHooks = false;
+
+  constructor(host: Host) {
+    this.#host = host;
+  }
+
+  get(id: string | undefined): Live | undefined {
+    return id === undefined ? undefined : this.#live.get(id);
+  }
+
+  all(): Live[] {
+    return [...this.#live.values()];
+  }
+
+  /** Takes over the sessions that an earlier daemon left, running or not. */
+  adopt(panes: Pane[]): Live[] {
+    const { db } = this.#host.services;
+    const rows = db.all<SessionRow>(
+      "SELECT * FROM sessions WHERE agent = ? AND closedAt IS NULL",
+      this.#host.agent.name,
+    );
+    return rows.map((row) => {
+      const live = this.#track(row);
+      const pane = panes.find(({ group, name }) => group === groupOf(row.agent) && name === row.id);
+      if (pane) this.#attach(live, pane);
+      if (!this.mayLackTools(live)) live.toolsListed.open(0);
+      return live;
+    });
+  }
+
+  /** An engine that found no daemon when it started does not look for our tools again. */
+  mayLackTools({ folder }: Live): boolean {
+    return !existsSync(join(folder, LISTED)) && !existsSync(join(folder, "released"));
+  }
+
+  launch(id: string): Live {
+    const { services, agent } = this.#host;
+    const session = sessionsOf(agent).find((each) => each.id === id);
+    const generation = agent.generation + (session === agent.next ? 1 : 0);
+    const earlier = session?.resumes ? findGeneration(services.db, agent.name, generation) : undefined;
+    const conversation = earlier?.conversation ?? randomUUID();
+    const transcript = earlier?.transcript ?? null;
+    const row = { id, agent: agent.name, generation, token: newToken(), url: services.url, conversation, transcript };
+    const live = this.#track({ ...row, startedAt: Date.now() });
+    live.opened = this.#open(live, launchChoices(this.#host, live, session, !!earlier?.conversation));
+    return live;
+  }
+
+  /** Resolves when the process is gone. */
+  async terminate(live: Live): Promise<void> {
+    await live.opened.catch(() => undefined);
+    if (this.isRunning(live) && live.pane) await terminate(live.pane.pid);
+  }
+
+  isRunning({ pane }: Live): boolean {
+    return !!pane && !pane.dead && isAlive(pane.pid);
+  }
+
+  /** Ends what the session left running, and forgets it. */
+  async dispose(live: Live): Promise<void> {
+    const { db } = this.#host.services;
+    await endMarked(markOf(live));
+    await this.tidy();
+    live.letGo();
+    this.#live.delete(live.id);
+    rmSync(live.folder, { recursive: true, force: true });
+    db.run("UPDATE sessions SET closedAt = ?, token = '' WHERE id = ?", Date.now(), live.id);
+  }
+
+  /** Shows the pane that matters and closes dead ones. A person's last pane stays, so that they stay attached. */
+  async tidy(): Promise<void> {
+    const { tmux } = this.#host.services;
+    await Promise.allSettled(this.all().map(({ opened }) => opened));
+    const panes = (await tmux.panes()).filter(({ group }) => group === groupOf(this.#host.agent.name));
+    const wanted = new Set(sessionsOf(this.#host.agent).map(({ id }) => id));
+    // A pane of an agent's that no session claims is a person's, unless it is dead or has a name of ours.
+    const ours = ({ name, dead }: Pane): boolean => dead || !!this.get(name)?.closing;
+    const stale = panes.filter((pane) => !wanted.has(pane.name) && ours(pane));
+    if (stale.length === panes.length && stale[0]?.attached) stale.pop();
+    await this.show();
+    for (const { id } of stale) await tmux.close(id);
+  }
+
+  /** The current session, or the successor while that needs a person. */
+  shown(): Live | undefined {
+    const { current, next, block } = this.#host.agent;
+    return this.get((next?.stage === "launching" && block?.cause === "dialog" ? next : current)?.id);
+  }
+
+  async show(): Promise<void> {
+    const pane = this.shown()?.pane;
+    if (pane) await this.#host.services.tmux.show(pane.id);
+  }
+
+  async #open(live: Live, options: LaunchChoices): Promise<void> {
+    const { services } = this.#host;
+    const { db, home, tmux, root, cwd, tools } = services;
+    const { id, agent, generation, token, url, conversation, transcript, startedAt, folder, engine } = live;
+    const sql = `INSERT OR REPLACE INTO sessions (id, agent, generation, token, url, conversation, transcript, startedAt)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?)`;
+    db.run(sql, id, agent, generation, token, url, conversation, transcript, startedAt);
+    rmSync(folder, { recursive: true, force: true });
+    const parts = hookCount(options.config, engine);
+    const systemPrompt = systemPromptOf(home, agent);
+    const name = `${agent}-${generation}`;
+    const program = engine.prepare({
+      home,
+      root,
+      folder,
+      cwd,
+      name,
+      conversation,
+      systemPrompt,
+      url,
+      token,
+      tools,
+      parts,
+      readOnly: !!services.assignment?.readOnly,
+      withoutHttpHooks: this.withoutHttpHooks,
+      ...options,
+    });
+    const identity = {
+      RELAYGENT_HOME: home.root,
+      RELAYGENT_AGENT: agent,
+      RELAYGENT_GENERATION: String(generation),
+      RELAYGENT_SESSION: conversation,
+      RELAYGENT_TOKEN: token,
+      [MARK]: markOf(live),
+    };
+    writeAtomic(join(folder, "parts"), String(parts));
+    writeLaunchScript(join(folder, "launch.sh"), { ...program, env: { ...program.env, ...identity } });
+    this.#attach(live, await tmux.open(groupOf(agent), id, join(folder, "launch.sh")));
+  }
+
+  #attach(live: Live, pane: Pane): void {
+    live.pane = pane;
+    if (!pane.dead) live.letGo = holdTerminal(pane.tty);
+  }
+
+  #track(row: SessionRow): Live {
+    const { home } = this.#host.services;
+    const session = sessionsOf(this.#host.agent).find(({ id }) => id === row.id);
+    const engine = session ? engineNamed(session.engine) : this.#host.engine;
+    const now = Date.now();
+    const live: Live = {
+      ...row,
+      engine,
+      folder: join(home.run, "sessions", row.id),
+      pane: undefined,
+      opened: Promise.resolve(),
+      letGo: () => undefined,
+      parts: latch(),
+      toolsListed: latch(),
+      meter: new Meter(engine),
+      lastHookAt: now,
+      lastGrowthAt: now,
+      lastReplyAt: 0,
+      lastSaid: "",
+      subagents: new Set(),
+      openCalls: new Map(),
+    };
+    live.toolsListed.promise
+      .then((at) => at && !live.closing && writeAtomic(join(live.folder, LISTED), ""))
+      .catch(this.#host.services.report);
+    this.#live.set(row.id, live);
+    return live;
+  }
+}
+
+/** The last lines of a pane, as the reason for a block or a failure. */
+export async function lastLines({ services }: Host, { pane }: Live): Promise<string> {
+  const screen = pane && (await services.tmux.screen(pane.id, 10).catch(() => undefined));
+  const lines = (screen?.text ?? "").split("\n").filter((line) => line.trim() && !/^[─╌]+$/.test(line));
+  return lines.slice(-25).join("\n");
+}
+
+/** Unique across homes, because it is made from the session's token. */
+function markOf({ token }: Live): string {
+  return createHash("sha256").update(token).digest("hex").slice(0, 20);
+}

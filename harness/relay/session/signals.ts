@@ -1,0 +1,217 @@
+import type { FinishedCall, Reply, Signal } from "../../engines/engine.ts";
+import { refusalOf } from "../../engines/permissions/judge.ts";
+import { readRules } from "../../engines/permissions/rules.ts";
+import { isInside } from "../../lib/files.ts";
+import { estimateTokens } from "../../lib/text.ts";
+import { thresholdsOf } from "../lifecycle/policy.ts";
+import { checkQuota } from "../limits/quota.ts";
+import { hasOwnerHook, runOwnerHook } from "../owner-hooks.ts";
+import { updateGeneration } from "../record/generations.ts";
+import type { Runner } from "../runner.ts";
+import { PREFIX } from "../texts.ts";
+import { onPermission, onQuestion, settleDialogs } from "./approvals.ts";
+import type { Live } from "./live.ts";
+import { Meter } from "./meter.ts";
+
+/** More of the owner's post-tool-use hooks than this at once are skipped, so that a slow one cannot pile up. */
+const MAX_RUNNING_HOOKS = 8;
+
+/** Pages hear of a step after this long, so that drawing it does not compete with the session's next request. */
+const NEXT_REQUEST_MS = 15;
+
+type Of<Kind extends Signal["kind"]> = Extract<Signal, { kind: Kind }>;
+
+/** Answers the hooks of one agent's sessions, in either of their two forms. */
+export class Signals {
+  readonly #runner: Runner;
+  #runningHooks = 0;
+
+  constructor(runner: Runner) {
+    this.#runner = runner;
+  }
+
+  async handle(live: Live, signal: Signal): Promise<Reply> {
+    const runner = this.#runner;
+    const session = live.id;
+    if (signal.kind === "quota") {
+      checkQuota(runner, signal.windows);
+      return {};
+    }
+    const previousAt = live.lastHookAt;
+    live.lastHookAt = Date.now();
+    if (signal.subagent) live.subagents.add(signal.subagent);
+    runner.monitorOf(live).poke();
+    if (signal.kind === "start") return this.#start(live, signal);
+    if (signal.kind === "step") return this.#step(live, signal, previousAt);
+    if (signal.kind === "call") return this.#call(live, signal, previousAt);
+    if (signal.kind === "permission") return this.#ask(live, signal);
+    if (signal.kind === "question") return onQuestion(runner.services, live, signal);
+    if (signal.subagent) return {};
+    live.halted = undefined;
+    switch (signal.kind) {
+      case "prompt":
+        return this.#prompt(live, signal);
+      case "turn-end":
+        runner.monitorOf(live).follower.measure(signal.window);
+        return runner.endTurn(live, signal);
+      case "interrupt":
+        settleDialogs(runner.services, live);
+        runner.dispatch({ type: "interrupted", session });
+        return {};
+      case "compacting":
+        return runner.hookReplies.reply(runner.dispatch({ type: "compacting", session, automatic: signal.automatic }));
+      case "end":
+        if (signal.byPerson) runner.dispatch({ type: "leaving", session });
+        return {};
+      default:
+        return {};
+    }
+  }
+
+  async #start(live: Live, signal: Of<"start">): Promise<Reply> {
+    const runner = this.#runner;
+    const { db, inbox } = runner.services;
+    const wasAtWork = runner.agent.current?.id === live.id && runner.agent.current.steps > 0;
+    const cleared = signal.source === "clear" && signal.conversation !== live.conversation;
+    if (signal.conversation !== live.conversation || signal.transcript !== live.transcript) {
+      // A person's /clear or /resume moves the process to another conversation.
+      const left = runner.monitorOf(live).follower.catchUp(live.transcript);
+      Object.assign(live, {
+        conversation: signal.conversation,
+        transcript: signal.transcript,
+        meter: new Meter(live.engine),
+      });
+      db.run(
+        "UPDATE sessions SET conversation = ?, transcript = ? WHERE id = ?",
+        live.conversation,
+        live.transcript,
+        live.id,
+      );
+      if (runner.agent.current?.id === live.id) {
+        updateGeneration(db, live, { conversation: live.conversation, transcript: live.transcript });
+      }
+      if (cleared) {
+        live.fresher = undefined;
+        runner.dispatch({ type: "cleared", session: live.id });
+        void left.then(() => inbox.reclaimUnanswered(live.agent));
+      }
+    }
+    if (signal.source !== "launch") return { context: (await runner.arrivals.refresh(live))[signal.part] };
+    await live.opened;
+    runner.dispatch({ type: "held", session: live.id });
+    // Only a person's /resume starts a conversation in a session that is already at work.
+    const parts = wasAtWork ? runner.arrivals.refresh(live) : live.parts.promise;
+    return { context: (await parts)[signal.part] };
+  }
+
+  #ask(live: Live, signal: Of<"permission">): Promise<Reply> {
+    const runner = this.#runner;
+    const detail = runner.services.secrets.mask(signal.call.label);
+    runner.dispatch({ type: "stuck", session: live.id, cause: "approval", detail });
+    return onPermission(runner.services, live, signal).finally(() =>
+      runner.dispatch({ type: "unstuck", session: live.id, replied: false }),
+    );
+  }
+
+  async #call(live: Live, signal: Of<"call">, previousAt: number): Promise<Reply> {
+    if (live.halted) {
+      // It was asked to end its turn and goes on, so only ending the process holds it.
+      this.#runner.dispatch({ type: "renew", session: live.id });
+      return { refuse: live.halted };
+    }
+    const { call, contained } = signal;
+    live.rules ??= readRules(live.folder);
+    const ask = (): Promise<Reply> => this.#ask(live, { ...signal, kind: "permission", questions: null });
+    const refuse = await refusalOf(live.rules, call, contained, ask);
+    if (refuse === undefined) return { allow: {} };
+    // No hook follows a refused call, and the guards and the inbox must still have their step.
+    const calls = [{ ...call, id: "", result: refuse, tokens: estimateTokens(refuse) }];
+    const { context } = await this.#step(live, { ...signal, kind: "step", calls }, previousAt);
+    return { refuse, context };
+  }
+
+  #prompt(live: Live, { text, finishedTasks }: Of<"prompt">): Reply {
+    const runner = this.#runner;
+    const { inbox, intent } = runner.services;
+    const from = finishedTasks ? "task" : text.startsWith(PREFIX) ? "relay" : "person";
+    if (runner.agent.current?.stage !== "busy") intent.review();
+    live.mishap = undefined;
+    if (from === "person") runner.guards.heardNews();
+    const effects = runner.dispatch({ type: "prompt", session: live.id, from, finishedTasks: finishedTasks ?? [] });
+    if (finishedTasks) runner.taskEnded();
+    const reply =
+      runner.agent.current?.stage === "ending"
+        ? { refuse: "Relaygent: this session is ending." }
+        : runner.hookReplies.reply(effects);
+    if (reply.refuse === undefined || from === "relay") return reply;
+    inbox.post({ agent: live.agent, sender: from === "task" ? "task" : "terminal", body: text });
+    return { refuse: `${reply.refuse} This was kept as a message.` };
+  }
+
+  async #step(live: Live, { calls, subagent, window }: Of<"step">, previousAt: number): Promise<Reply> {
+    const runner = this.#runner;
+    const { services, guards, intentGuard } = runner;
+    intentGuard.sawStep(calls, subagent ? Math.min(previousAt, Date.now() - 1000) : previousAt);
+    // A subagent's call may be in flight, which only the transcript will tell.
+    services.intent.review(runner.agent.current?.tasks.some(({ kind }) => kind === "subagent") ? 1500 : 0);
+    settleDialogs(services, live, { calls, subagent });
+    const aside = guards.afterStep(calls, subagent);
+    if (runner.agent.handoff && calls.some((call) => this.#mayChangeProject(call))) void runner.surveyor.refresh();
+    if (hasOwnerHook(services, "post-tool-use")) this.#tellOwner(live, calls, subagent);
+    if (runner.listenerCount("step")) setTimeout(() => runner.emit("step", calls, subagent), NEXT_REQUEST_MS);
+    if (subagent) {
+      const halted = runner.agent.pause && !runner.agent.current?.byPerson;
+      return halted ? { refuse: "Relaygent: paused." } : {};
+    }
+    await this.#measure(live, calls, window);
+    const effects = runner.dispatch({
+      type: "step",
+      session: live.id,
+      reading: runner.monitorOf(live).follower.read(window),
+      started: calls.flatMap(({ startedTask }) => startedTask ?? []),
+      stopped: calls.flatMap(({ stoppedTask }) => stoppedTask ?? []),
+    });
+    if (runner.agent.current?.stage === "ending") return { refuse: "Relaygent: this session is ending." };
+    const reply = runner.hookReplies.reply(effects, { routine: true, aside });
+    live.halted ??= reply.refuse;
+    return reply;
+  }
+
+  /** The hook answers from memory, except on the one step at which a threshold may have been passed unseen. */
+  async #measure(
+    { meter, transcript, lastHookAt }: Live,
+    calls: FinishedCall[],
+    window: number | undefined,
+  ): Promise<void> {
+    const { agent, policy } = this.#runner;
+    const written = calls.reduce((sum, { input }) => sum + estimateTokens(JSON.stringify(input)), 0);
+    meter.add({ at: lastHookAt, written, results: calls.reduce((sum, { tokens }) => sum + tokens, 0) });
+    if (!transcript) return;
+    meter.follow(transcript);
+    const { converge, handoff } = thresholdsOf(
+      { ...agent, fill: { ...agent.fill, window: agent.fill.window ?? window ?? null } },
+      policy,
+    );
+    const next = Math.min(handoff, agent.fill.nudged ? Infinity : converge);
+    if (!agent.handoff && next < Infinity && meter.mayHavePassed(next)) await meter.catchUp(transcript);
+  }
+
+  #mayChangeProject({ writes, file }: FinishedCall): boolean {
+    return writes && !(file && isInside(this.#runner.services.home.kb, file));
+  }
+
+  #tellOwner({ agent, generation, conversation }: Live, calls: FinishedCall[], subagent: string | undefined): void {
+    const { services } = this.#runner;
+    if (this.#runningHooks >= MAX_RUNNING_HOOKS) {
+      return services.log.warn("hook post-tool-use: skipped, because it is still running");
+    }
+    this.#runningHooks++;
+    const described = calls.map(({ tool, input, result }) => ({ tool, input, result }));
+    const fields = { agent, generation, session_id: conversation, subagent, tool: calls[0]?.tool, calls: described };
+    setImmediate(() => {
+      runOwnerHook(services, "post-tool-use", fields)
+        .catch(services.report)
+        .finally(() => this.#runningHooks--);
+    });
+  }
+}

@@ -1,0 +1,126 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import type { Member } from "../fleet/members.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
+import { isInside } from "../lib/files.ts";
+import { git } from "../lib/git.ts";
+import { plural } from "../lib/text.ts";
+import type { Services } from "../relay/services.ts";
+
+export interface Worktree {
+  path: string;
+  member: number;
+  repository: string;
+  branch: string;
+  /** The commit that the branch began at. */
+  base: string;
+}
+
+export interface Pruned {
+  removed: Worktree[];
+  kept: (Worktree & { why: string })[];
+}
+
+/** Ignored folders that a tool can make again. Any other ignored file may be somebody's only copy. */
+const REBUILT = /(^|\/)(node_modules|__pycache__|\.?venv|target|dist|build|coverage|\.(\w+_)?cache|\.next|\.gradle)\/$/;
+
+/** Branches from the commit that `member.cwd` is at, or from what the agent has brought. Returns the same folder within the new worktree. */
+export async function addWorktree(
+  { db, home }: Services,
+  { id, name, cwd }: Member,
+  brought?: { checkpoint: string; folder: string },
+): Promise<Worktree & { cwd: string }> {
+  const [top = "", common = "", base = ""] = await git(cwd, [
+    "rev-parse",
+    "--path-format=absolute",
+    "--show-toplevel",
+    "--git-common-dir",
+    "--verify",
+    brought ? `${brought.checkpoint}^` : "HEAD",
+  ]).then(
+    (output) => output.split("\n"),
+    () =>
+      Promise.reject(
+        new RelayError(
+          `A worktree needs a git repository with a commit, and ${cwd} is none.`,
+          "Commit there first, or spawn without a worktree.",
+        ),
+      ),
+  );
+  const branches = (await git(top, ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/relaygent"])).split(
+    "\n",
+  );
+  const placeFor = (count: number): Pick<Worktree, "path" | "branch"> => {
+    const label = count > 1 ? `${name}.${count}` : name;
+    const place = { path: join(realpathSync(home.root), "worktrees", label), branch: `relaygent/${label}` };
+    return existsSync(place.path) || branches.includes(place.branch) ? placeFor(count + 1) : place;
+  };
+  const { path, branch } = placeFor(1);
+  db.durably(() => db.run("INSERT OR REPLACE INTO worktrees VALUES (?, ?, ?, ?, ?)", path, id, common, branch, base));
+  await git(top, ["worktree", "add", "--no-track", "-b", branch, path, base]);
+  // What was uncommitted there is uncommitted here.
+  for (const args of brought
+    ? [
+        ["read-tree", "-u", "--reset", brought.checkpoint],
+        ["reset", "--quiet"],
+      ]
+    : []) {
+    await git(path, args);
+  }
+  const within = resolve(path, brought?.folder ?? relative(top, cwd));
+  if (!existsSync(within) || !isInside(path, realpathSync(within))) {
+    throw new RelayError(`${cwd} is not in the last commit, so a worktree lacks it.`, "Commit it first.");
+  }
+  return { path, member: id, repository: common, branch, base, cwd: within };
+}
+
+/** Takes back the worktree of an agent that never ran. */
+export async function discardWorktree(services: Services, member: Member): Promise<void> {
+  const made = services.db.get<Worktree>("SELECT * FROM worktrees WHERE member = ?", member.id);
+  if (made) await remove(services, made, ["--force", "--force"]);
+}
+
+/** Removes each worktree that no agent uses and that holds nothing which exists only there. */
+export async function prune(services: Services, living: Member[]): Promise<Pruned> {
+  const pruned: Pruned = { removed: [], kept: [] };
+  for (const worktree of services.db.all<Worktree>("SELECT * FROM worktrees ORDER BY member")) {
+    const user = living.find(({ id, cwd }) => id === worktree.member || isInside(worktree.path, cwd));
+    try {
+      const why = user ? `${user.name} has not been ended` : await valuables(worktree);
+      if (!why) await remove(services, worktree, []);
+      if (why) pruned.kept.push({ ...worktree, why });
+      else pruned.removed.push(worktree);
+    } catch (error) {
+      pruned.kept.push({ ...worktree, why: messageOf(error) });
+    }
+  }
+  return pruned;
+}
+
+async function valuables({ path, repository, branch }: Worktree): Promise<string> {
+  const present = existsSync(path);
+  const status = present
+    ? await git(path, ["status", "--porcelain", "-z", "--ignored", "--no-renames", "--untracked-files=normal"])
+    : "";
+  const files = status.split("\0").filter(Boolean);
+  const changed = files.filter((line) => !line.startsWith("!!"));
+  const ignored = files.filter((line) => line.startsWith("!!") && !REBUILT.test(line.slice(3)));
+  // The agent may have left its branch, so its last commit counts too.
+  const tips = [`refs/heads/${branch}`, ...(present ? [await git(path, ["rev-parse", "HEAD"])] : [])];
+  const elsewhere = ["--not", "--exclude=relaygent/*", "--branches", "--exclude=*/relaygent/*", "--remotes"];
+  const unmerged = Number(await git(repository, ["rev-list", "--count", "--ignore-missing", ...tips, ...elsewhere]));
+  return [
+    changed.length && plural(changed.length, "uncommitted change"),
+    unmerged && plural(unmerged, "unmerged commit"),
+    ignored.length && `ignored files such as ${ignored[0]?.slice(3)}`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+async function remove({ db }: Services, { path, repository, branch }: Worktree, flags: string[]): Promise<void> {
+  const isKnown = (await git(repository, ["worktree", "list", "--porcelain"])).split("\n").includes(`worktree ${path}`);
+  if (isKnown) await git(repository, ["worktree", "remove", ...flags, path]);
+  if (await git(repository, ["for-each-ref", `refs/heads/${branch}`])) await git(repository, ["branch", "-D", branch]);
+  db.run("DELETE FROM worktrees WHERE path = ?", path);
+}
