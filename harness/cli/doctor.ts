@@ -12,7 +12,7 @@ import { git } from "../lib/git.ts";
 import { isLoopback } from "../lib/network.ts";
 import { OWNER_HOOKS } from "../relay/owner-hooks.ts";
 import { Database } from "../store/database.ts";
-import { MIGRATIONS } from "../store/migrations.ts";
+import { MIGRATIONS } from "../store/migrations/index.ts";
 import { fallbacks, prerequisites } from "./checks.ts";
 import { Client } from "./client.ts";
 import type { Kit } from "./kit.ts";

@@ -25,7 +25,7 @@ import { Reminders } from "../schedule/reminders.ts";
 import { Database } from "../store/database.ts";
 import { EventLog } from "../store/events.ts";
 import { openLog } from "../store/log.ts";
-import { MIGRATIONS } from "../store/migrations.ts";
+import { MIGRATIONS } from "../store/migrations/index.ts";
 import { Tmux } from "../tmux/tmux.ts";
 import { agentTools } from "../verbs/index.ts";
 import { tellAll } from "../verbs/standing.ts";

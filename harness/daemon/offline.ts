@@ -5,7 +5,7 @@ import { Secrets } from "../home/secrets.ts";
 import { SearchIndex } from "../memory/search-index.ts";
 import { Database, takeLock } from "../store/database.ts";
 import { EventLog } from "../store/events.ts";
-import { MIGRATIONS } from "../store/migrations.ts";
+import { MIGRATIONS } from "../store/migrations/index.ts";
 import { callVerb } from "../verbs/index.ts";
 import { openContext, ownerToken } from "./context.ts";
 

@@ -4,7 +4,7 @@ import { isScalar, parseDocument, visit } from "yaml";
 import { loginIn } from "../config/credentials.ts";
 import { readText } from "../lib/files.ts";
 import { Database } from "../store/database.ts";
-import { MIGRATIONS } from "../store/migrations.ts";
+import { MIGRATIONS } from "../store/migrations/index.ts";
 import type { Home } from "./layout.ts";
 import { Secrets } from "./secrets.ts";
 

@@ -16,7 +16,7 @@ import { readText } from "../lib/files.ts";
 import { git } from "../lib/git.ts";
 import { oneLine } from "../lib/text.ts";
 import { Database, takeLock } from "../store/database.ts";
-import { MIGRATIONS } from "../store/migrations.ts";
+import { MIGRATIONS } from "../store/migrations/index.ts";
 import { removeSecrets } from "./backup-secrets.ts";
 import { claimHome, type Home, homeAt } from "./layout.ts";
 import { Secrets } from "./secrets.ts";

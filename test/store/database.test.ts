@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { Secrets } from "../../harness/home/secrets.ts";
 import { Database, takeLock } from "../../harness/store/database.ts";
 import { openLog } from "../../harness/store/log.ts";
-import { MIGRATIONS } from "../../harness/store/migrations.ts";
+import { MIGRATIONS } from "../../harness/store/migrations/index.ts";
 import { openHome, scratch } from "../support/setup.ts";
 
 test("a migration keeps the data, a failed one changes nothing, and a newer format is refused untouched", () => {
