@@ -6,10 +6,20 @@ import type { Launch } from "../engine.ts";
 import { FOREVER_SECONDS } from "../launch.ts";
 import { permissionsFor } from "./permissions.ts";
 import { barToHttpHooks, type Settings, userSettings } from "./user-settings.ts";
+import { knownEvents } from "./version.ts";
 
 /** Claude Code compacts this far below its compaction window. */
 const COMPACTION_MARGIN = 33_000;
-const EVENTS = ["UserPromptSubmit", "Stop", "StopFailure", "Interrupt", "PreCompact", "SessionEnd", "Notification"];
+const EVENTS = [
+  "UserPromptSubmit",
+  "Stop",
+  "StopFailure",
+  "Interrupt",
+  "PreCompact",
+  "SessionEnd",
+  "Notification",
+  "PostModelSwitch",
+];
 
 export function compactionPoint(limit: number, window: number): number {
   return Math.min(window, compactionWindow(limit)) - COMPACTION_MARGIN;
@@ -44,11 +54,8 @@ function compactionWindow(limit: number): number {
   return Math.min(1_000_000, Math.max(400_000, limit + 2 * COMPACTION_MARGIN));
 }
 
-function hooks(
-  { config, root, folder, url, token, parts }: Launch,
-  gated: string[],
-  overHttp: boolean,
-): Record<string, object[]> {
+function hooks(launch: Launch, gated: string[], overHttp: boolean): Record<string, object[]> {
+  const { config, root, folder, url, token, parts } = launch;
   const script = (name: string, timeout: number, ...args: string[]): object => ({
     type: "command",
     command: "/bin/sh",
@@ -67,7 +74,7 @@ function hooks(
     return { matcher, hooks: [{ ...script("ask", 60), if: pattern && rule }] };
   });
   return {
-    ...Object.fromEntries(EVENTS.map((event) => [event, [{ hooks: [forward] }]])),
+    ...Object.fromEntries(knownEvents(launch, EVENTS).map((event) => [event, [{ hooks: [forward] }]])),
     ...(config.relay.hook === "http"
       ? { PostToolBatch: [{ hooks: [forward] }] }
       : { PostToolUse: eachCall, PostToolUseFailure: eachCall }),
