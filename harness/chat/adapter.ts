@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Login, Platform } from "../config/chat.ts";
+import { backoffMs } from "../lib/backoff.ts";
 import { messageOf } from "../lib/errors.ts";
 import type { Dialect } from "./markdown/dialect.ts";
 
@@ -139,8 +140,8 @@ export class ChatError extends Error {
   }
 }
 
-export function backoffMs(failures: number): number {
-  return Math.min(30_000, 250 * 2 ** failures);
+export function retryDelayMs(failures: number): number {
+  return backoffMs(failures, 250, 30_000);
 }
 
 /** Waits out rate limits, so that a long history is read on from where it was. */

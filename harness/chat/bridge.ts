@@ -7,7 +7,15 @@ import { plural } from "../lib/text.ts";
 import { formatDuration, parseDuration } from "../lib/units.ts";
 import { latch, within } from "../lib/waiting.ts";
 import { contactKey, lastContact } from "../verbs/chat.ts";
-import { type Adapter, backoffMs, ChatError, type History, type Identity, loadAdapter, type Sink } from "./adapter.ts";
+import {
+  type Adapter,
+  ChatError,
+  type History,
+  type Identity,
+  loadAdapter,
+  retryDelayMs,
+  type Sink,
+} from "./adapter.ts";
 import { catchUp } from "./catch-up.ts";
 import { Courier } from "./courier.ts";
 import { onPress, onReaction } from "./gestures.ts";
@@ -119,7 +127,7 @@ export class Bridge {
       if (signal.aborted) return;
       if (Date.now() - startedAt > LASTED_MS) failures = 0;
       this.#lose(error);
-      const waitMs = error?.retryMs ?? (error?.kind === "login" ? LOGIN_RETRY_MS : backoffMs(failures++));
+      const waitMs = error?.retryMs ?? (error?.kind === "login" ? LOGIN_RETRY_MS : retryDelayMs(failures++));
       await delay(waitMs, undefined, { signal }).catch(() => undefined);
     }
   }
@@ -196,7 +204,7 @@ export class Bridge {
     const again = (): void =>
       void this.#sweep(history, connection, routine || !failure, failure ? failures + 1 : 0).catch(context.report);
     clearTimeout(this.#sweepTimer);
-    this.#sweepTimer = setTimeout(again, failure ? Math.min(everyMs, backoffMs(failures + 2)) : everyMs);
+    this.#sweepTimer = setTimeout(again, failure ? Math.min(everyMs, retryDelayMs(failures + 2)) : everyMs);
   }
 
   #contact(): void {

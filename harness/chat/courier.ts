@@ -4,7 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { type Platform, TITLES } from "../config/chat.ts";
 import { codeOf } from "../lib/errors.ts";
 import { nameOf, type Place, policyOf } from "./access.ts";
-import { type Adapter, backoffMs, ChatError } from "./adapter.ts";
+import { type Adapter, ChatError, retryDelayMs } from "./adapter.ts";
 import { discard, type Staged } from "./files.ts";
 import type { Hub } from "./hub.ts";
 import { plain } from "./markdown/render.ts";
@@ -72,7 +72,7 @@ export class Courier {
           this.#stuck.set(lane, { since: this.#stuck.get(lane)?.since ?? Date.now(), error });
           this.#onChange();
         }
-        const waitMs = retryMs ?? (kind === "login" ? LOGIN_RETRY_MS : backoffMs(failures++));
+        const waitMs = retryMs ?? (kind === "login" ? LOGIN_RETRY_MS : retryDelayMs(failures++));
         try {
           // The platform's hint outlasts a restart.
           if (item && retryMs) outbox.save({ ...item, notBefore: Date.now() + retryMs });

@@ -5,7 +5,7 @@ import { messageOf } from "../lib/errors.ts";
 import { oneLine, tail } from "../lib/text.ts";
 import type { InTurn } from "../lib/turns.ts";
 import { parseDuration } from "../lib/units.ts";
-import { type Attachment, backoffMs, ChatError } from "./adapter.ts";
+import { type Attachment, ChatError, retryDelayMs } from "./adapter.ts";
 import { download } from "./files.ts";
 import type { Hub } from "./hub.ts";
 import type { Entry } from "./ledger.ts";
@@ -36,7 +36,7 @@ async function fetchNote(hub: Hub, entry: Entry, note: Attachment): Promise<stri
     } catch (error) {
       const { kind, retryMs } = ChatError.from(error);
       if (kind !== "passing" || tries === DOWNLOAD_TRIES) throw error;
-      await delay(retryMs ?? backoffMs(tries));
+      await delay(retryMs ?? retryDelayMs(tries));
     }
   }
 }
