@@ -2,6 +2,7 @@ import { chmodSync, existsSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { DEFAULT_DAILY_DOLLARS } from "../config/defaults.ts";
 import { writeSchema } from "../config/json-schema.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
@@ -91,9 +92,15 @@ export async function start(
   await kit.print(
     status,
     (shown) =>
-      `${statusView(shown)}\n\nThe goal is in ${home.intent}\nNext: relaygent open, status, attach, send TEXT or stop.`,
+      `${statusView(shown)}\n\n${defaultBudgetLine(config, shown)}The goal is in ${home.intent}\nNext: relaygent open, status, attach, send TEXT or stop.`,
   );
   if (status.agents[0]?.cause === "start" && !options.foreground) process.exitCode = 1;
+}
+
+function defaultBudgetLine({ budget }: Config, { quota }: Status): string {
+  if (budget.daily !== undefined) return "";
+  const what = quota.length ? "Spending outside your subscription's quota" : "Spending";
+  return `${what} stops at $${DEFAULT_DAILY_DOLLARS} a day; \`relaygent config set budget.daily off\` lifts that.\n`;
 }
 
 /** Waits for a daemon other than `former` to answer. */

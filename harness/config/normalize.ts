@@ -29,6 +29,8 @@ export function normalize(schema: z.ZodType, value: unknown): unknown {
   }
   if (typeof value === "object") return value;
   const word = String(value as string | number | boolean);
+  // The only choice of kinds is between a number and `off`.
+  if (type instanceof z.ZodUnion) return WORDS[word.toLowerCase()] === false ? "off" : normalize(z.number(), value);
   if (type instanceof z.ZodBoolean) return WORDS[word.toLowerCase()] ?? value;
   if (type instanceof z.ZodNumber) return /^\$?\d+(\.\d+)?$/.test(word) ? Number(word.replace("$", "")) : value;
   if (type instanceof z.ZodEnum) return type.options.find((option) => foldKey(option) === foldKey(word)) ?? value;

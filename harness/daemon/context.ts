@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, statSync } from "node:fs";
 import type { Config } from "../config/schema.ts";
 import { Fleet } from "../fleet/fleet.ts";
 import { Watches } from "../github/watches.ts";
@@ -61,12 +61,15 @@ export function openContext(root: string, home: Home): Context {
   const config = readSettings({ home, alerts, secrets });
   const cwd = workingFolder(home, config);
   const report = (error: unknown): void => {
-    const isStorage = (error instanceof RelayError && error.kind === "storage") || codeOf(error) === "ENOSPC";
+    const isStorage =
+      (error instanceof RelayError && error.kind === "storage") ||
+      /^(ENOSPC|EDQUOT|EFBIG|EROFS)$/.test(codeOf(error) ?? "");
     if (!isStorage || alerts.raise("storage", messageOf(error))) {
       log.error((error as Error | undefined)?.stack ?? messageOf(error));
     }
   };
   let graph: Graph | undefined;
+  const databaseFile = statSync(home.database).ino;
   const core: Omit<
     Context,
     "reminders" | "jobs" | "parts" | "fleet" | "peers" | "exchange" | "router" | "watches" | "rooms"
@@ -106,6 +109,8 @@ export function openContext(root: string, home: Home): Context {
       context.config = fresh;
       context.changes.emit("settings");
     },
+    isHomeGone: (): boolean =>
+      statSync(home.database, { throwIfNoEntry: false })?.ino !== databaseFile || !existsSync(home.lock),
     recall: (text: string): string => recallFor(context, text),
     agenda: (agent: string): string[] => agendaOf(context, agent),
   };

@@ -26,6 +26,7 @@ import { Tmux } from "../tmux/tmux.ts";
 import type { Context } from "../verbs/verb.ts";
 import { openContext, ownerToken } from "./context.ts";
 import { listen } from "./listen.ts";
+import { leaveIfHomeIsLost } from "./lost-home.ts";
 import { notify } from "./notify.ts";
 import { followSettings } from "./settings.ts";
 import { watchStorage } from "./storage.ts";
@@ -62,6 +63,7 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
   alerts.on("change", tell);
   context.changes.on("notice", (agent, text) => tell(alerts.keep(`notice:${agent}`, text)));
   watchStorage(context);
+  leaveIfHomeIsLost(context);
 
   const ready = latch<void>();
   const mcp = createMcp(context, manifestOf(context.root).version);

@@ -8,6 +8,8 @@ const ROOM_BYTES = 2 << 20;
 
 /** While the storage alert is open, tries to write now and then, and lets the agents go on when that works. */
 export function watchStorage({ alerts, db, home, runners }: Context): void {
+  // Past a limit on the size of files, a write is to fail as on a full disk, and not to end the daemon.
+  process.on("SIGXFSZ", () => undefined);
   const probe = join(home.run, "probe");
   const retry = (): void => {
     try {

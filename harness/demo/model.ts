@@ -54,7 +54,7 @@ export async function serveModel(script: Script): Promise<ScriptedModel> {
     if (!heard.tools.length) return send(response, { text: '{"title":"Scripted session"}' });
     const step = steps.get(thread) ?? 0;
     steps.set(thread, step + 1);
-    const request: ModelRequest = { ...heard, at, step, subagent: thread !== heard.session };
+    const request: ModelRequest = { ...heard, at, step, headers: incoming.headers, subagent: thread !== heard.session };
     model.requests.push(request);
     const reply = await script(request);
     if (reply.delayMs) await delay(reply.delayMs, undefined, { ref: false });

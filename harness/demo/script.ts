@@ -11,6 +11,7 @@ export interface ModelRequest {
   turns: number;
   model: string;
   tools: string[];
+  headers: Record<string, string | string[] | undefined>;
   /** Everything after the last assistant message: prompts, tool results and hook context. */
   news: string;
 }
@@ -25,6 +26,8 @@ export interface Reply {
   tools?: ToolUse[];
   /** The context size to report. The agent CLI believes it, so it drives fill and compaction. */
   tokens?: number;
+  /** Further fields of the Messages API's `usage`. */
+  usage?: object;
   delayMs?: number;
   headers?: Record<string, string>;
   error?: { status: number; type: string; headers?: Record<string, string>; fields?: object };

@@ -48,7 +48,7 @@ export interface Engine {
   /** A conversation that the user began by hand. Engines that lack `adopt` do not have it. */
   findConversation?(id: string): { transcript: string; cwd: string } | undefined;
   /** One read-only turn on a copy of an earlier conversation. */
-  consult?(consultation: Consultation): Promise<{ answer: string; spend: Spend[] }>;
+  consult?(consultation: Consultation): Promise<Consulted>;
 }
 
 export interface Running {
@@ -92,9 +92,16 @@ export interface Consultation {
   cwd: string;
   conversation: string;
   model: string | null;
+  /** The size of the conversation. */
+  tokens: number;
+  /** A private folder for this one question. */
+  folder: string;
   question: string;
   timeoutMs: number;
 }
+
+/** `failure` completes "The earlier session". What was spent counts either way. */
+export type Consulted = { spend: Spend[] } & ({ answer: string } | { failure: string });
 
 export interface Call {
   tool: string;
@@ -124,10 +131,13 @@ export interface FinishedCall extends Call {
   stoppedTask?: string;
 }
 
-export type Signal = { event: string; conversation: string; transcript: string; subagent?: string } & (
+export type Signal = { event: string; conversation: string; transcript: string; subagent?: string; cwd?: string } & (
   | { kind: "start"; source: "launch" | "clear" | "compact"; part: number }
   | { kind: "prompt"; text: string; finishedTasks: string[] | null }
-  | { kind: "step"; calls: FinishedCall[]; window?: number }
+  /** A `batch` has all the calls of one reply; otherwise a reply may have several steps. */
+  | { kind: "step"; calls: FinishedCall[]; window?: number; batch?: boolean }
+  /** A person has chosen another model at the terminal. */
+  | { kind: "model"; model: string }
   | { kind: "turn-end"; answer: string; tasks: Task[]; window?: number }
   | { kind: "interrupt" }
   | { kind: "compacting"; automatic: boolean }
@@ -156,6 +166,8 @@ export interface Reply {
   context?: string;
   /** Ends the turn, or refuses the prompt, the compaction or the tool, with this reason. */
   refuse?: string;
+  /** At the end of a turn, keeps any other hook from continuing it. */
+  halt?: boolean;
   /** Lets the tool run; for a question, with its answers in order. */
   allow?: { answers?: string[] };
 }
@@ -177,11 +189,21 @@ export interface Spend {
   output: number;
   cacheRead: number;
   cacheWrite: number;
-  cost: number;
+  /** The part of `cacheWrite` that is kept for an hour. */
+  cacheWriteHour?: number;
+  /** How many times the standard prices it is charged. */
+  factor?: number;
+  /** Dollars beside the tokens, as for web searches. */
+  fees?: number;
+  /** It is billed on top of a subscription. */
+  extra?: boolean;
+  /** In dollars, where the engine has prices of its own. */
+  cost?: number;
 }
 
 export interface ApiError {
-  cause: "overload" | "limit" | "login" | "too-long" | "rejected";
+  /** Only `too-long` and `rejected` can be the conversation's fault. */
+  cause: "overload" | "limit" | "login" | "cloud-login" | "account" | "model" | "too-long" | "rejected";
   text: string;
   resetsAt?: number;
 }
@@ -199,6 +221,8 @@ export type Entry = { at: number } & (
   | { kind: "result"; id: string; text: string; failed: boolean }
   | { kind: "context"; text: string }
   | { kind: "subagent"; id: string }
+  /** The session works in another folder from here on. */
+  | { kind: "moved"; folder: string }
   | { kind: "todos"; todos: Todo[]; replace: boolean }
   | { kind: "error"; error: ApiError }
   | { kind: "interrupted" | "compacted" }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { writeAtomic } from "../lib/files.ts";
-import { head, oneLine } from "../lib/text.ts";
+import { clip, head, oneLine } from "../lib/text.ts";
 import { formatTime } from "../lib/units.ts";
 import type { Message, Sender } from "./message.ts";
 
@@ -31,7 +31,12 @@ export function envelope(message: Message, folder: string, preface = ""): string
   // A name may be a stranger's choice, and must not be able to close the heading.
   const origin = source ? ` (${oneLine(source, 200).replace(/[[\]()]/g, " ")})` : "";
   const heading = `[message ${id} #${seal}, ${SENDERS[sender]}${origin}, ${formatTime(storedAt)}${repeat}${duty}]`;
-  return [preface, heading, bodyOf(message, folder), `[end of message ${id} #${seal}]`].filter(Boolean).join("\n");
+  const earlier =
+    message.earlierAnswer &&
+    `Your predecessor's last words go back as the answer, unless you give a better one with \`reply\`:\n${clip(message.earlierAnswer, PREVIEW_CHARS)}`;
+  return [preface, heading, bodyOf(message, folder), `[end of message ${id} #${seal}]`, earlier]
+    .filter(Boolean)
+    .join("\n");
 }
 
 export function sealsIn(text: string): { id: number; seal: string }[] {

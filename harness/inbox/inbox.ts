@@ -12,6 +12,7 @@ export const MAX_MESSAGE_BYTES = 8 << 20;
 const MAX_BLIND_OFFERS = 5;
 /** Repeats the condition of the index, so that finding open rows never reads closed ones. */
 const OPEN = "agent = ? AND (answeredAt IS NULL OR deliveredAt IS NULL)";
+const HELD = "offeredAt IS NOT NULL AND answeredAt IS NULL AND NOT owed";
 const OPEN_ROWS = "messages INDEXED BY messages_open";
 
 /** Every message for an agent, with its receipt. `unread` fires when one waits, `receipt` when one moves on,
@@ -104,10 +105,22 @@ export class Inbox extends EventEmitter<{
     for (const { id, seal } of sealsIn(text)) this.#moved(this.#db.run(sql, at, generation, agent, id, seal));
   }
 
+  /** Those that the current turn was given and has not answered. */
+  held(agent: string): Message[] {
+    return this.#db.all<Message>(`SELECT * FROM ${OPEN_ROWS} WHERE ${OPEN} AND ${HELD} ORDER BY id`, agent);
+  }
+
+  /** Keeps the last words of a turn that ended in a handoff with the messages that it was given. They stay open. */
+  keepEarlierAnswer(agent: string, text: string): void {
+    const sql = `UPDATE ${OPEN_ROWS} SET earlierAnswer = coalesce(earlierAnswer || char(10, 10), '') || ?1
+      WHERE ${OPEN} AND ${HELD} AND NOT instr(coalesce(earlierAnswer, ''), ?1)`;
+    this.#db.run(sql, text, agent);
+  }
+
   /** The turn ended well, which answers all that it was given. */
   answerHeld(agent: string, answer: string): void {
-    const sql = `UPDATE ${OPEN_ROWS} SET answeredAt = ?, answer = ?
-      WHERE ${OPEN} AND offeredAt IS NOT NULL AND answeredAt IS NULL AND NOT owed`;
+    const sql = `UPDATE ${OPEN_ROWS} SET answeredAt = ?, answer = coalesce(earlierAnswer, ?)
+      WHERE ${OPEN} AND ${HELD}`;
     this.#moved(this.#db.run(sql, Date.now(), answer, agent));
   }
 

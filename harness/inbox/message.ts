@@ -29,6 +29,8 @@ export interface Message {
   deliveredTo: number | null;
   answeredAt: number | null;
   answer: string | null;
+  /** What a session that had it said last before it handed off. It becomes the answer unless a successor replies. */
+  earlierAnswer: string | null;
 }
 
 export interface Post {

@@ -33,7 +33,8 @@ export function announce(runner: Runner, before: Agent | undefined): void {
     alerts.set(block.cause, `${name} is blocked: ${standingOf({ ...agent, pause: null, stopped: false }).reason}`);
   }
   if (pause?.by === "guard") {
-    alerts.set("paused", `${name} is paused: ${pause.reason}. \`relaygent resume\` goes on now.`);
+    const remedy = pause.unwatched ? "" : " `relaygent resume` goes on now.";
+    alerts.set("paused", `${name} is paused: ${pause.reason}.${remedy}`);
   }
   if (rest?.kind === "stalled") {
     alerts.set("stalled", `${name} went to sleep: ${rest.reason}. \`relaygent send\` wakes it.`);
@@ -63,7 +64,7 @@ function announceDetour({ agent, policy, engine, services }: Runner, before: Age
   if (before && detour === before.detour && fill.engine === before.fill.engine) return;
   const usual = engineNamed(agent.engine ?? policy.engine);
   const when = formatTime(unavailable[usual.name] ?? Date.now());
-  const away = `${name} goes on with ${engine.title}, because ${usual.title} is at a usage limit or failing. It returns at the first handoff after ${when}.`;
+  const away = `${name} goes on with ${engine.title}, because ${usual.title} is at a limit or failing. It returns at the first handoff after ${when}.`;
   services.alerts.setAll(`fallback:${name}:`, new Map(detour === "away" ? [[engine.name, away]] : []));
   if (before && detour === "back") services.alerts.tell(`fallback:${name}`, `${name} is back on ${engine.title}.`);
 }

@@ -7,11 +7,15 @@ import { Surveyor } from "../work/survey.ts";
 import { announce } from "./announce.ts";
 import { Arrivals } from "./handoff/arrival.ts";
 import { Handoffs } from "./handoff/handoffs.ts";
+import { saysMoreThanFarewell } from "./handoff/last-words.ts";
 import { advance } from "./lifecycle/advance.ts";
 import { type Agent, newAgent, sessionsOf } from "./lifecycle/agent.ts";
 import type { AgentEvent, Effect } from "./lifecycle/events.ts";
 import { type Policy, policyOf } from "./lifecycle/policy.ts";
+import { Budget } from "./limits/budget.ts";
 import { Guards } from "./limits/guards.ts";
+import { Oversight } from "./limits/oversight.ts";
+import { Progress } from "./limits/progress.ts";
 import { perform, RETRY_MS } from "./perform.ts";
 import { updateGeneration } from "./record/generations.ts";
 import type { Services } from "./services.ts";
@@ -37,6 +41,9 @@ export class Runner
   readonly sessions: Sessions;
   readonly surveyor: Surveyor;
   readonly guards: Guards;
+  readonly budget: Budget;
+  readonly oversight: Oversight;
+  readonly progress: Progress;
   readonly intentGuard: IntentGuard;
   readonly handoffs: Handoffs;
   readonly arrivals: Arrivals;
@@ -59,7 +66,10 @@ export class Runner
     this.agent = stored ? (JSON.parse(stored) as Agent) : newAgent(name);
     this.sessions = new Sessions(this);
     this.surveyor = new Surveyor(services);
-    this.guards = new Guards(this);
+    this.guards = new Guards(this, () => this.surveyor.fingerprint());
+    this.budget = new Budget(services, name);
+    this.oversight = new Oversight(services);
+    this.progress = new Progress(this, this.surveyor);
     this.intentGuard = new IntentGuard(this);
     this.handoffs = new Handoffs(this, this.surveyor, this.guards);
     this.arrivals = new Arrivals(this, this.surveyor, this.guards);
@@ -127,16 +137,21 @@ export class Runner
     // While nothing can be stored, a message cannot be marked as given, and would wake the agent again and again.
     const { inbox, alerts } = this.services;
     const awake = !before.rest && event.type !== "rest";
-    const world = {
-      now,
-      policy: this.policy,
-      unread: !alerts.isOpen("storage") && inbox.hasUnread(before.name, awake),
-    };
+    const isRoutine = event.type === "step" || event.type === "subagent-step" || event.type === "reading";
+    if (event.type === "resume") this.oversight.reset();
+    let unread = false;
+    try {
+      if (!isRoutine) this.budget.refresh();
+      unread = !alerts.isOpen("storage") && inbox.hasUnread(before.name, awake);
+    } catch (error) {
+      this.services.report(error);
+    }
+    const world = { now, policy: this.policy, unread, spent: this.budget.spent, unwatched: this.oversight.problem() };
     const { agent, effects, wakeAt } = advance(before, event, world);
     this.agent = agent;
-    const saved = this.#save(before, effects, event.type === "step" || event.type === "reading");
+    const saved = this.#save(before, effects, isRoutine);
     clearTimeout(this.#timer);
-    const delay = Math.min(wakeAt - now, saved ? Infinity : RETRY_MS);
+    const delay = Math.min(wakeAt - now, saved && !agent.pause?.unwatched ? Infinity : RETRY_MS);
     if (delay < Infinity) {
       this.#timer = setTimeout(() => this.dispatch({ type: "tick" }), Math.min(delay, LONGEST_WAIT_MS));
     }
@@ -145,6 +160,11 @@ export class Runner
     announce(this, event.type === "booted" ? undefined : before);
     this.emit("change");
     return effects;
+  }
+
+  /** No event is heard from here on. */
+  detach(): void {
+    this.#booted = false;
   }
 
   /** Resolves when every effect that is under way has finished. */
@@ -160,7 +180,7 @@ export class Runner
     if (!signal?.tasks.length) settleDialogs(this.services, live);
     if (!signal?.tasks.length) this.services.intent.review();
     const refusal = handoff?.letter === "asking" ? await this.handoffs.review() : undefined;
-    const changed = !handoff && !rest && this.policy.keepGoing && (await this.surveyor.hasChanged(current));
+    const changed = !rest && (await this.progress.hasChanged(current));
     if (!signal && live.lastHookAt !== lastHookAt) return {};
     this.#answer = signal?.answer ?? live.lastSaid;
     const effects = this.dispatch({
@@ -201,9 +221,13 @@ export class Runner
   /** A failure is reported and the relay goes on from memory: stopping it would lose more. */
   #save(before: Agent, effects: Effect[], routine: boolean): boolean {
     const { db, inbox, report } = this.services;
-    const { current, handoff, fill } = this.agent;
+    const { current, handoff, fill, pause } = this.agent;
     const material =
-      effects.length || current?.stage !== before.current?.stage || handoff || fill.begun !== before.fill.begun;
+      effects.length ||
+      current?.stage !== before.current?.stage ||
+      handoff ||
+      pause ||
+      fill.begun !== before.fill.begun;
     // Most steps change only counts, which the next reading saves off the step's path.
     if (routine && !material && current?.steps !== before.current?.steps) return true;
     try {
@@ -213,6 +237,8 @@ export class Runner
           if (effect.type === "answered") {
             inbox.answerHeld(this.agent.name, this.#answer || (this.agent.rest?.reason ?? ""));
           }
+          if (effect.type === "maybe-answered" && saysMoreThanFarewell(this.#answer))
+            inbox.keepEarlierAnswer(this.agent.name, this.#answer);
           if (effect.type === "handed-off") this.handoffs.close(effect, before.fill.tokens ?? 0);
         }
       });

@@ -38,6 +38,8 @@ export interface Services {
   intent: Intent;
   checkpoints: Checkpoints;
   tmux: Tmux;
+  /** Whether the files by which commands find this daemon have been deleted or moved. */
+  isHomeGone(): boolean;
   /** Notes that bear on an incoming message, or nothing. */
   recall(text: string): string;
   /** Open tasks, reminders and jobs, a line each. */

@@ -15,7 +15,7 @@ export const HANDOFF_REASONS: Record<HandoffReason, string> = {
   sleep: "a long sleep is cheaper to wake from in a fresh session",
   budget: "the budget is spent",
   died: "the session could not go on",
-  fallback: "another engine takes over during a usage limit or an outage",
+  fallback: "another engine takes over while this one cannot be used",
 };
 
 const BLOCKS: Record<BlockCause, [problem: string, remedy: string]> = {
@@ -27,6 +27,18 @@ const BLOCKS: Record<BlockCause, [problem: string, remedy: string]> = {
   overload: ["The API is failing.", ""],
   limit: ["A usage limit was reached.", ""],
   login: ["ENGINE is not signed in.", "Run `relaygent attach`, SIGN_IN, then `relaygent resume`."],
+  "cloud-login": [
+    "The cloud provider's credentials are missing or have expired.",
+    "Renew them, then `relaygent resume`.",
+  ],
+  account: [
+    "The account has no balance left, has reached its spend limit, or is on hold.",
+    "Settle that with the vendor, then `relaygent resume`.",
+  ],
+  model: [
+    "The API does not offer this model.",
+    "Correct agent.model, or name another with `relaygent handoff --model`.",
+  ],
   rejected: ["The API refuses the request.", "Check the account and agent.model, then `relaygent resume`."],
 };
 
@@ -34,7 +46,7 @@ const BLOCKS: Record<BlockCause, [problem: string, remedy: string]> = {
 export function standingOf(agent: Agent): Standing {
   const { current, handoff, pause, block, rest } = agent;
   if (agent.stopped) return { state: "stopped", reason: null };
-  if (pause && !handoff) {
+  if (pause && (!handoff || pause.unwatched)) {
     const reason = pause.until ? `${pause.reason}; resumes ${formatTime(pause.until)}` : pause.reason;
     return { state: "paused", reason, cause: pause.until ? "limit" : undefined };
   }
@@ -42,10 +54,12 @@ export function standingOf(agent: Agent): Standing {
   if (handoff) return { state: "handing-off", reason: HANDOFF_REASONS[handoff.reason] };
   const running = current?.stage === "busy" || current?.stage === "waking";
   if (current?.fresh && current.prompted) return { state: "starting", reason: null };
+  // A server that a finished agent has left running is no work.
+  const task = running ? undefined : current?.tasks.find(({ kind }) => kind === "subagent" || rest?.kind === "sleep");
+  if (task) return { state: "working", reason: `waiting for ${task.label}` };
   if (rest && !running) return { state: rest.kind === "finished" ? "finished" : "asleep", reason: rest.reason };
   if (!current || current.stage === "ending" || current.fresh) return { state: "starting", reason: null };
-  const awaited = running ? undefined : current.tasks.find(({ kind }) => kind === "subagent");
-  return { state: "working", reason: awaited ? `waiting for ${awaited.label}` : null };
+  return { state: "working", reason: null };
 }
 
 function describeBlock({ fill }: Agent, { cause, detail, retryAt, engine }: Block): string {

@@ -106,6 +106,11 @@ export class Jobs {
     });
   }
 
+  /** What the processes of the running jobs can be found by. */
+  marks(): string[] {
+    return this.running().map(markOf);
+  }
+
   logOf(id: number): string {
     return join(this.#services.home.files, "jobs", `${id}.log`);
   }

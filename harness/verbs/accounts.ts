@@ -4,8 +4,8 @@ import { buildReport, type Report } from "../goal/report.ts";
 import { RelayError } from "../lib/errors.ts";
 import { parseDuration } from "../lib/units.ts";
 import { allowances } from "../relay/limits/budget.ts";
-import { quotaOf } from "../relay/limits/quota.ts";
-import { costSince, totalsBy, totalsSince } from "../relay/record/spending.ts";
+
+import { costOf, quotaOf, totalsBy, totalsSince } from "../relay/record/spending.ts";
 import { parseSince } from "../schedule/when.ts";
 import { Zone } from "../schedule/zone.ts";
 import { runnerFor } from "./callers.ts";
@@ -29,9 +29,9 @@ export const usage = verb({
       models: totalsBy(db, "model", from),
       budgets: allowances(config.budget, Date.now()).map((allowance) => ({
         ...allowance,
-        spent: costSince(db, allowance.since),
+        spent: costOf(db, allowance),
       })),
-      quota: quotaOf(call),
+      quota: quotaOf(db),
     };
   },
 });

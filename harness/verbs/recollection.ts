@@ -1,4 +1,6 @@
-import { existsSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import * as z from "zod";
 import { engineNamed } from "../engines/index.ts";
 import { RelayError } from "../lib/errors.ts";
@@ -91,17 +93,14 @@ export const askPredecessor = verb({
       return { generation: wanted, answer: null, why, hits: await hitsFor(call, question, 5) };
     }
     const { config, home, cwd } = services;
-    const { answer, spend } = await engine.consult({
-      config,
-      home,
-      cwd,
-      conversation,
-      model,
-      question,
-      timeoutMs: timeoutSeconds * 1000,
-    });
-    for (const each of spend) recordSpend(call, { agent: name, generation: current }, each, Date.now(), null);
-    return { generation: wanted, answer: call.secrets.mask(answer), why: "", hits: [] };
+    const folder = join(home.run, "consultations", randomUUID());
+    const consultation = { config, home, cwd, folder, conversation, model, question, tokens: earlier.tokens ?? 0 };
+    const outcome = await engine
+      .consult({ ...consultation, timeoutMs: timeoutSeconds * 1000 })
+      .finally(() => rmSync(folder, { recursive: true, force: true }));
+    for (const each of outcome.spend) recordSpend(call, { agent: name, generation: current }, each, Date.now(), null);
+    if ("failure" in outcome) throw new RelayError(`The earlier session ${outcome.failure}`);
+    return { generation: wanted, answer: call.secrets.mask(outcome.answer), why: "", hits: [] };
   },
   say: ({ generation, answer, why, hits }) =>
     answer ??

@@ -8,8 +8,8 @@ import { type Context, verb } from "./verb.ts";
 export function tellAll({ runners, inbox }: Context, sender: "intent" | "relay", topic: string, body: string): void {
   for (const { agent, services } of runners.values()) {
     const prefix = `standing:${agent.name}:${topic}:`;
-    // A spawned agent at rest hears of it when something else wakes it.
-    const quiet = !!services.assignment;
+    // A spawned agent at rest hears of it when something else wakes it, and only a new intent reopens finished work.
+    const quiet = !!services.assignment || (sender !== "intent" && agent.rest?.kind === "finished");
     if (agent.launches) {
       inbox.post({ agent: agent.name, sender, body, key: prefix + crypto.randomUUID(), replaces: prefix, quiet });
     }

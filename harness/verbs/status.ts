@@ -5,7 +5,8 @@ import type { Alert } from "../inbox/alerts.ts";
 import { oneLine } from "../lib/text.ts";
 import type { State } from "../relay/lifecycle/agent.ts";
 import { percentOf, thresholdsOf } from "../relay/lifecycle/policy.ts";
-import { quotaOf } from "../relay/limits/quota.ts";
+import { quotaOf } from "../relay/record/spending.ts";
+
 import type { Runner } from "../relay/runner.ts";
 import { standingOf } from "../relay/state.ts";
 import { runnerFor, visibleRunners } from "./callers.ts";
@@ -89,7 +90,7 @@ function statusOf(context: Call, everywhere: boolean): Status {
     ],
     alerts: [...context.alerts.open(), ...unmirrored.filter(({ key }) => !context.alerts.isOpen(key))],
     parts: Object.values(context.parts).flatMap((part) => part.health()),
-    quota: quotaOf(context),
+    quota: quotaOf(context.db),
     indexing: context.indexer.progress() ?? null,
   };
 }

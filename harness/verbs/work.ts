@@ -67,6 +67,7 @@ export const finish = verb({
       if (exitCode !== 0) throw new RelayError(`Not finished: the owner's check \`${check}\` ${verdict}.\n${output}`);
     }
     const reason = summary?.trim() || "the goal is met";
+    await runner.progress.markFinished();
     reminders.cancelSleep(live.agent);
     events.add(originOf(runner.agent), "finished", { text: reason });
     runner.dispatch({ type: "rest", session: live.id, rest: { kind: "finished", reason } });

@@ -16,6 +16,8 @@ class World {
   now = 1_000_000;
   wakeAt = Infinity;
   unread = false;
+  spent = [];
+  unwatched: string | undefined;
   queue: Effect[] = [];
   log: Effect[] = [];
   alive = new Set<string>();
@@ -38,6 +40,8 @@ class World {
       expect(agent.fill).toMatchObject({ tokens: null, nudged: false });
     }
     if (agent.current?.resumes) expect(agent.current.engine).toBe(agent.fill.engine);
+    const isHeard = /step$/.test(event.type) && before.current?.released && before.current.stage !== "ending";
+    if (this.unwatched && isHeard) expect(effects.map(({ type }) => type)).toContain("refuse");
     for (const effect of effects) {
       if (effect.type === "say" && effect.notice.kind === "messages") this.unread = false;
       if (effect.type === "say" && effect.notice.kind === "messages") expect(agent.handoff).toBeNull();
@@ -56,7 +60,8 @@ class World {
     const { agent } = this;
     const { state } = standingOf(agent);
     const atRest =
-      ["stopped", "paused", "blocked"].includes(state) || (["asleep", "finished"].includes(state) && !this.unread);
+      ["stopped", "paused", "blocked"].includes(state) ||
+      (!!agent.rest && !agent.handoff && !this.unread && state !== "starting");
     const moving = sessionsOf(agent).some(({ stage }) => ["launching", "busy", "ending"].includes(stage));
     expect(
       atRest || moving || this.wakeAt < Infinity || agent.handoff?.letter === "writing",
@@ -127,6 +132,7 @@ class World {
   }
 }
 
+const SPENT = { by: "guard", reason: "the budget is spent", budget: "daily" };
 const pick = fc.constantFrom;
 const refusal = fc.record({ problem: pick("bad"), veto: fc.boolean() });
 const task = fc.record({ id: pick("a", "b"), kind: pick("shell", "subagent"), label: pick("task") });
@@ -143,11 +149,12 @@ const sessionEvent = fc.oneof(
   fc.record({
     type: pick("api-error"),
     error: fc.record({
-      cause: pick("overload", "limit", "login", "too-long", "rejected"),
+      cause: pick("overload", "limit", "login", "cloud-login", "account", "model", "too-long", "rejected"),
       text: pick(""),
       resetsAt: pick(undefined, 5_000_000),
     }),
   }),
+  fc.record({ type: pick("subagent-step", "model-chosen"), model: pick("opus", "haiku") }),
   fc.record({ type: pick("compacting"), automatic: fc.boolean() }),
   fc.record({ type: pick("letter-refused"), refusal }),
   fc.record({ type: pick("stuck"), cause: pick("dialog", "approval", "stall"), detail: pick("") }),
@@ -189,6 +196,11 @@ const moves = fc.array(
     move("kill", 1, fc.nat(1)),
     move("letter", 2, pick(0)),
     move("mail", 1, pick(0)),
+    move(
+      "limit",
+      1,
+      fc.record({ spent: pick([], [], [SPENT]), unwatched: pick(undefined, undefined, "the disk is full") }),
+    ),
     move("crash", 1, fc.boolean()),
   ),
   { maxLength: 120, size: "max" },
@@ -206,6 +218,7 @@ function play(world: World, [name, value]: [string, any]) {
   if (name === "kill" && session) world.exit(session);
   if (name === "letter" && world.agent.handoff) world.storeLetter();
   if (name === "mail") Object.assign(world, { unread: true }).send({ type: "tick" });
+  if (name === "limit") Object.assign(world, value).send({ type: "tick" });
   if (name === "crash") {
     world.queue = [];
     if (value) world.alive.clear();
@@ -224,6 +237,7 @@ test("in any order of events, with a crash between any two, sessions never overl
       handoffs += world.agent.generation - 1;
 
       // Whatever came before, a message is delivered once the world behaves.
+      play(world, ["limit", { spent: [], unwatched: undefined }]);
       play(world, ["crash", false]);
       world.send({ type: "resume" });
       play(world, ["mail", 0]);
@@ -307,6 +321,74 @@ test("failures back off up to a ceiling, and never end the run", () => {
   expect([waits.slice(0, 5), waits.at(-1)]).toEqual([[0, 0, 2000, 4000, 8000], 300_000]);
 });
 
+const refused = (effects: Effect[]) => effects.some(({ type }) => type === "refuse");
+
+test("a compaction that comes early is refused and the letter is still awaited; a real one is not waited for", () => {
+  const world = new World().settle();
+  world.step(20_000, 200_000);
+  world.step(130_000, 200_000);
+  expect([refused(world.fromCurrent({ type: "compacting", automatic: true })), world.agent.handoff]).toEqual([
+    true,
+    null,
+  ]);
+  world.step(144_000, 200_000);
+  expect(refused(world.fromCurrent({ type: "compacting", automatic: true }))).toBe(true);
+  expect(world.agent.handoff.letter).toBe("asking");
+  world.step(167_000, 200_000);
+  world.fromCurrent({ type: "compacting", automatic: true });
+  expect(world.agent.handoff.letter).toBe("writing");
+});
+
+test("another's hook that keeps a sleeper's turn going is overruled", () => {
+  const world = new World().settle();
+  world.fromCurrent({ type: "rest", rest: { kind: "sleep", reason: "" } });
+  const endTurn = () =>
+    world.fromCurrent({ type: "turn-end", hooked: true, changed: false }).some(({ type }) => type === "halt");
+  expect([endTurn(), endTurn()]).toEqual([false, true]);
+});
+
+describe("a spent budget", () => {
+  const overspent = () => {
+    const world = new World().settle();
+    world.step(20_000);
+    return Object.assign(world, { spent: [SPENT] });
+  };
+
+  test("leaves the agent a few steps for its letter, and its subagents none", () => {
+    const world = overspent();
+    expect(said(world.step(20_000))).toEqual(["letter"]);
+    expect(refused(world.fromCurrent({ type: "subagent-step" }))).toBe(true);
+    expect([1, 2, 3, 4, 5, 6].filter(() => refused(world.step(20_000)))).toEqual([6]);
+  });
+
+  test("is overridden only by a resume of its own pause", () => {
+    const world = overspent();
+    world.send({ type: "pause", pause: { by: "owner", reason: "" } });
+    world.send({ type: "resume" });
+    expect(world.agent.pause).toEqual(SPENT);
+    world.send({ type: "resume" });
+    expect(world.agent.pause).toBeNull();
+  });
+
+  test("leaves a finished agent finished, until a message would wake it", () => {
+    const world = overspent();
+    world.spent = [];
+    world.fromCurrent({ type: "rest", rest: { kind: "finished", reason: "" } });
+    world.spent = [SPENT];
+    world.fromCurrent({ type: "turn-end", hooked: true, changed: false });
+    expect(standingOf(world.agent).state).toBe("finished");
+    expect(Object.assign(world, { unread: true }).send({ type: "tick" })).toEqual([]);
+    expect(standingOf(world.agent).state).toBe("paused");
+  });
+});
+
+test.each(["account", "cloud-login", "model"])("a failure of the %s never costs the conversation", (cause) => {
+  const world = new World().settle();
+  world.step(20_000);
+  for (let count = 0; count < 10; count++) world.fromCurrent({ type: "api-error", error: { cause, text: "" } });
+  expect(world.agent).toMatchObject({ handoff: null, generation: 1, block: { cause } });
+});
+
 test("a limit with no known reset backs off", () => {
   const world = new World().settle();
   world.fromCurrent({ type: "api-error", error: { cause: "limit", text: "Some new wording." } });
@@ -346,6 +428,10 @@ describe("a fallback", () => {
     failWith(world, "login");
     world.wait(3_600_000);
     expect(world.settle().agent.current.engine).toBe("claude-code");
+  });
+
+  test("takes over from an empty account at once", () => {
+    expect(failWith(working(), "account")).toBe("codex");
   });
 
   test("lasts until the first handoff after the reset", () => {

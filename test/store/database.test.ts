@@ -17,7 +17,9 @@ test("a migration keeps the data, a failed one changes nothing, and a newer form
   expect([next.recall("kept"), next.all("SELECT colour FROM pins")]).toEqual(["yes", []]);
   next.close();
   const before = readFileSync(file);
-  expect(() => new Database(file, MIGRATIONS)).toThrow(/has format 2, and this Relaygent reads up to 1\. Upgrade/);
+  expect(() => new Database(file, MIGRATIONS)).toThrow(
+    `has format ${MIGRATIONS.length + 1}, and this Relaygent reads up to ${MIGRATIONS.length}. Upgrade`,
+  );
   expect(readFileSync(file).equals(before)).toBe(true);
 });
 

@@ -58,9 +58,9 @@ export async function createRig(options: RigOptions = {}) {
     symlinkSync(join(ROOT, "node_modules/.bin", name), join(box.root, "bin", name));
   }
   const env: Record<string, any> = { ...box.env, ...offline, ...options.env };
-  const write = (path: string, content: string | Buffer) => {
+  const write = (path: string, content: string | Buffer, mode?: number) => {
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, content);
+    writeFileSync(path, content, { mode });
     return path;
   };
   const { agent, ...rest } = options.config ?? {};
@@ -155,6 +155,9 @@ export async function createRig(options: RigOptions = {}) {
       await rig.reach("asleep", generation + 1);
       return request;
     },
+    /** The daemon can still read, and none of its writes succeeds. Linux only. */
+    fillDisk: () => execa("prlimit", [`--pid=${rig.daemon().pid}`, "--fsize=0:"]),
+    freeDisk: () => execa("prlimit", [`--pid=${rig.daemon().pid}`, "--fsize=unlimited:"]),
     hook(name: string, body: string) {
       chmodSync(write(join(box.home, "hooks", name), `#!/bin/sh\n${body}\n`), 0o755);
     },

@@ -49,7 +49,9 @@ export function relaySections() {
       fallback: z
         .array(oneOf(ENGINES), { error: "a list, such as [codex]" })
         .default([])
-        .describe("Engines that take over at a usage limit or an outage. This sends the project to their vendors"),
+        .describe(
+          "Engines that take over at a usage limit, an outage or an empty account. This sends the project to their vendors",
+        ),
       fallback_after: duration().default("10m").describe("How long a limit or an outage must last for that"),
       model: text("a model name, such as opus").optional().describe("The model, if not the engine's own choice"),
       permission_mode: oneOf(PERMISSION_MODES)
@@ -70,13 +72,20 @@ export function relaySections() {
       .refine(fitsLimit, { path: ["handoff"], error: "at most relay.limit" })
       .prefault({}),
     guards: section({
-      repeats: whole(0, 10_000).default(20).describe("Identical steps in a row before a pause; 0 turns it off"),
+      repeats: whole(0, 10_000)
+        .default(20)
+        .describe("Steps of one repeating call, or of a short cycle, before a pause; 0 turns it off"),
       idle_generations: whole(0, 1000)
         .default(5)
         .describe("Generations that change nothing before a pause; 0 turns it off"),
     }),
     budget: section({
-      daily: dollars.optional().describe("US dollars a day, for all agents together"),
+      daily: z
+        .union([dollars, z.literal("off")], { error: "an amount in US dollars, such as 20, or off" })
+        .optional()
+        .describe(
+          "US dollars a day, for all agents together, or `off`. Unset, it is $100 for what no subscription's quota covers",
+        ),
       weekly: dollars.optional().describe("US dollars a week"),
       pace: flag().default(true).describe("Spread the weekly budget over the days"),
       quota: shaped("a share such as 90%, or off", (value) => value === "off" || isShare(value))

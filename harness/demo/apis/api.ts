@@ -6,7 +6,7 @@ import type { ModelRequest, Reply } from "../script.ts";
 export type Api = (
   body: unknown,
   headers: IncomingHttpHeaders,
-) => Omit<ModelRequest, "at" | "step" | "subagent"> & {
+) => Omit<ModelRequest, "at" | "step" | "subagent" | "headers"> & {
   thread: string;
   send(response: ServerResponse, reply: Reply): void;
 };

@@ -34,6 +34,7 @@ function send(response: ServerResponse, body: Body, reply: Reply): void {
     cache_creation_input_tokens: 90,
     cache_read_input_tokens: cached,
     output_tokens: 50,
+    ...reply.usage,
   };
   const message = { id: newId("msg"), type: "message", role: "assistant", model: body.model, usage };
   const ending = { stop_reason: calls.length ? "tool_use" : "end_turn", stop_sequence: null };

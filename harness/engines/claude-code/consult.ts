@@ -1,22 +1,33 @@
 import { randomUUID } from "node:crypto";
+import { homedir } from "node:os";
+import { join } from "node:path";
 import { execa } from "execa";
 import { publicEnvironment } from "../../lib/environment.ts";
-import { RelayError } from "../../lib/errors.ts";
+import { writeAtomic } from "../../lib/files.ts";
 import { oneLine } from "../../lib/text.ts";
 import { formatDuration } from "../../lib/units.ts";
-import type { Consultation, Spend } from "../engine.ts";
+import type { Consultation, Consulted, Spend } from "../engine.ts";
+import { parseJson } from "../lines.ts";
 import { programOf } from "../program.ts";
 import { denyRules } from "./permissions.ts";
-import { spendOf } from "./prices.ts";
 import { CLAUDE, SESSION_MARKERS } from "./program.ts";
-import { parseRow, type Usage } from "./rows.ts";
+import { type Row, spendOf, usageOf } from "./rows.ts";
+import { readJson, type Settings, userSettings } from "./user-settings.ts";
 
-export async function consult(consultation: Consultation): Promise<{ answer: string; spend: Spend[] }> {
-  const { config, home, cwd, conversation, model, question, timeoutMs } = consultation;
-  const settings = { disableAllHooks: true, permissions: { deny: denyRules(home) } };
+/** A line of `stream-json`. */
+interface Output extends Row {
+  event?: Row & { usage?: object };
+  result?: string;
+  is_error?: boolean;
+}
+
+export async function consult(consultation: Consultation): Promise<Consulted> {
+  const { config, cwd, conversation, model, question, timeoutMs } = consultation;
   const args = [
-    ["--resume", conversation, "--fork-session", "-p", "--no-session-persistence", "--output-format", "json"],
-    ["--strict-mcp-config", "--permission-mode", "dontAsk", "--settings", JSON.stringify(settings)],
+    ["--resume", conversation, "--fork-session", "-p", "--no-session-persistence"],
+    // Streamed, so that what was spent is known even if no answer comes.
+    ["--output-format", "stream-json", "--verbose", "--include-partial-messages"],
+    ["--strict-mcp-config", "--permission-mode", "dontAsk", "--settings", settingsFile(consultation)],
     model ? ["--model", model] : [],
     ["--tools", "Read,Grep,Glob"],
   ].flat();
@@ -24,10 +35,47 @@ export async function consult(consultation: Consultation): Promise<{ answer: str
   const env = { ...publicEnvironment(), ...config.spawn.env, ...unset };
   const options = { cwd, env, extendEnv: false, input: question, timeout: timeoutMs, reject: false };
   const { stdout, stderr, timedOut } = await execa(programOf(CLAUDE, config, cwd), args, options);
-  if (timedOut) throw new RelayError(`The earlier session gave no answer within ${formatDuration(timeoutMs)}.`);
-  const outcome = parseRow(stdout) as { result?: string; is_error?: boolean; usage?: Usage } | undefined;
-  if (outcome?.result === undefined || outcome.is_error) {
-    throw new RelayError(`The earlier session could not be asked: ${oneLine(outcome?.result ?? stderr, 300)}`);
+  const output = stdout.split("\n").flatMap((line) => parseJson<Output>(line) ?? []);
+  const spend = spendIn(output);
+  const outcome = output.findLast(({ type }) => type === "result");
+  if (outcome?.result !== undefined && !outcome.is_error) return { spend, answer: outcome.result };
+  if (!timedOut) return { spend, failure: `could not be asked: ${oneLine(outcome?.result ?? stderr, 300)}` };
+  // A request that was never answered has still read the whole conversation.
+  const unanswered = spendOf(randomUUID(), model ?? "unknown", { cache_creation_input_tokens: consultation.tokens });
+  return { spend: spend.length ? spend : [unanswered], failure: `gave no answer within ${formatDuration(timeoutMs)}.` };
+}
+
+/** The agent's own settings, and so its account. They may hold a key, which must not show in a list of processes. */
+function settingsFile({ config, home, cwd, folder }: Consultation): string {
+  const own = config.agent.settings as Settings;
+  const variables = [process.env, config.spawn.env, ...userSettings(cwd).map((file) => file.settings?.env), own.env];
+  const key = variables.findLast((env) => env?.ANTHROPIC_API_KEY !== undefined)?.ANTHROPIC_API_KEY;
+  const settings = {
+    ...own,
+    disableAllHooks: true,
+    permissions: { ...own.permissions, deny: [...(own.permissions?.deny ?? []), ...denyRules(home)] },
+    // With `-p`, Claude Code takes any key that it finds, even one that the owner has declined.
+    env: { ...own.env, ...(key && !isApproved(key) && { ANTHROPIC_API_KEY: "" }) },
+  };
+  writeAtomic(join(folder, "settings.json"), JSON.stringify(settings));
+  return join(folder, "settings.json");
+}
+
+function isApproved(key: string): boolean {
+  const path = join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json");
+  const state = readJson<{ customApiKeyResponses?: { approved?: string[] } }>(path);
+  return !!state?.customApiKeyResponses?.approved?.includes(key.trim().slice(-20));
+}
+
+/** A reply's usage opens its stream, and is completed at its end. */
+function spendIn(output: Output[]): Spend[] {
+  const replies = new Map<string | undefined, NonNullable<Row["message"]>>();
+  let streaming: Row["message"];
+  for (const line of output) {
+    const { message, event } = line;
+    if (event?.message) replies.set(event.message.id, (streaming = event.message));
+    else if (event?.usage && streaming) streaming.usage = { ...streaming.usage, ...event.usage };
+    else if (message && usageOf(line) && !replies.has(message.id)) replies.set(message.id, message);
   }
-  return { answer: outcome.result, spend: [spendOf(randomUUID(), model ?? "unknown", outcome.usage ?? {})] };
+  return [...replies.values()].map(({ id, model, usage = {} }) => spendOf(String(id), String(model), usage));
 }

@@ -16,6 +16,9 @@ interface Payload extends ToolFields {
   session_id: string;
   transcript_path: string;
   agent_id?: string;
+  cwd?: string;
+  requested_model?: string | null;
+  to_model?: string;
   source?: string;
   prompt?: string;
   reason?: string;
@@ -37,6 +40,7 @@ export function parseSignal(body: unknown, part: number): Signal | undefined {
     conversation: payload.session_id,
     transcript: payload.transcript_path,
     subagent: payload.agent_id,
+    cwd: payload.cwd,
   };
   const window = payload.context_window?.context_window_size;
   switch (event) {
@@ -55,7 +59,13 @@ export function parseSignal(body: unknown, part: number): Signal | undefined {
       const calls = (payload.tool_calls ?? [payload]).map((call) =>
         finishedCallOf(call.tool_use_id ?? "", call.tool_name ?? "", call.tool_input, call.tool_response ?? call.error),
       );
-      return { ...from, kind: "step", calls, window };
+      return { ...from, kind: "step", calls, window, batch: event === "PostToolBatch" };
+    }
+    case "PostModelSwitch": {
+      const model = payload.requested_model ?? payload.to_model;
+      // Claude Code also switches by itself, as when a model is overloaded.
+      const byPerson = source === "command" || source === "picker";
+      return model && byPerson ? { ...from, kind: "model", model } : { ...from, kind: "attention" };
     }
     case "Stop":
       return {
@@ -89,7 +99,8 @@ export function parseSignal(body: unknown, part: number): Signal | undefined {
   }
 }
 
-export function formatReply(signal: Signal, { context, refuse, allow }: Reply): object {
+export function formatReply(signal: Signal, { context, refuse, allow, halt }: Reply): object {
+  if (halt) return { continue: false, stopReason: "Relaygent: the turn is over." };
   const specific = (fields: object): object => ({ hookSpecificOutput: { hookEventName: signal.event, ...fields } });
   if (signal.kind === "permission" && allow) {
     const answers = signal.questions?.map(({ text }, index) => [text, allow.answers?.[index] ?? ""]);
@@ -113,7 +124,7 @@ function running({ background_tasks = [] }: Payload): Task[] {
     .map(({ id, type, command, description = "" }) => ({
       id,
       // These end by themselves and wake the session, as a `finish` does that Claude Code has moved to the background.
-      kind: /subagent|mcp|workflow/.test(type) ? "subagent" : "shell",
+      kind: /agent|teammate|mcp|workflow/.test(type) ? "subagent" : "shell",
       label: oneLine(command ? `Bash ${command}` : `${type} ${description}`, 200),
     }));
 }

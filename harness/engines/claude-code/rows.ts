@@ -1,4 +1,6 @@
+import type { Spend } from "../engine.ts";
 import { count, parseJson } from "../lines.ts";
+import { fastFactorOf } from "../prices.ts";
 
 export interface Usage {
   type?: string;
@@ -8,6 +10,9 @@ export interface Usage {
   cache_read_input_tokens?: number;
   cache_creation?: { ephemeral_1h_input_tokens?: number };
   iterations?: Usage[] | null;
+  speed?: string;
+  inference_geo?: string;
+  server_tool_use?: { web_search_requests?: number };
 }
 
 export interface Block {
@@ -29,6 +34,7 @@ export interface Row {
   isSidechain?: boolean;
   message?: { id?: string; model?: string; usage?: Usage; content?: unknown };
   promptCacheRequested?: string;
+  relocatedCwd?: string;
   compactMetadata?: { postTokens?: number };
   origin?: { kind?: string };
   attachment?: { type?: string; content?: unknown; prompt?: unknown; origin?: { kind?: string } };
@@ -36,6 +42,8 @@ export interface Row {
   isApiErrorMessage?: boolean;
   error?: string;
   apiError?: string;
+  apiErrorCode?: string;
+  apiErrorType?: string;
   apiErrorStatus?: number;
   quotaLimits?: { resetsAt?: number };
 }
@@ -53,4 +61,20 @@ export function fillOf(usage: Usage): number {
   const iterations = Array.isArray(usage.iterations) ? usage.iterations : [];
   const last = iterations.findLast((iteration) => iteration?.type === "message") ?? usage;
   return count(last.input_tokens) + count(last.cache_creation_input_tokens) + count(last.cache_read_input_tokens);
+}
+
+export function spendOf(id: string, model: string, usage: Usage): Spend {
+  const isFast = usage.speed === "fast";
+  return {
+    id,
+    model,
+    input: count(usage.input_tokens),
+    output: count(usage.output_tokens),
+    cacheRead: count(usage.cache_read_input_tokens),
+    cacheWrite: count(usage.cache_creation_input_tokens),
+    cacheWriteHour: count(usage.cache_creation?.ephemeral_1h_input_tokens),
+    factor: (isFast ? fastFactorOf(model) : 1) * (usage.inference_geo === "us" ? 1.1 : 1),
+    fees: 0.01 * count(usage.server_tool_use?.web_search_requests),
+    extra: isFast,
+  };
 }

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { callOf, textOf } from "../calls.ts";
-import type { ApiError, Entry, Todo } from "../engine.ts";
-import { count, findFirst, parseJson, timeOf } from "../lines.ts";
-import { spendOf } from "./prices.ts";
-import { type Block, fillOf, parseRow, type Row, usageOf } from "./rows.ts";
+import type { Entry, Todo } from "../engine.ts";
+import { findFirst, parseJson, timeOf } from "../lines.ts";
+import { errorOf } from "./errors.ts";
+import { type Block, fillOf, parseRow, type Row, spendOf, usageOf } from "./rows.ts";
 import { configFolder } from "./user-settings.ts";
 
 export function parseLine(line: string): Entry[] {
@@ -20,6 +20,7 @@ export function parseLine(line: string): Entry[] {
     const text = textOf(row.attachment?.prompt ?? row.message?.content);
     return text && !/^<(command|local-command|bash)-/.test(text) ? [{ at, kind: "typed", text }] : [];
   }
+  if (typeof row.relocatedCwd === "string") return [{ at, kind: "moved", folder: row.relocatedCwd }];
   if (row.isApiErrorMessage) return [{ at, kind: "error", error: errorOf(row) }];
   const blocks = Array.isArray(row.message?.content) ? (row.message.content as (Block | null)[]) : [];
   if (row.type === "user") return blocks.flatMap((block) => (block ? fromUser(block, row, at) : []));
@@ -74,16 +75,4 @@ function fromUser(block: Block, row: Row, at: number): Entry[] {
     result,
     { at, kind: "todos", todos: [{ id: String(task.id), text: task.subject, open: true }], replace: false },
   ];
-}
-
-/** By fields only: the wording changes between versions. */
-function errorOf(row: Row): ApiError {
-  const text = textOf(row.message?.content);
-  const status = count(row.apiErrorStatus);
-  const resetsAt = count(row.quotaLimits?.resetsAt) * 1000 || undefined;
-  if (row.apiError === "prompt_too_long") return { cause: "too-long", text };
-  if (row.error === "authentication_failed" || status === 401) return { cause: "login", text };
-  if (row.error === "rate_limit" || status === 429) return { cause: "limit", text, resetsAt };
-  const refused = row.error === "billing_error" || row.error === "invalid_request" || (status >= 400 && status < 500);
-  return { cause: refused ? "rejected" : "overload", text };
 }

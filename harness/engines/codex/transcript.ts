@@ -10,9 +10,11 @@ import type { Item, Row } from "./rows.ts";
 const PRICE = { input: 5, output: 30, cacheRead: 0.5 };
 const CAUSES: [info: RegExp, cause: ApiError["cause"]][] = [
   [/context_window/, "too-long"],
-  [/(usage|rate|spend)_limit/, "limit"],
+  [/spend_limit|usage_not_included|insufficient_quota/, "account"],
+  [/(usage|rate)_limit/, "limit"],
   [/unauthorized/, "login"],
-  [/bad_request|model_not_found|_policy|policy_violation/, "rejected"],
+  [/model_not_found/, "model"],
+  [/bad_request|_policy|policy_violation/, "rejected"],
 ];
 
 type Payload = NonNullable<Row["payload"]>;
@@ -118,7 +120,7 @@ function spendOf({ response_id: id, model, usage }: Payload): Spend {
 function errorOf({ message, codex_error_info: kind }: NonNullable<Payload["error"]>, at: number): ApiError {
   const [text, info] = [textOf(message), JSON.stringify(kind ?? "")];
   const status = Number(/"http_status_code":(\d+)/.exec(info)?.[1] ?? /\bstatus:? (\d{3})\b/.exec(text)?.[1]);
-  const cause = CAUSES.find(([pattern]) => pattern.test(info))?.[1] ?? causeOf(status);
+  const cause = CAUSES.find(([pattern]) => pattern.test(info))?.[1] ?? causeOf(status, text);
   return { cause, text, resetsAt: cause === "limit" ? resetIn(text, at) : undefined };
 }
 

@@ -53,7 +53,7 @@ export function errorOf({ name, data }: Failure): ApiError {
   const text = data?.message ?? name;
   if (name === "ContextOverflowError") return { cause: "too-long", text };
   if (name === "ProviderAuthError") return { cause: "login", text };
-  return { cause: name === "APIError" ? causeOf(data?.statusCode) : "rejected", text };
+  return { cause: name === "APIError" ? causeOf(data?.statusCode, text) : "rejected", text };
 }
 
 /** OpenCode would retry without end. Its first retry is left to it, unless that is far off. */

@@ -7,7 +7,7 @@ export interface Agent {
   generation: number;
   /** Numbers the sessions. */
   launches: number;
-  /** Set by `handoff --model`, and kept from then on. */
+  /** Set by `handoff --model` or at the terminal, and kept from then on. */
   model: string | null;
   /** Set by `handoff --engine`, and kept in the same way. */
   engine: EngineName | null;
@@ -26,6 +26,8 @@ export interface Agent {
   /** At rest with no process, by choice. */
   parked: boolean;
   pause: Pause | null;
+  /** The spent budgets that the owner has overridden. */
+  waived?: string[];
   stopped: boolean;
   handoff: Handoff | null;
   block: Block | null;
@@ -97,6 +99,10 @@ export interface Pause {
   until?: number;
   /** It spares one vendor's quota, so another engine may go on. */
   forQuota?: boolean;
+  /** Names a spent budget, with its period and amount. */
+  budget?: string;
+  /** The agent's requests cannot be recorded or stopped. */
+  unwatched?: boolean;
 }
 
 export type HandoffReason = "context" | "owner" | "agent" | "sleep" | "budget" | "died" | "fallback";
@@ -112,6 +118,8 @@ export interface Handoff {
   refusals: number;
   /** The session's step count at the last refusal. */
   refusedAtStep: number;
+  /** Steps taken while a guard had paused the agent. */
+  pausedSteps?: number;
   model: string | null;
   engine: EngineName | null;
   note: string;

@@ -1,4 +1,5 @@
-import type { Agent, Block, BlockCause, HandoffReason, Session, Stage } from "./agent.ts";
+import { backoffMs } from "../../lib/backoff.ts";
+import type { Agent, Block, BlockCause, HandoffReason, Pause, Session, Stage } from "./agent.ts";
 import type { Effect, Heard } from "./events.ts";
 import type { Policy } from "./policy.ts";
 
@@ -7,6 +8,10 @@ export interface World {
   policy: Policy;
   /** The inbox holds something that no session was given. */
   unread: boolean;
+  /** The pauses that spent budgets call for. */
+  spent: Pause[];
+  /** Why the agent's requests cannot be recorded or stopped, if so. */
+  unwatched?: string;
 }
 
 /** One call of `advance` at work: a private copy of the agent, and what has been decided so far. */
@@ -22,6 +27,9 @@ const BACKOFF_MS: Partial<Record<BlockCause, [number, number]>> = {
   overload: [2000, 600_000],
   limit: [30_000, 1_800_000],
   login: [60_000, 1_800_000],
+  "cloud-login": [60_000, 1_800_000],
+  account: [60_000, 1_800_000],
+  model: [30_000, 1_800_000],
   rejected: [30_000, 1_800_000],
 };
 
@@ -45,7 +53,7 @@ export function endSession(draft: Draft, session: Session | null): void {
 /** Counts a failure and waits longer after each. It never gives up. */
 export function backOff({ agent, now }: Draft, cause: BlockCause, detail: string, resetAt?: number): Block {
   const [first, longest] = BACKOFF_MS[cause] ?? [500, 300_000];
-  const retryAt = resetAt ?? now + Math.min(first * 2 ** agent.failures, longest);
+  const retryAt = resetAt ?? now + backoffMs(agent.failures, first, longest);
   agent.block = { cause, detail, retryAt, atReset: !!resetAt, since: agent.block?.since ?? now };
   agent.failures++;
   return agent.block;

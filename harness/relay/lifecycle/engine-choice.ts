@@ -49,7 +49,9 @@ export function considerFallback(draft: Draft): void {
 /** Until when the engine is given up for lost, if it is. */
 function lostUntil(draft: Draft, { cause, atReset, retryAt, since }: Block, engine: EngineName): number | undefined {
   const { now, policy } = draft;
-  const isVendors = cause === "limit" || cause === "overload";
+  // An empty account does not fill by waiting.
+  if (cause === "account") return now + UNKNOWN_RESET_MS;
+  const isVendors = cause === "limit" || cause === "overload" || cause === "cloud-login";
   // A fallback that cannot start or sign in must not keep the work from an engine that can.
   const isLetDown = engine !== usualEngine(draft) && cause !== "approval" && cause !== "stall";
   if (!isVendors && !isLetDown) return undefined;

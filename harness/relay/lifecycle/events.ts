@@ -44,6 +44,8 @@ export type SessionEvent =
   | { type: "rest"; rest: Pick<Rest, "kind" | "reason" | "until"> }
   /** The `handoff` tool was called with a letter that will not do. */
   | { type: "letter-refused"; refusal: Refusal }
+  | { type: "subagent-step" }
+  | { type: "model-chosen"; model: string }
   | { type: "interrupted" }
   | { type: "cleared" }
   | { type: "compacting"; automatic: boolean }
@@ -56,8 +58,8 @@ export type SessionEvent =
 
 /** An event whose hook waits for a reply. */
 export type Heard =
-  | (Extract<SessionEvent, { type: "prompt" }> & { before: Stage })
-  | Extract<SessionEvent, { type: "step" | "turn-end" }>;
+  | (Extract<SessionEvent, { type: "prompt" | "turn-end" }> & { before: Stage })
+  | Extract<SessionEvent, { type: "step" | "subagent-step" }>;
 
 export type Notice = { kind: "converge" | "letter" | "continue" | "messages" } | { kind: "refusal"; problem: string };
 
@@ -72,6 +74,10 @@ export type Effect =
   | { type: "handed-off"; from: number; reason: HandoffReason; note: string }
   /** The turn ended well, which answers the messages that it received. */
   | { type: "answered" }
+  /** The turn ended in a handoff, so its last words may or may not answer them. */
+  | { type: "maybe-answered" }
   /** The reply to the hook that brought the event. */
   | { type: "say"; notice: Notice }
+  /** The turn is to end, whatever other hooks say. */
+  | { type: "halt" }
   | { type: "refuse"; reason: string };

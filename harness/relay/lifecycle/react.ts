@@ -1,4 +1,5 @@
 import type { ApiError } from "../../engines/engine.ts";
+import type { Handoff } from "./agent.ts";
 import { emptyFill, isWaiting, type Rest, type Session, sessionsOf } from "./agent.ts";
 import { backOff, beginHandoff, cancelHandoff, type Draft, endSession, enterStage, giveUpOnLetter } from "./draft.ts";
 import { changeEngine } from "./engine-choice.ts";
@@ -31,6 +32,7 @@ export function react(draft: Draft, event: AgentEvent): void {
       // After a pause the agent goes back to what it did, sleep included. Otherwise this is a call to work.
       if (!agent.pause || agent.rest?.kind === "person") agent.rest = null;
       if (agent.block) agent.block.retryAt = null;
+      if (agent.pause?.budget) agent.waived = [...(agent.waived ?? []), agent.pause.budget];
       Object.assign(agent, { pause: null, continuations: 0 });
       return;
     case "visit":
@@ -86,11 +88,20 @@ function observe(draft: Draft, session: Session, event: SessionEvent): void {
       draft.heard = event;
       return;
     case "turn-end":
+      draft.heard = { ...event, before: session.stage };
       enterStage(draft, session, "idle");
       session.tasks = event.tasks ?? session.tasks;
       if (event.hooked) replied(draft, session);
       if (event.hooked) agent.failures = 0;
+      return;
+    case "subagent-step":
       draft.heard = event;
+      return;
+    case "model-chosen":
+      // A fallback's model means nothing to the engine that the work returns to.
+      if (session.engine !== (agent.engine ?? draft.policy.engine)) return;
+      agent.model = event.model;
+      if (agent.handoff && !agent.handoff.engine) setSuccessorsModel(draft, agent.handoff, event.model);
       return;
     case "released":
       Object.assign(session, { released: true, since: session.stage === "waking" ? now : session.since });
@@ -155,10 +166,13 @@ function requestHandoff(draft: Draft, { reason, model, engine, note }: Extract<A
   if (reason === "owner" && agent.handoff.reason === "sleep") agent.handoff.reason = reason;
   if (note) Object.assign(agent.handoff, { note: [agent.handoff.note, note].join("\n").trim(), toldAt: null });
   if (engine) changeEngine(draft, agent.handoff, engine);
-  if (model && model !== agent.handoff.model) {
-    agent.handoff.model = model;
-    endSession(draft, agent.next);
-  }
+  if (model) setSuccessorsModel(draft, agent.handoff, model);
+}
+
+function setSuccessorsModel(draft: Draft, handoff: Handoff, model: string): void {
+  if (model === handoff.model) return;
+  handoff.model = model;
+  endSession(draft, draft.agent.next);
 }
 
 function exited(draft: Draft, session: Session, detail: string): void {
@@ -200,9 +214,14 @@ function applyReading({ agent, policy }: Draft, event: FillReading): void {
 
 function compacting(draft: Draft, automatic: boolean): void {
   const { agent, policy } = draft;
-  if (automatic && (agent.handoff || thresholdsOf(agent, policy).handoff < Infinity)) {
-    beginHandoff(draft, "context");
-    giveUpOnLetter(draft, "the context was about to be compacted");
+  const { handoff, force } = thresholdsOf(agent, policy);
+  if (automatic && (agent.handoff || handoff < Infinity)) {
+    // A summary may be prepared long before it is needed, while there is still room for the letter.
+    const hasRoom = !!agent.fill.window && (agent.fill.tokens ?? Infinity) < force;
+    if (!hasRoom) {
+      beginHandoff(draft, "context");
+      giveUpOnLetter(draft, "the context was about to be compacted");
+    }
     draft.effects.push({ type: "refuse", reason: "Relaygent is handing off instead." });
     return;
   }

@@ -1,6 +1,6 @@
 import type { Session } from "./agent.ts";
 import { cancelHandoff, type Draft, endRest, enterStage, giveUpOnLetter } from "./draft.ts";
-import type { Heard, Notice, Refusal } from "./events.ts";
+import type { Heard, Notice, Refusal, SessionEvent } from "./events.ts";
 import { thresholdsOf } from "./policy.ts";
 
 const MAX_REFUSALS = 2;
@@ -11,7 +11,16 @@ export function respond(draft: Draft, heard: Heard): void {
   const { agent } = draft;
   const session = agent.current;
   if (!session) return;
-  if (heard.type === "turn-end") return endTurn(draft, session, heard);
+  if (heard.type === "turn-end") {
+    endTurn(draft, session, heard);
+    // A hook of the user's, or `/goal`, can send the turn on with no step at which to stop it.
+    const mustEnd = heard.before === "idle" || reasonToPause(draft, session);
+    return void (mustEnd && session.stage === "idle" && draft.effects.push({ type: "halt" }));
+  }
+  if (heard.type === "subagent-step") {
+    const reason = reasonToPause(draft, session);
+    return void (reason && draft.effects.push({ type: "refuse", reason }));
+  }
   const queued = heard.type === "prompt" && heard.before === "busy";
   const reason = reasonToHalt(draft, session, heard);
   if (reason) {
@@ -56,15 +65,23 @@ export function refuseLetter(draft: Draft, session: Session, { problem, veto }: 
   return false;
 }
 
-function reasonToHalt({ agent, unread }: Draft, session: Session, heard: Heard): string | undefined {
+function reasonToPause({ agent, unwatched }: Draft, session: Session): string | undefined {
+  if (unwatched) return `Relaygent: paused, because ${unwatched}.`;
+  return agent.pause && !session.byPerson ? "Relaygent: paused. `relaygent resume` goes on." : undefined;
+}
+
+function reasonToHalt(draft: Draft, session: Session, heard: Heard): string | undefined {
+  const { agent, unread, unwatched } = draft;
   if (agent.handoff && agent.handoff.letter !== "asking") return "Relaygent: handing off; the successor takes over.";
-  if (agent.pause && !agent.handoff && !session.byPerson) return "Relaygent: paused. `relaygent resume` goes on.";
+  // A paused agent may still write the letter that it was asked for.
+  const paused = (unwatched || !agent.handoff) && reasonToPause(draft, session);
+  if (paused) return paused;
   if (heard.type !== "prompt" || heard.from !== "relay") return undefined;
   const needless = heard.before === "busy" || (agent.rest && !unread && !agent.handoff);
   return needless ? "Relaygent: nothing new after all." : undefined;
 }
 
-function endTurn(draft: Draft, session: Session, heard: Extract<Heard, { type: "turn-end" }>): void {
+function endTurn(draft: Draft, session: Session, heard: Extract<SessionEvent, { type: "turn-end" }>): void {
   const { agent, policy, now } = draft;
   const goOn = (notice: Notice): void => {
     if (!heard.hooked) return;
@@ -73,8 +90,9 @@ function endTurn(draft: Draft, session: Session, heard: Extract<Heard, { type: "
   };
   if (agent.rest) Object.assign(agent.rest, { steps: 0, repeated: false });
   if (agent.handoff && (agent.handoff.letter !== "asking" || agent.handoff.toldAt !== null)) {
+    draft.effects.push({ type: "maybe-answered" });
     if (!heard.refusal || !refuseLetter(draft, session, heard.refusal)) return;
-    if (heard.hooked) goOn({ kind: "refusal", problem: heard.refusal.problem });
+    if (heard.hooked && !draft.unwatched) goOn({ kind: "refusal", problem: heard.refusal.problem });
     else agent.handoff.toldAt = null;
     return;
   }
@@ -82,10 +100,10 @@ function endTurn(draft: Draft, session: Session, heard: Extract<Heard, { type: "
   const { interlude } = agent;
   agent.interlude = null;
   if (heard.changed) agent.continuations = 0;
-  if (interlude && !session.turnSteps) agent.rest ??= interlude;
+  if (interlude && !heard.changed) agent.rest ??= interlude;
   if (!policy.keepGoing) agent.rest ??= { kind: "sleep", reason: "its turn ended", since: now, steps: 0 };
   if (agent.handoff) {
-    if (heard.hooked && askForLetter(draft)) enterStage(draft, session, "busy");
+    if (heard.hooked && !draft.unwatched && askForLetter(draft)) enterStage(draft, session, "busy");
   } else if (!agent.rest && !agent.pause && !draft.unread) {
     if (agent.continuations++ >= MAX_CONTINUATIONS) {
       const reason = `${MAX_CONTINUATIONS} continuations in a row changed nothing`;

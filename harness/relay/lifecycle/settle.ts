@@ -49,7 +49,7 @@ export function considerHandoff(draft: Draft): void {
 export function settle(draft: Draft): void {
   const { agent } = draft;
   if (agent.stopped) return sessionsOf(agent).forEach((session) => endSession(draft, session));
-  if (agent.pause?.until && isDue(draft, agent.pause.until)) agent.pause = null;
+
   if (agent.rest?.kind === "person") agent.rest.forgotten = isDue(draft, agent.rest.since + draft.policy.stallMs);
   if (agent.handoff) handOff(draft, agent.handoff);
   else endSession(draft, agent.next);
@@ -121,6 +121,7 @@ function isDone(draft: Draft, session: Session): boolean {
 
 function needsWaking(draft: Draft, session: Session): boolean {
   const { agent, unread, policy } = draft;
+  if (draft.unwatched) return false;
   // The successor's trouble is no reason to hold up the letter.
   if (agent.handoff) return agent.handoff.letter === "asking" && (agent.block?.cause === "start" || mayTry(draft));
   // A subagent wakes the session itself when it is done.

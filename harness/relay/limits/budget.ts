@@ -1,12 +1,23 @@
+import { DEFAULT_DAILY_DOLLARS } from "../../config/defaults.ts";
 import type { Config } from "../../config/schema.ts";
-import { costSince } from "../record/spending.ts";
-import type { Host } from "../session/live.ts";
+import { formatDollars } from "../../lib/units.ts";
+import type { Pause } from "../lifecycle/agent.ts";
+import { costOf, dearestOfLatest } from "../record/spending.ts";
+import type { Services } from "../services.ts";
+
+/** What a request is taken to cost until a dearer one has been seen. */
+const LEAST_GUESS_DOLLARS = 0.5;
 
 export interface Allowance {
   name: string;
   since: number;
-  until: number;
+  /** Undefined for a spawned agent's own budget, which never renews. */
+  until?: number;
   dollars: number;
+  /** Whose spending counts, if not everyone's. */
+  agent?: string;
+  /** What a subscription's quota covers does not count. */
+  billedOnly?: boolean;
 }
 
 /** What may be spent by `now`. Days are local and weeks start on Monday; a paced week grants a seventh each day. */
@@ -21,34 +32,55 @@ export function allowances({ daily, weekly, pace }: Config["budget"], now: numbe
   if (weekly && pace) {
     granted.push({ name: "weekly budget so far", ...week, until: midnight(1), dollars: (weekly * (weekday + 1)) / 7 });
   }
-  if (daily) granted.push({ name: "daily budget", since: midnight(0), until: midnight(1), dollars: daily });
-  return granted;
+  if (daily === "off") return granted;
+  const day = { name: "daily budget", since: midnight(0), until: midnight(1) };
+  return [...granted, { ...day, dollars: daily ?? DEFAULT_DAILY_DOLLARS, billedOnly: daily === undefined }];
 }
 
-/** Has the agent write its letter and pause when a budget is spent. */
-export function checkBudget(host: Host): void {
-  const { config, db, assignment } = host.services;
-  if (host.agent.pause || host.agent.rest?.kind === "finished") return;
-  const own = assignment?.budget
-    ? [{ name: "budget", since: assignment.spawnedAt, until: undefined, dollars: assignment.budget }]
-    : [];
-  for (const { name, since, until, dollars } of [...own, ...allowances(config.budget, Date.now())]) {
-    const spent = costSince(db, since, until ? undefined : host.agent.name);
-    if (spent < dollars || !isFirstTime(host, name, `${until ?? since} ${dollars}`)) continue;
-    host.dispatch({
-      type: "pause",
-      pause: { by: "guard", reason: `the ${name} of $${dollars.toFixed(2)} is spent`, until },
-    });
-    // A sleeper is not woken to spend more.
-    if (!host.agent.rest) host.dispatch({ type: "handoff", reason: "budget" });
-    return;
+/** One agent's budgets as they last stood, so that a step need not add up the day's spending. */
+export class Budget {
+  readonly #services: Pick<Services, "config" | "db" | "assignment">;
+  readonly #agent: string;
+  /** The pauses that the spent budgets call for. */
+  spent: Pause[] = [];
+  #leftDollars = Infinity;
+  #dearestDollars = 0;
+  #stepsSince = 0;
+
+  constructor(services: Pick<Services, "config" | "db" | "assignment">, agent: string) {
+    this.#services = services;
+    this.#agent = agent;
   }
-}
 
-/** A limit pauses the agent once in each period, so that the owner's `resume` overrides it for the rest. */
-export function isFirstTime({ services, agent }: Host, limit: string, period: string): boolean {
-  const key = `paused-by:${agent.name}:${limit}`;
-  if (services.db.recall(key) === period) return false;
-  services.db.remember(key, period);
-  return true;
+  /** Returns whether the spent budgets are others than before. */
+  refresh(): boolean {
+    const { config, db, assignment } = this.#services;
+    const own: Allowance[] = assignment?.budget
+      ? [{ name: "budget", since: assignment.spawnedAt, dollars: assignment.budget, agent: this.#agent }]
+      : [];
+    const balances = [...own, ...allowances(config.budget, Date.now())].map((allowance) => ({
+      ...allowance,
+      left: allowance.dollars - costOf(db, allowance),
+    }));
+    const before = JSON.stringify(this.spent);
+    this.spent = balances
+      .filter(({ left }) => left <= 0)
+      .map(({ name, since, until, dollars }) => ({
+        by: "guard",
+        reason: `the ${name} of ${formatDollars(dollars)} is spent`,
+        until,
+        budget: `${name} ${until ?? since} ${dollars}`,
+      }));
+    this.#leftDollars = Math.min(...balances.map(({ left }) => (left > 0 ? left : Infinity)));
+    this.#dearestDollars = dearestOfLatest(db, this.#agent);
+    this.#stepsSince = 0;
+    return JSON.stringify(this.spent) !== before;
+  }
+
+  /** Counts a step, and says whether the requests that are not in the record yet may have spent a budget. */
+  mayBeSpentAfterStep(): boolean {
+    // The transcript was a few steps behind when it was last read.
+    const unrecorded = ++this.#stepsSince + 4;
+    return unrecorded * Math.max(LEAST_GUESS_DOLLARS, this.#dearestDollars) >= this.#leftDollars;
+  }
 }

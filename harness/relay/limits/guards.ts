@@ -1,33 +1,53 @@
 import { createHash } from "node:crypto";
 import type { FinishedCall } from "../../engines/engine.ts";
 import type { Host } from "../session/live.ts";
+import { type Cycle, loopLength, Trail } from "./cycles.ts";
+
+/** Polling, and rounds that change files, may go on this many times as long as any other cycle. */
+const PATIENCE = 10;
+/** A command that waits for a second or more. */
+const WAITS = /\bsleep +0*[1-9]/;
+
+type StepCall = Pick<FinishedCall, "tool" | "input" | "label" | "result">;
+
+interface Thread {
+  trail: Trail<{ digest: string; label: string; waits: boolean }>;
+  /** The files as they were one round before the limit. */
+  fingerprint?: string;
+}
 
 /** Pauses an agent that spends tokens and gets nowhere. */
 export class Guards {
   readonly #host: Host;
+  readonly #fingerprint: () => Promise<string>;
   /** By subagent; the main thread is "". */
-  readonly #streaks = new Map<string, { digest: string; count: number }>();
+  readonly #threads = new Map<string, Thread>();
 
-  constructor(host: Host) {
+  constructor(host: Host, fingerprint: () => Promise<string>) {
     this.#host = host;
+    this.#fingerprint = fingerprint;
   }
 
   /** Returns a warning for the agent half way to the limit. */
-  afterStep(calls: Pick<FinishedCall, "tool" | "input" | "label" | "result">[], thread = ""): string | undefined {
-    const limit = this.#host.services.config.guards.repeats;
-    if (!limit) return undefined;
-    const hash = createHash("sha1");
-    // A model varies the description of a command that it repeats.
-    for (const { tool, input, result } of calls) {
-      hash.update(JSON.stringify([tool, { ...input, description: "" }])).update(result);
+  async afterStep(calls: StepCall[], name = ""): Promise<string | undefined> {
+    const { repeats } = this.#host.services.config.guards;
+    if (!repeats) return undefined;
+    const thread: Thread = this.#threads.get(name) ?? { trail: new Trail() };
+    this.#threads.set(name, thread);
+    const waits = calls.some(({ tool, input }) => tool === "TaskOutput" || WAITS.test(String(input.command)));
+    const cycle = thread.trail.add({ digest: digestOf(calls), label: calls[0]?.label ?? "", waits });
+    const round = thread.trail.steps.slice(-cycle.period);
+    const usual = loopLength(cycle, repeats);
+    const isHonest = round.some((step) => step.waits) || (await this.#changesFiles(thread, cycle, usual));
+    const limit = isHonest ? usual * PATIENCE : usual;
+    const what = cycle.period === 1 ? "one call gave the same result" : `${cycle.period} calls gave the same results`;
+    const times = Math.floor(cycle.steps / cycle.period);
+    if (cycle.steps >= limit) {
+      this.#threads.delete(name);
+      this.#pause(`${what} ${times} times in a row (${round.map(({ label }) => label).join("; ")})`);
     }
-    const digest = hash.digest("hex");
-    const last = this.#streaks.get(thread);
-    const count = last?.digest === digest ? last.count + 1 : 1;
-    this.#streaks.set(thread, { digest, count: count < limit ? count : 0 });
-    if (count >= limit) this.#pause(`one call gave the same result ${count} times in a row (${calls[0]?.label})`);
-    if (count < 3 || count !== Math.ceil(limit / 2)) return undefined;
-    return `This call gave the same result ${count} times; at ${limit} you are paused. To wait, use \`sleep\` or \`job\`.`;
+    if (cycle.steps < 3 || cycle.steps !== Math.ceil(limit / 2)) return undefined;
+    return `Just now ${what} ${times} times; at ${Math.ceil(limit / cycle.period)} you are paused. To wait, use \`sleep\` or \`job\`.`;
   }
 
   /** `fingerprint` covers the project and the knowledge base as a generation left them, letters aside. */
@@ -44,14 +64,30 @@ export class Guards {
 
   /** The same call is no loop when it answers something new, as `sleep` does after each reminder. */
   heardNews(): void {
-    this.#streaks.delete("");
+    this.#threads.delete("");
   }
 
   forgetThreads(): void {
-    this.#streaks.clear();
+    this.#threads.clear();
+  }
+
+  /** Compares the files across the last round before the limit, so that edits which undo each other are no change. */
+  async #changesFiles(thread: Thread, { period, steps }: Cycle, limit: number): Promise<boolean> {
+    if (period === 1) return false;
+    if (steps === limit - period) thread.fingerprint = await this.#fingerprint();
+    return steps > limit || (steps === limit && thread.fingerprint !== (await this.#fingerprint()));
   }
 
   #pause(reason: string): void {
     this.#host.dispatch({ type: "pause", pause: { by: "guard", reason } });
   }
+}
+
+function digestOf(calls: StepCall[]): string {
+  const hash = createHash("sha1");
+  // A model varies the description of a command that it repeats.
+  for (const { tool, input, result } of calls) {
+    hash.update(JSON.stringify([tool, { ...input, description: "" }])).update(result);
+  }
+  return hash.digest("hex");
 }

@@ -1,22 +1,21 @@
 import type { QuotaWindow } from "../../engines/engine.ts";
 import { formatTime, parsePercent } from "../../lib/units.ts";
+import { updateGeneration } from "../record/generations.ts";
+import { quotaOf } from "../record/spending.ts";
 import type { Services } from "../services.ts";
 import type { Host } from "../session/live.ts";
-import { isFirstTime } from "./budget.ts";
+import { originOf } from "../session/live.ts";
 
 const QUOTA_ALERTS = { "5-hour": [80, 95], weekly: [80, 90, 95] } as const;
-
-export function quotaOf({ db }: Services): QuotaWindow[] {
-  return (db.recall<QuotaWindow[]>("quota") ?? []).filter(({ resetsAt }) => resetsAt > Date.now());
-}
 
 /** Takes new figures for the subscription's quota: alerts at each mark, and pauses at the owner's share. */
 export function checkQuota(host: Host, reported: QuotaWindow[]): void {
   const { db, config } = host.services;
-  const windows = new Map([...quotaOf(host.services), ...reported].map((window) => [window.name, window]));
+  if (reported.length) updateGeneration(db, originOf(host.agent), { onQuota: 1 });
+  const windows = new Map([...quotaOf(db), ...reported].map((window) => [window.name, window]));
   db.remember("quota", [...windows.values()]);
   alertOnQuota(host.services);
-  const over = quotaOf(host.services).filter(({ percent }) => percent >= parsePercent(config.budget.quota));
+  const over = quotaOf(db).filter(({ percent }) => percent >= parsePercent(config.budget.quota));
   for (const { name, percent, resetsAt } of over.sort((a, b) => a.resetsAt - b.resetsAt)) {
     if (!isFirstTime(host, `${name} quota`, `${Math.round(resetsAt / 600_000)} ${config.budget.quota}`)) continue;
     const reason = `${Math.round(percent)}% of the ${name} quota is used, and the rest is kept for you`;
@@ -26,7 +25,7 @@ export function checkQuota(host: Host, reported: QuotaWindow[]): void {
 
 /** Each mark is one alert, open until its window resets. */
 export function alertOnQuota(services: Services): void {
-  const passed = quotaOf(services).flatMap(({ name, percent, resetsAt }) =>
+  const passed = quotaOf(services.db).flatMap(({ name, percent, resetsAt }) =>
     QUOTA_ALERTS[name]
       .filter((mark) => percent >= mark)
       .map(
@@ -35,4 +34,12 @@ export function alertOnQuota(services: Services): void {
       ),
   );
   services.alerts.setAll("quota:", new Map(passed));
+}
+
+/** A quota pauses the agent once in each period, so that the owner's `resume` overrides it for the rest. */
+function isFirstTime({ services, agent }: Host, limit: string, period: string): boolean {
+  const key = `paused-by:${agent.name}:${limit}`;
+  if (services.db.recall(key) === period) return false;
+  services.db.remember(key, period);
+  return true;
 }

@@ -16,6 +16,10 @@ export interface Generation extends Origin {
   /** The letter that it left, and the owner's note for its successor. */
   letter: string | null;
   note: string | null;
+  /** 1 once its session has reported a subscription's quota. */
+  onQuota: number;
+  /** Where its session last moved to, if it left the agent's folder. */
+  folder: string | null;
 }
 
 export function findGeneration(db: Database, agent: string, generation: number): Generation | undefined {

@@ -6,7 +6,9 @@ import { clip, tail } from "../../lib/text.ts";
 import type { Origin } from "../../store/events.ts";
 import type { Services } from "../services.ts";
 import { PREFIX } from "../texts.ts";
+import { updateGeneration } from "./generations.ts";
 import { recordSpend } from "./spending.ts";
+import { offsetOf, saveOffset } from "./transcripts.ts";
 
 /** Small, so that a hook never waits long behind a backlog. */
 const CHUNK_BYTES = 64 << 10;
@@ -26,11 +28,11 @@ export async function record(
   services: Services,
   origin: Recorded,
   path: string,
-  { subagent, seen }: { subagent?: string; seen?: (entry: Entry) => void } = {},
+  { subagent, seen }: { subagent?: string; seen?: (entry: Entry, subagent?: string) => void } = {},
 ): Promise<boolean> {
   const { db, secrets } = services;
   const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-  let offset = db.value<number>("SELECT offset FROM transcripts WHERE path = ?", path) ?? 0;
+  let offset = offsetOf(db, path);
   if (size === offset || !size) return false;
   if (size < offset) offset = 0;
   secrets.refresh();
@@ -44,9 +46,9 @@ export async function record(
     offset += lines.length;
     db.transaction(() => {
       for (const entry of entries) store(services, origin, entry, subagent);
-      db.run("INSERT OR REPLACE INTO transcripts VALUES (?, ?)", path, offset);
+      saveOffset(db, path, offset);
     });
-    if (seen) entries.forEach(seen);
+    for (const entry of entries) seen?.(entry, subagent);
     if (size - offset > BACKLOG_BYTES) await delay(Math.min(20, REST_PER_WORK * (performance.now() - start)));
   }
   return true;
@@ -118,6 +120,8 @@ function store(services: Services, origin: Recorded, entry: Entry, subagent: str
       return subagent ? undefined : inbox.confirm(origin, entry.text, at);
     case "typed":
       return subagent || entry.text.startsWith(PREFIX) ? undefined : inbox.keepTyped(origin, entry.text, at);
+    case "moved":
+      return subagent ? undefined : updateGeneration(services.db, origin, { folder: entry.folder });
     case "todos":
       return subagent ? undefined : updateTodos(services, origin, entry);
     default:

@@ -1,4 +1,6 @@
-import type { Spend } from "../../engines/engine.ts";
+import type { QuotaWindow, Spend } from "../../engines/engine.ts";
+import type { Price } from "../../engines/prices.ts";
+import { listPriceOf } from "../../engines/prices.ts";
 import type { Database } from "../../store/database.ts";
 import type { Origin } from "../../store/events.ts";
 import type { Services } from "../services.ts";
@@ -22,25 +24,51 @@ const GROUPS = {
 
 /** A reply has a transcript row for each of its blocks; its id makes it count once, with its last figures. */
 export function recordSpend(
-  { db, config }: Services,
+  { db, config }: Pick<Services, "db" | "config">,
   origin: Origin,
   spend: Spend,
   at: number,
   fill: number | null,
 ): void {
   const { id, model, input, output, cacheRead, cacheWrite } = spend;
-  const price = config.budget.prices[model];
-  const cost = price
-    ? ((input + 1.25 * cacheWrite) * price.input + output * price.output + cacheRead * price.cache_read) / 1e6
-    : spend.cost;
-  const sql = `INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+  const own = config.budget.prices[model];
+  // An engine that does not know a model's price calls it free.
+  const cost = (!own && spend.cost) || costAt(own ?? listPriceOf(model), spend);
+  const extra = !!spend.extra || quotaOf(db).some(({ percent }) => percent >= 100);
+  const sql = `INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
     ON CONFLICT DO UPDATE SET input = ?7, output = ?8, cacheRead = ?9, cacheWrite = ?10, cost = ?11 WHERE ?11 > cost`;
-  db.run(sql, id, at, origin.agent, origin.generation, model, fill, input, output, cacheRead, cacheWrite, cost);
+  db.run(sql, id, at, origin.agent, origin.generation, model, fill, input, output, cacheRead, cacheWrite, cost, +extra);
 }
 
-export function costSince(db: Database, since: number, agent?: string): number {
-  if (agent) return db.value<number>("SELECT total(cost) FROM usage WHERE at >= ? AND agent = ?", since, agent) ?? 0;
-  return db.value<number>("SELECT total(cost) FROM usage WHERE at >= ?", since) ?? 0;
+/** The subscription's windows that have not reset yet. */
+export function quotaOf(db: Database): QuotaWindow[] {
+  return (db.recall<QuotaWindow[]>("quota") ?? []).filter(({ resetsAt }) => resetsAt > Date.now());
+}
+
+/** With `billedOnly`, what a subscription's quota covered is left out. */
+export function costOf(
+  db: Database,
+  { since, agent, billedOnly }: { since: number; agent?: string; billedOnly?: boolean },
+): number {
+  const covered = "SELECT agent, generation FROM generations WHERE onQuota AND coalesce(endedAt, ?1) >= ?1";
+  const conditions = [
+    "at >= ?1",
+    agent && "agent = ?2",
+    billedOnly && `(extra OR (agent, generation) NOT IN (${covered}))`,
+  ].filter(Boolean);
+  return (
+    db.value<number>(
+      `SELECT total(cost) FROM usage WHERE ${conditions.join(" AND ")}`,
+      since,
+      ...(agent ? [agent] : []),
+    ) ?? 0
+  );
+}
+
+/** The cost of the agent's dearest request among the home's latest. */
+export function dearestOfLatest(db: Database, agent: string): number {
+  const sql = "SELECT max(cost) FROM (SELECT agent, cost FROM usage ORDER BY at DESC LIMIT 200) WHERE agent = ?";
+  return db.value<number>(sql, agent) ?? 0;
 }
 
 export function totalsSince(db: Database, since: number): Totals {
@@ -50,4 +78,10 @@ export function totalsSince(db: Database, since: number): Totals {
 export function totalsBy(db: Database, group: keyof typeof GROUPS, since: number): (Totals & { name: string })[] {
   const columns = `${GROUPS[group]} AS name, count(*) AS messages, ${SUMS.join()}`;
   return db.all(`SELECT ${columns} FROM usage WHERE at >= ? GROUP BY 1 ORDER BY min(at)`, since);
+}
+
+function costAt(price: Price, spend: Spend): number {
+  const { input, output, cacheRead, cacheWrite, cacheWriteHour = 0, factor = 1, fees = 0 } = spend;
+  const asInput = input + 1.25 * (cacheWrite - cacheWriteHour) + 2 * cacheWriteHour;
+  return (factor * (asInput * price.input + output * price.output + cacheRead * price.cache_read)) / 1e6 + fees;
 }

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import type { Entry, Reading } from "../../engines/engine.ts";
 import { turns } from "../../lib/turns.ts";
 import { PACKET_MARK, packetPath } from "../handoff/packet.ts";
@@ -7,6 +8,8 @@ import type { FillReading } from "../lifecycle/events.ts";
 import type { Guards } from "../limits/guards.ts";
 import { updateGeneration } from "../record/generations.ts";
 import { record } from "../record/recorder.ts";
+import { saveConversation } from "../record/session-rows.ts";
+import { moveOffsets } from "../record/transcripts.ts";
 import type { IntentGuard } from "./intent-guard.ts";
 import type { Host, Live } from "./live.ts";
 
@@ -17,6 +20,11 @@ const RECALLED_CALLS = 50;
 
 /** Each step has a hook, but a reply that ran out of tokens is followed by another without one. */
 const UNHEARD_REPLIES = 4;
+
+/** With this many steps missing from the transcript for longer than it ever lags, the session is not being measured. */
+const UNSEEN = { steps: 4, ms: 2 * SETTLED_MS };
+/** The transcript is written about 100 ms after a reply. */
+const AWAIT_REPLY = { ms: 500, everyMs: 15 };
 
 export interface FollowerHost extends Host {
   intentGuard: IntentGuard;
@@ -30,6 +38,10 @@ export class Follower {
   readonly #inTurn = turns();
   #measured: Reading | undefined;
   #lastReplies: { id: string; at: number }[] = [];
+  /** By subagent, the steps heard since the transcript last showed a reply; the main thread is "". */
+  readonly #unseen = new Map<string, { times: number[]; batch: boolean }>();
+  /** By thread, the last call that the record has. */
+  readonly #lastCalls = new Map<string, string>();
   /** When a call last ended that the script form of the hook may not have been told of. */
   lastUnhookedAt = 0;
 
@@ -52,8 +64,47 @@ export class Follower {
   }
 
   /** Brings the record up to date with the session's transcripts. */
-  catchUp(transcript = this.#live.transcript): Promise<void> {
-    return this.#inTurn(() => this.#record(transcript)).catch(this.#host.services.report);
+  catchUp(transcript?: string | null): Promise<void> {
+    return this.#inTurn(() => this.#record(transcript ?? this.#live.transcript)).catch(this.#host.services.report);
+  }
+
+  /** Waits, briefly, until the record has the reply that made a call. */
+  async catchUpWith(call: string | undefined, thread = ""): Promise<void> {
+    for (const start = Date.now(); Date.now() - start < AWAIT_REPLY.ms; await delay(AWAIT_REPLY.everyMs)) {
+      await this.catchUp();
+      if (!call || this.#lastCalls.get(thread) === call) return;
+    }
+  }
+
+  /** The conversation's transcript has been renamed, as it is when a session enters a worktree. */
+  followTo(transcript: string): Promise<void> {
+    const live = this.#live;
+    const { db } = this.#host.services;
+    return this.#inTurn(async () => {
+      db.transaction(() => {
+        if (live.transcript) moveOffsets(db, live.transcript, transcript);
+        saveConversation(db, { ...live, transcript }, this.#host.agent.current?.id === live.id);
+      });
+      live.transcript = transcript;
+    });
+  }
+
+  /** A hook has told of a step, which the transcript must show too. */
+  expectStep(thread = "", batch = false): void {
+    const { times = [] } = this.#unseen.get(thread) ?? {};
+    this.#unseen.set(thread, { times: [...times, Date.now()], batch });
+  }
+
+  /** Whether the session goes on working while its transcript shows none of it. It says so once for each run of steps. */
+  takeUnmeasured(lookedAt: number): boolean {
+    // Claude Code runs small agents of its own that keep no transcript.
+    const threads = ["", ...(this.#host.agent.current?.tasks.map(({ id }) => id) ?? [])];
+    const isBehind = threads.some((thread) => {
+      const overdue = this.#unseen.get(thread)?.times.filter((at) => at < lookedAt - UNSEEN.ms) ?? [];
+      return overdue.length >= UNSEEN.steps + this.#live.openCalls.size;
+    });
+    if (isBehind) this.#unseen.clear();
+    return isBehind;
   }
 
   read(window?: number): FillReading {
@@ -87,12 +138,20 @@ export class Follower {
     const live = this.#live;
     if (!transcript) return;
     const { lastReplyAt } = live;
-    let grew = await record(services, live, transcript, { seen: (entry) => this.#saw(entry) });
+    const seen = (entry: Entry, subagent = ""): void => {
+      if (entry.kind === "reply" && entry.fill) this.#unseen.delete(subagent);
+      if (entry.kind === "call") this.#lastCalls.set(subagent, entry.id);
+      if (subagent) intentGuard.sawEntry(entry);
+      else this.#saw(entry);
+    };
+    let grew = await record(services, live, transcript, { seen });
     for (const path of live.engine.subagentTranscripts(transcript, live.subagents)) {
       const subagent = basename(path, ".jsonl").replace(/^agent-/, "");
-      grew = (await record(services, live, path, { subagent, seen: (entry) => intentGuard.sawEntry(entry) })) || grew;
+      grew = (await record(services, live, path, { subagent, seen })) || grew;
     }
     if (grew) live.lastGrowthAt = Date.now();
+    // Where one reply may bring any number of steps, growth is all that can be asked for.
+    for (const [thread, { batch }] of this.#unseen) if (grew && !batch) this.#unseen.delete(thread);
     if (live.lastReplyAt === lastReplyAt || this.#host.agent.current?.id !== live.id) return;
     services.inbox.reclaimLost(live.agent, live.lastReplyAt - SETTLED_MS);
     if (
@@ -115,7 +174,9 @@ export class Follower {
       live.openCalls.delete(entry.id);
       // A denied call never reaches the script form of the hook, so only the transcript shows it repeating.
       if (call && services.config.relay.hook === "script") {
-        this.#host.guards.afterStep([{ ...call, result: entry.failed ? entry.text : entry.id }], "transcript");
+        this.#host.guards
+          .afterStep([{ ...call, result: entry.failed ? entry.text : entry.id }], "transcript")
+          .catch(services.report);
         if (entry.failed) this.lastUnhookedAt = entry.at;
       }
     }

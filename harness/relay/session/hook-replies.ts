@@ -34,6 +34,7 @@ export class HookReplies {
   reply(effects: Effect[], { routine = false, aside = "" } = {}): Reply {
     const refusal = effects.find((effect) => effect.type === "refuse");
     if (refusal) return { refuse: refusal.reason };
+    if (effects.some(({ type }) => type === "halt")) return { halt: true };
     const { agent, policy, services } = this.#host;
     const notices = effects.flatMap((effect) => (effect.type === "say" ? [effect.notice] : []));
     const percent = percentOf(agent, policy);
@@ -64,7 +65,14 @@ export class HookReplies {
     const note = String(values.note);
     const unsaid =
       note && !text.includes(note) && `The owner's note for this handoff, which your successor gets too:\n${note}`;
-    return paragraphs(this.#trimRequest(), text, unsaid);
+    const open = this.#host.services.inbox.held(this.#host.agent.name).filter(({ sender }) => sender === "owner");
+    const answer =
+      open.length > 0 &&
+      `If you can answer message ${open
+        .slice(0, 20)
+        .map(({ id }) => id)
+        .join(", ")}, do so first with \`reply\`.`;
+    return paragraphs(this.#trimRequest(), answer, text, unsaid);
   }
 
   #word(notice: Notice, pct: number): string {

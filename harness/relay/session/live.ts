@@ -6,23 +6,17 @@ import type { Pane } from "../../tmux/tmux.ts";
 import type { Agent } from "../lifecycle/agent.ts";
 import type { AgentEvent, Effect } from "../lifecycle/events.ts";
 import type { Policy } from "../lifecycle/policy.ts";
+import type { SessionRow } from "../record/session-rows.ts";
 import type { Services } from "../services.ts";
 import type { Meter } from "./meter.ts";
-
-export interface SessionRow extends Origin {
-  id: string;
-  token: string;
-  url: string;
-  conversation: string;
-  transcript: string | null;
-  startedAt: number;
-}
 
 /** A session as this daemon knows it. All of it can be rebuilt after a restart. */
 export interface Live extends SessionRow {
   engine: Engine;
   folder: string;
   pane: Pane | undefined;
+  /** Where its shell last was. */
+  cwd?: string;
   /** Settles when the launch has succeeded or failed. */
   opened: Promise<void>;
   /** Set once its end has been noticed. */

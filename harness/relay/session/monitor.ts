@@ -2,11 +2,12 @@ import { existsSync } from "node:fs";
 import { turns } from "../../lib/turns.ts";
 import { formatDuration } from "../../lib/units.ts";
 import { isWaiting, type Session, sessionsOf } from "../lifecycle/agent.ts";
-import { checkBudget } from "../limits/budget.ts";
+import type { Budget } from "../limits/budget.ts";
+
 import { settleDialogs } from "./approvals.ts";
 import { Follower, type FollowerHost, SETTLED_MS } from "./follower.ts";
 import type { Live } from "./live.ts";
-import { lastLines, Sessions } from "./sessions.ts";
+import { lastLines, type Sessions } from "./sessions.ts";
 
 /** The transcript is written about 100 ms after a hook. */
 const AFTER_HOOK_MS = 250;
@@ -18,6 +19,7 @@ const REPORT_LONG_CALL = 12;
 
 export interface MonitorHost extends FollowerHost {
   sessions: Sessions;
+  budget: Budget;
   close(live: Live): Promise<void>;
   endTurn(live: Live): Promise<unknown>;
 }
@@ -70,7 +72,11 @@ export class Monitor {
     if (stage === "held" || stage === "ending") return;
     await this.follower.catchUp();
     this.follower.measure();
-    checkBudget(this.#host);
+    if (this.#host.budget.refresh()) this.#host.dispatch({ type: "tick" });
+    if (this.follower.takeUnmeasured(now)) {
+      const reason = `${live.transcript} does not show its requests, so their size and cost cannot be measured. See \`relaygent doctor\``;
+      this.#host.dispatch({ type: "pause", pause: { by: "guard", reason } });
+    }
     this.#host.services.intent.review(SETTLED_MS);
     if (this.#lostItsHooks()) return;
     await this.#examine(now);

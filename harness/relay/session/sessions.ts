@@ -11,10 +11,12 @@ import type { Pane } from "../../tmux/tmux.ts";
 import { hookCount } from "../handoff/packet.ts";
 import { sessionsOf } from "../lifecycle/agent.ts";
 import { findGeneration } from "../record/generations.ts";
+import type { SessionRow } from "../record/session-rows.ts";
+import { closeSessionRow, openSessions, saveSession } from "../record/session-rows.ts";
 import { systemPromptOf } from "../texts.ts";
 import type { LaunchChoices } from "./launch-choices.ts";
 import { launchChoices } from "./launch-choices.ts";
-import type { Host, Live, SessionRow } from "./live.ts";
+import type { Host, Live } from "./live.ts";
 import { Meter } from "./meter.ts";
 
 /** In a session's folder once it has listed our tools. */
@@ -45,11 +47,7 @@ export class Sessions {
 
   /** Takes over the sessions that an earlier daemon left, running or not. */
   adopt(panes: Pane[]): Live[] {
-    const { db } = this.#host.services;
-    const rows = db.all<SessionRow>(
-      "SELECT * FROM sessions WHERE agent = ? AND closedAt IS NULL",
-      this.#host.agent.name,
-    );
+    const rows = openSessions(this.#host.services.db, this.#host.agent.name);
     return rows.map((row) => {
       const live = this.#track(row);
       const pane = panes.find(({ group, name }) => group === groupOf(row.agent) && name === row.id);
@@ -95,7 +93,7 @@ export class Sessions {
     live.letGo();
     this.#live.delete(live.id);
     rmSync(live.folder, { recursive: true, force: true });
-    db.run("UPDATE sessions SET closedAt = ?, token = '' WHERE id = ?", Date.now(), live.id);
+    closeSessionRow(db, live.id);
   }
 
   /** Shows the pane that matters and closes dead ones. A person's last pane stays, so that they stay attached. */
@@ -126,10 +124,8 @@ export class Sessions {
   async #open(live: Live, options: LaunchChoices): Promise<void> {
     const { services } = this.#host;
     const { db, home, tmux, root, cwd, tools } = services;
-    const { id, agent, generation, token, url, conversation, transcript, startedAt, folder, engine } = live;
-    const sql = `INSERT OR REPLACE INTO sessions (id, agent, generation, token, url, conversation, transcript, startedAt)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?)`;
-    db.run(sql, id, agent, generation, token, url, conversation, transcript, startedAt);
+    const { id, agent, generation, token, url, conversation, folder, engine } = live;
+    saveSession(db, live);
     rmSync(folder, { recursive: true, force: true });
     const parts = hookCount(options.config, engine);
     const systemPrompt = systemPromptOf(home, agent);
@@ -206,6 +202,6 @@ export async function lastLines({ services }: Host, { pane }: Live): Promise<str
 }
 
 /** Unique across homes, because it is made from the session's token. */
-function markOf({ token }: Live): string {
+export function markOf({ token }: Live): string {
   return createHash("sha256").update(token).digest("hex").slice(0, 20);
 }

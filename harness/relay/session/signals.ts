@@ -1,12 +1,14 @@
+import { existsSync } from "node:fs";
 import type { FinishedCall, Reply, Signal } from "../../engines/engine.ts";
 import { refusalOf } from "../../engines/permissions/judge.ts";
 import { readRules } from "../../engines/permissions/rules.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { isInside } from "../../lib/files.ts";
 import { estimateTokens } from "../../lib/text.ts";
 import { thresholdsOf } from "../lifecycle/policy.ts";
 import { checkQuota } from "../limits/quota.ts";
 import { hasOwnerHook, runOwnerHook } from "../owner-hooks.ts";
-import { updateGeneration } from "../record/generations.ts";
+import { saveConversation } from "../record/session-rows.ts";
 import type { Runner } from "../runner.ts";
 import { PREFIX } from "../texts.ts";
 import { onPermission, onQuestion, settleDialogs } from "./approvals.ts";
@@ -30,7 +32,25 @@ export class Signals {
     this.#runner = runner;
   }
 
+  /** A hook that fails lets its session go on, so a failure that leaves the agent unwatched is answered with a halt. */
   async handle(live: Live, signal: Signal): Promise<Reply> {
+    const runner = this.#runner;
+    try {
+      const reply = await this.#handle(live, signal);
+      if (signal.kind === "step") runner.oversight.stepFollowed();
+      return reply;
+    } catch (error) {
+      if (signal.kind !== "step" && signal.kind !== "call") throw error;
+      runner.services.report(error);
+      runner.oversight.hookFailed(error);
+      const problem = runner.oversight.problem();
+      if (problem)
+        return runner.hookReplies.reply(runner.dispatch({ type: "step", session: live.id, started: [], stopped: [] }));
+      return signal.kind === "call" ? { refuse: `Relaygent could not judge this call: ${messageOf(error)}` } : {};
+    }
+  }
+
+  async #handle(live: Live, signal: Signal): Promise<Reply> {
     const runner = this.#runner;
     const session = live.id;
     if (signal.kind === "quota") {
@@ -42,6 +62,10 @@ export class Signals {
     if (signal.subagent) live.subagents.add(signal.subagent);
     runner.monitorOf(live).poke();
     if (signal.kind === "start") return this.#start(live, signal);
+    if (!signal.subagent && signal.conversation === live.conversation) {
+      live.cwd = signal.cwd;
+      if (signal.transcript !== live.transcript) await runner.monitorOf(live).follower.followTo(signal.transcript);
+    }
     if (signal.kind === "step") return this.#step(live, signal, previousAt);
     if (signal.kind === "call") return this.#call(live, signal, previousAt);
     if (signal.kind === "permission") return this.#ask(live, signal);
@@ -58,7 +82,11 @@ export class Signals {
         settleDialogs(runner.services, live);
         runner.dispatch({ type: "interrupted", session });
         return {};
+      case "model":
+        runner.dispatch({ type: "model-chosen", session, model: signal.model });
+        return {};
       case "compacting":
+        runner.monitorOf(live).follower.measure();
         return runner.hookReplies.reply(runner.dispatch({ type: "compacting", session, automatic: signal.automatic }));
       case "end":
         if (signal.byPerson) runner.dispatch({ type: "leaving", session });
@@ -73,7 +101,9 @@ export class Signals {
     const { db, inbox } = runner.services;
     const wasAtWork = runner.agent.current?.id === live.id && runner.agent.current.steps > 0;
     const cleared = signal.source === "clear" && signal.conversation !== live.conversation;
-    if (signal.conversation !== live.conversation || signal.transcript !== live.transcript) {
+    // A resumed session names its transcript by where it was launched, even if that has moved.
+    const isMisnamed = !!live.transcript && existsSync(live.transcript) && !existsSync(signal.transcript);
+    if (signal.conversation !== live.conversation || (signal.transcript !== live.transcript && !isMisnamed)) {
       // A person's /clear or /resume moves the process to another conversation.
       const left = runner.monitorOf(live).follower.catchUp(live.transcript);
       Object.assign(live, {
@@ -81,15 +111,7 @@ export class Signals {
         transcript: signal.transcript,
         meter: new Meter(live.engine),
       });
-      db.run(
-        "UPDATE sessions SET conversation = ?, transcript = ? WHERE id = ?",
-        live.conversation,
-        live.transcript,
-        live.id,
-      );
-      if (runner.agent.current?.id === live.id) {
-        updateGeneration(db, live, { conversation: live.conversation, transcript: live.transcript });
-      }
+      saveConversation(db, live, runner.agent.current?.id === live.id);
       if (cleared) {
         live.fresher = undefined;
         runner.dispatch({ type: "cleared", session: live.id });
@@ -130,12 +152,13 @@ export class Signals {
     return { refuse, context };
   }
 
-  #prompt(live: Live, { text, finishedTasks }: Of<"prompt">): Reply {
+  async #prompt(live: Live, { text, finishedTasks }: Of<"prompt">): Promise<Reply> {
     const runner = this.#runner;
     const { inbox, intent } = runner.services;
     const from = finishedTasks ? "task" : text.startsWith(PREFIX) ? "relay" : "person";
     if (runner.agent.current?.stage !== "busy") intent.review();
     live.mishap = undefined;
+    if (runner.agent.rest?.kind === "finished") await runner.progress.markFinished();
     if (from === "person") runner.guards.heardNews();
     const effects = runner.dispatch({ type: "prompt", session: live.id, from, finishedTasks: finishedTasks ?? [] });
     if (finishedTasks) runner.taskEnded();
@@ -148,26 +171,33 @@ export class Signals {
     return { refuse: `${reply.refuse} This was kept as a message.` };
   }
 
-  async #step(live: Live, { calls, subagent, window }: Of<"step">, previousAt: number): Promise<Reply> {
+  async #step(live: Live, { calls, subagent, window, batch }: Of<"step">, previousAt: number): Promise<Reply> {
     const runner = this.#runner;
-    const { services, guards, intentGuard } = runner;
+    const { services, guards, intentGuard, budget } = runner;
+    const { follower } = runner.monitorOf(live);
+    follower.expectStep(subagent, batch);
     intentGuard.sawStep(calls, subagent ? Math.min(previousAt, Date.now() - 1000) : previousAt);
     // A subagent's call may be in flight, which only the transcript will tell.
     services.intent.review(runner.agent.current?.tasks.some(({ kind }) => kind === "subagent") ? 1500 : 0);
     settleDialogs(services, live, { calls, subagent });
-    const aside = guards.afterStep(calls, subagent);
+    const aside = await guards.afterStep(calls, subagent);
     if (runner.agent.handoff && calls.some((call) => this.#mayChangeProject(call))) void runner.surveyor.refresh();
     if (hasOwnerHook(services, "post-tool-use")) this.#tellOwner(live, calls, subagent);
     if (runner.listenerCount("step")) setTimeout(() => runner.emit("step", calls, subagent), NEXT_REQUEST_MS);
+    if (budget.mayBeSpentAfterStep()) {
+      // Only a batch is known to name its calls as the transcript does.
+      await follower.catchUpWith(batch ? calls.at(-1)?.id : undefined, subagent);
+      budget.refresh();
+    }
     if (subagent) {
-      const halted = runner.agent.pause && !runner.agent.current?.byPerson;
-      return halted ? { refuse: "Relaygent: paused." } : {};
+      const { refuse } = runner.hookReplies.reply(runner.dispatch({ type: "subagent-step", session: live.id }));
+      return { refuse, context: aside };
     }
     await this.#measure(live, calls, window);
     const effects = runner.dispatch({
       type: "step",
       session: live.id,
-      reading: runner.monitorOf(live).follower.read(window),
+      reading: follower.read(window),
       started: calls.flatMap(({ startedTask }) => startedTask ?? []),
       stopped: calls.flatMap(({ stoppedTask }) => stoppedTask ?? []),
     });

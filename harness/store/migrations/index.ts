@@ -1,4 +1,5 @@
 import { FORMAT_1 } from "./001-first-release.ts";
+import { FORMAT_2 } from "./002-goals-and-limits.ts";
 
 /** One entry per format version, in order. A released entry never changes: add another. */
-export const MIGRATIONS: readonly string[] = [FORMAT_1];
+export const MIGRATIONS: readonly string[] = [FORMAT_1, FORMAT_2];

@@ -16,7 +16,7 @@ test.each([
   [{ error: "authentication_failed" }, { cause: "login" }],
   [{ error: "server_error", apiErrorStatus: 529 }, { cause: "overload" }],
   [{ error: "something_new" }, { cause: "overload" }],
-  [{ error: "billing_error" }, { cause: "rejected" }],
+  [{ error: "billing_error" }, { cause: "account" }],
   [{ error: "invalid_request", apiError: "prompt_too_long" }, { cause: "too-long" }],
 ])("an API error is classified by its fields: %o", (fields, error) => {
   expect(parse(apiError(fields))).toMatchObject([{ kind: "error", error }]);
@@ -92,6 +92,7 @@ test("both forms of the hook give the same step, for any tool input and result",
       expect(parseSignal({ ...from, hook_event_name: "PostToolUse", ...call }, 0)).toEqual({
         ...batch,
         event: "PostToolUse",
+        batch: false,
       });
     }),
   );

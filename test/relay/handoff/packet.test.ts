@@ -58,7 +58,7 @@ test("a placeholder's value is never read as a placeholder", () => {
 
 test("a weekly budget is paced by the day", () => {
   const wednesday = new Date(2027, 0, 6, 15).getTime();
-  expect(allowances({ weekly: 70, pace: true } as any, wednesday)).toMatchObject([
+  expect(allowances({ daily: "off", weekly: 70, pace: true } as any, wednesday)).toMatchObject([
     { dollars: 70, since: new Date(2027, 0, 4).getTime(), until: new Date(2027, 0, 11).getTime() },
     { dollars: 30, until: new Date(2027, 0, 7).getTime() },
   ]);

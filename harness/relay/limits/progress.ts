@@ -1,0 +1,29 @@
+import type { Surveyor } from "../../work/survey.ts";
+import type { Session } from "../lifecycle/agent.ts";
+import type { Host } from "../session/live.ts";
+
+/** Tells whether a turn did work, or only talked and read. */
+export class Progress {
+  readonly #host: Host;
+  readonly #surveyor: Surveyor;
+  /** The files as they were when the finished agent was last at rest. */
+  #finished: string | undefined;
+
+  constructor(host: Host, surveyor: Surveyor) {
+    this.#host = host;
+    this.#surveyor = surveyor;
+  }
+
+  /** What others have changed up to now does not reopen the work. */
+  async markFinished(): Promise<void> {
+    this.#finished = await this.#surveyor.fingerprint();
+  }
+
+  async hasChanged(session: Session): Promise<boolean> {
+    const { agent, policy, services } = this.#host;
+    if (!agent.interlude) return !agent.handoff && policy.keepGoing && this.#surveyor.hasChanged(session);
+    if (!session.turnSteps) return false;
+    const hasNewIntent = services.inbox.held(agent.name).some(({ sender }) => sender === "intent");
+    return hasNewIntent || this.#finished !== (await this.#surveyor.fingerprint());
+  }
+}
