@@ -27,14 +27,16 @@ export function toolTimeoutMs({ config }: Launch): number {
   return parseDuration(config.relay.done_timeout) + 300_000;
 }
 
-export function environmentOf(launch: Launch): Record<string, string> {
-  return { ...launch.config.spawn.env, ...proxyExemption(launch) };
+export function environmentOf({ config, url }: Launch): Record<string, string> {
+  const env = { ...process.env, ...config.spawn.env };
+  const hasProxy = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name));
+  return { ...config.spawn.env, ...(hasProxy ? proxyExemption(url, env) : {}) };
 }
 
-/** A proxy could not reach the daemon, and must not see its token. */
-function proxyExemption({ config, url }: Launch): Record<string, string> {
-  const env = { ...process.env, ...config.spawn.env };
-  if (!Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name))) return {};
-  const hosts = [env.no_proxy ?? env.NO_PROXY, new URL(url).hostname].filter(Boolean).join(",");
+/** A proxy could not reach the daemon, and must not see its token. What `env` exempts already stays exempt. */
+export function proxyExemption(url: string, env: NodeJS.ProcessEnv): Record<string, string> {
+  const listed = [env.no_proxy, env.NO_PROXY, new URL(url).hostname].join(",").match(/[^\s,]+/g) ?? [];
+  // A star means every host only when it stands alone.
+  const hosts = listed.includes("*") ? "*" : [...new Set(listed)].join(",");
   return { NO_PROXY: hosts, no_proxy: hosts };
 }

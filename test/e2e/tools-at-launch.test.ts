@@ -13,7 +13,7 @@ test("a successor that starts while the daemon is down still gets its tools", as
   rig.write(script, `sleep 6\n${rig.read(script)}`);
   const killer = rig.write(
     join(rig.root, "killer"),
-    `#!/bin/sh\nmkdir "$0.once" && kill -9 ${rig.daemon().pid}\nexec '${CLAUDE}' "$@"\n`,
+    `#!/bin/sh\n[ "$1" != --version ] && mkdir "$0.once" && kill -9 ${rig.daemon().pid}\nexec '${CLAUDE}' "$@"\n`,
   );
   chmodSync(killer, 0o755);
   await rig.cli("config", "set", "spawn.commands.claude-code", killer);

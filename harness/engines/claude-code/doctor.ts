@@ -4,8 +4,9 @@ import { dirname, join } from "node:path";
 import type { Config } from "../../config/schema.ts";
 import type { Finding } from "../engine.ts";
 import { examineProgram } from "../program.ts";
+import { defaultMode } from "./plan-mode.ts";
 import { CLAUDE } from "./program.ts";
-import { barToHttpHooks, configFolder, readJson, type Settings, userSettings } from "./user-settings.ts";
+import { barToHttpHooks, configFolder, readJson, settingsOf, userSettings } from "./user-settings.ts";
 
 const SWITCHES = {
   CLAUDE_CODE_SIMPLE: ["fail", "turns off the hooks that the relay needs"],
@@ -24,7 +25,7 @@ interface State {
 /** Whether Claude Code can be run here as the relay needs. It changes nothing. */
 export async function examine(config: Config, cwd: string): Promise<Finding[]> {
   const files = userSettings(cwd);
-  const settings = [...files.map((file) => file.settings ?? {}), config.agent.settings as Settings];
+  const settings = settingsOf(config, cwd);
   const env: NodeJS.ProcessEnv = Object.assign({}, process.env, config.spawn.env, ...settings.map((each) => each.env));
   const state = readJson<State>(join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json")) ?? {};
   const hasCredential = Object.keys(env).some(
@@ -40,6 +41,10 @@ export async function examine(config: Config, cwd: string): Promise<Finding[]> {
       { name: "Claude Code settings", level, text: `${path} ${text}` },
     ];
     if (!given) return finding("warn", "is not valid JSON, so Claude Code will stop at a dialog. Correct it.");
+    const exempt = given.env?.no_proxy ?? given.env?.NO_PROXY;
+    if (managed && exempt !== undefined && !/^\*$|127\.0\.0\.1/.test(exempt)) {
+      return finding("warn", "sets NO_PROXY without 127.0.0.1, so a proxy may get our calls. Ask its administrator.");
+    }
     const forbidsHooks = managed && (given.disableAllHooks || given.allowManagedHooksOnly);
     return forbidsHooks ? finding("fail", "forbids our hooks. Ask its administrator.") : [];
   });
@@ -56,10 +61,7 @@ export async function examine(config: Config, cwd: string): Promise<Finding[]> {
       obstacles.push({ name: "Claude Code settings", level, text: `${variable} ${effect}. Unset it.` });
     }
   }
-  const mode =
-    config.agent.permission_mode ??
-    settings.findLast((each) => each.permissions?.defaultMode)?.permissions?.defaultMode ??
-    "auto";
+  const mode = config.agent.permission_mode ?? defaultMode(settings);
   return [
     await examineProgram(CLAUDE, config, cwd),
     {

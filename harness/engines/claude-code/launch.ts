@@ -1,7 +1,9 @@
 import type { Program } from "../../tmux/script.ts";
 import type { Launch } from "../engine.ts";
 import { environmentOf, option, sessionFile, toolTimeoutMs, writeCurlConfig } from "../launch.ts";
+import { writePlanningRules } from "../planning.ts";
 import { programOf } from "../program.ts";
+import { planningRules } from "./plan-mode.ts";
 import { CLAUDE, SESSION_MARKERS } from "./program.ts";
 import { launchSettings } from "./settings.ts";
 
@@ -10,6 +12,7 @@ export function prepare(launch: Launch): Program {
   const file = (name: string, content: string): string => sessionFile(launch, name, content);
   const authorization = `Bearer ${token}`;
   writeCurlConfig(launch);
+  writePlanningRules(launch, planningRules(launch));
   const server = { type: "http", url: `${url}/mcp`, headers: { authorization }, timeout: toolTimeoutMs(launch) };
   const argv = [
     programOf(CLAUDE, config, cwd),

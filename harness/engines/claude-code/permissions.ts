@@ -50,6 +50,12 @@ export function denyRules(home: Home): string[] {
   ];
 }
 
+/** The tools that a rule is about, as a regular expression. A server's name stands for all of its tools. */
+export function matcherOf(rule: string): string {
+  const [tool = rule] = rule.split("(");
+  return `^${tool.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}(__.*)?$`;
+}
+
 /** Rules are gitignore patterns. A path behind a symbolic link gets one for each of its names. */
 function rules(tool: string, path: string, pattern = ""): string[] {
   const real = existsSync(dirname(path)) ? join(realpathSync(dirname(path)), basename(path)) : path;

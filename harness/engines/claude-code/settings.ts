@@ -3,9 +3,10 @@ import { isGroup } from "../../config/normalize.ts";
 import { shellQuote } from "../../lib/text.ts";
 import { parseTokens } from "../../lib/units.ts";
 import type { Launch } from "../engine.ts";
-import { FOREVER_SECONDS } from "../launch.ts";
-import { permissionsFor } from "./permissions.ts";
-import { barToHttpHooks, type Settings, userSettings } from "./user-settings.ts";
+import { FOREVER_SECONDS, proxyExemption } from "../launch.ts";
+import { matcherOf, permissionsFor } from "./permissions.ts";
+import { REFUSALS } from "./refusals.ts";
+import { barToHttpHooks, settingsOf } from "./user-settings.ts";
 import { knownEvents } from "./version.ts";
 
 /** Claude Code compacts this far below its compaction window. */
@@ -21,6 +22,19 @@ const EVENTS = [
   "PostModelSwitch",
 ];
 
+const NEVER = "1000000000";
+const UNATTENDED = {
+  // Dialogs that nobody would answer: a survey, the first $5 spent, and an offer to compact on resuming.
+  CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY: "1",
+  DISABLE_COST_WARNINGS: "1",
+  CLAUDE_CODE_RESUME_THRESHOLD_MINUTES: NEVER,
+  CLAUDE_CODE_RESUME_TOKEN_THRESHOLD: NEVER,
+  // Requests that the session's transcript would not show.
+  CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: "false",
+  CLAUDE_CODE_ENABLE_AWAY_SUMMARY: "false",
+  CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS: "false",
+};
+
 export function compactionPoint(limit: number, window: number): number {
   return Math.min(window, compactionWindow(limit)) - COMPACTION_MARGIN;
 }
@@ -28,7 +42,8 @@ export function compactionPoint(limit: number, window: number): number {
 /** The settings of one launch: the owner's `agent.settings`, with ours merged over them. */
 export function launchSettings(launch: Launch): unknown {
   const { config, folder, cwd } = launch;
-  const others = [...userSettings(cwd).map(({ settings }) => settings ?? {}), config.agent.settings as Settings];
+  const others = settingsOf(config, cwd);
+  const env: NodeJS.ProcessEnv = Object.assign({}, process.env, config.spawn.env, ...others.map((each) => each.env));
   const { gated, ...permissions } = permissionsFor(launch, others);
   const statusLine = others.findLast((settings) => settings.statusLine)?.statusLine;
   const statusWords = ["/bin/sh", join(launch.root, "hooks/status-line"), folder, statusLine?.command ?? ""];
@@ -39,12 +54,18 @@ export function launchSettings(launch: Launch): unknown {
     disableAllHooks: false,
     crossSessionInbound: "accept",
     autoCompactEnabled: true,
+    // Either would summarise the conversation before its letter is due.
+    precomputeCompactionEnabled: false,
+    idleCompaction: false,
+    // Left at the empty prompt, and /background, would move the conversation to a process that is not ours.
+    disableAgentView: true,
     env: {
+      // Always, since Claude Code takes up a proxy that is added to its settings while it runs.
+      ...proxyExemption(launch.url, env),
+      ...UNATTENDED,
       CLAUDE_CODE_AUTO_COMPACT_WINDOW: String(compactionWindow(parseTokens(config.relay.limit))),
       CLAUDE_AUTOCOMPACT_PCT_OVERRIDE: "100",
       DISABLE_AUTO_COMPACT: "",
-      CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: "false",
-      CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY: "1",
     },
   });
 }
@@ -67,12 +88,14 @@ function hooks(launch: Launch, gated: string[], overHttp: boolean): Record<strin
   const forward = overHttp ? http : script("forward", 60);
   const eachCall = [{ hooks: [script("post-tool-use", 60)] }];
   const holds = Array.from({ length: parts }, (_, part) => script("hold", FOREVER_SECONDS, String(part)));
-  const gates = gated.map((rule) => {
-    const [tool = rule, pattern] = rule.split("(");
-    // A server's name stands for all of its tools, as it does in a permission rule.
-    const matcher = `^${tool.replaceAll("*", ".*")}(__.*)?$`;
-    return { matcher, hooks: [{ ...script("ask", 60), if: pattern && rule }] };
-  });
+  const gates = gated.map((rule) => ({
+    matcher: matcherOf(rule),
+    hooks: [{ ...script("ask", 60), if: rule.includes("(") ? rule : undefined }],
+  }));
+  const refusals = REFUSALS.map(({ tools, holding = "", reason }) => ({
+    matcher: `^(${tools.join("|")})$`,
+    hooks: [script("refuse", 60, JSON.stringify(`Relaygent: ${reason}`), holding)],
+  }));
   return {
     ...Object.fromEntries(knownEvents(launch, EVENTS).map((event) => [event, [{ hooks: [forward] }]])),
     ...(config.relay.hook === "http"
@@ -81,7 +104,7 @@ function hooks(launch: Launch, gated: string[], overHttp: boolean): Record<strin
     SessionStart: [{ hooks: holds }],
     UserPromptSubmit: [{ hooks: [script("gate", 60), forward] }],
     PermissionRequest: [{ hooks: [script("hold", FOREVER_SECONDS)] }],
-    PreToolUse: [{ matcher: "AskUserQuestion", hooks: [forward] }, ...gates],
+    PreToolUse: [{ matcher: "AskUserQuestion", hooks: [forward] }, ...refusals, ...gates],
   };
 }
 

@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
+import type { Config } from "../../config/schema.ts";
 import { readText } from "../../lib/files.ts";
 
 /** The part of Claude Code's settings that matters to the relay. */
@@ -39,6 +40,11 @@ export function userSettings(cwd: string): SettingsFile[] {
     const settings = readJson<Settings>(path);
     return settings === null ? [] : [{ path, managed: path === managed, settings }];
   });
+}
+
+/** All that the user wrote, weakest first: their files, then `agent.settings`. */
+export function settingsOf(config: Config, cwd: string): Settings[] {
+  return [...userSettings(cwd).map(({ settings }) => settings ?? {}), config.agent.settings as Settings];
 }
 
 /** Why no HTTP hook would reach the daemon, if that can be told from these settings, weakest first. */

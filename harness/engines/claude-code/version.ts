@@ -5,8 +5,8 @@ import type { Launch } from "../engine.ts";
 import { programOf } from "../program.ts";
 import { CLAUDE } from "./program.ts";
 
-/** Hook events that came after the oldest version that we support, with the first version that has each. */
-const LATER_EVENTS: Record<string, string> = { PostModelSwitch: "2.1.251" };
+/** Hook events that came after the oldest version that we support, each with the first version known to have it. */
+const LATER_EVENTS: Record<string, string> = { PostModelSwitch: "2.1.251", Interrupt: "2.1.358" };
 
 let asked: { file: string; version: string } | undefined;
 

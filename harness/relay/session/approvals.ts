@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import type { Call, Choice, Reply, Signal } from "../../engines/engine.ts";
+import { approverOf } from "../../engines/planning.ts";
 import type { Question } from "../../inbox/questions.ts";
 import { clip } from "../../lib/text.ts";
 import { parseDuration } from "../../lib/units.ts";
@@ -21,12 +22,21 @@ export async function onQuestion(
   live: Live,
   signal: Extract<Signal, { kind: "question" }>,
 ): Promise<Reply> {
-  const attended = signal.dialogPossible && live.pane && (await services.tmux.screen(live.pane.id))?.inUse;
-  if (attended) return {};
+  if (signal.dialogPossible && (await isAttended(services, live))) return {};
   const asked = signal.questions.map((choice) =>
     services.questions.ask({ agent: live.agent, kind: "question", ...choice }),
   );
   return { refuse: sentToOwner(asked) };
+}
+
+/** Whether plan mode asks about a call that needs nobody's approval. */
+export async function isWaived(
+  services: Services,
+  live: Live,
+  signal: Extract<Signal, { kind: "permission" }>,
+): Promise<boolean> {
+  const approver = signal.planning ? approverOf(signal.call, live.folder, services.home.kb) : "owner";
+  return approver === "nobody" || (approver === "terminal" && !(await isAttended(services, live)));
 }
 
 /** Waits for the owner while the same dialog is open in the terminal. After a restart, the hook asks again. */
@@ -60,6 +70,10 @@ export function settleDialogs({ questions }: Services, live: Live, ran?: { calls
     if (session !== live.id || (ran && !ran.calls.some((each) => digestOf(each, ran.subagent) === call))) continue;
     questions.close(id, live.closing ? "withdrawn" : "settled at the terminal");
   }
+}
+
+async function isAttended({ tmux }: Services, { pane }: Live): Promise<boolean> {
+  return !!pane && !!(await tmux.screen(pane.id))?.inUse;
 }
 
 function expire({ questions, config }: Services, asked: Question[]): Reply {
