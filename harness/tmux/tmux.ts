@@ -32,6 +32,8 @@ const DAEMON = `new-session -d -s daemon /bin/sh -c 'exec /bin/sh "$RELAYGENT_HO
 /**
  * Paths come from the server's environment, so that none has to be quoted for tmux and then for a shell.
  * `focus-events` must stay off: tmux 3.3 crashes when it writes one to a dead pane.
+ * No shell is there to take an `fg`, so Ctrl-Z is kept from the panes. `send-keys` passes by key bindings, and the
+ * program is continued after it, more than once because a busy one reads the key late.
  */
 const CONFIG = `
 set -g exit-empty off
@@ -47,6 +49,13 @@ set -g status-left " relaygent "
 set -g status-left-length 20
 set -g status-right "detach: Ctrl-b d (inside another tmux: Ctrl-b Ctrl-b d) "
 set -g status-right-length 70
+bind -n C-z display-message "The agent cannot be suspended. Ctrl-b d detaches."
+unbind C-z
+set-hook -g after-send-keys {
+  if -F '#{m/ri:c-z|[ "]\\^z|1a|032,#{hook_arguments}}' {
+    run-shell -b 'for pause in 0.2 1 4; do sleep $pause; kill -s CONT -- -#{pane_pid} 2>/dev/null || break; done; true'
+  }
+}
 set-hook -g pane-died { run-shell -b 'echo > "$RELAYGENT_HOME/run/${DEATHS_FILE}"; true' }
 set-hook -g session-closed {
   if -F '#{&&:#{@respawn},#{==:#{hook_session_name},daemon}}' { ${DAEMON} ; set -w -t =daemon: remain-on-exit off }
@@ -159,6 +168,10 @@ export class Tmux {
       .map(Number);
     // The status line takes one row.
     return { cols, rows: rows + 1 };
+  }
+
+  async press(pane: string, key: string): Promise<void> {
+    await this.#run("send-keys", "-t", pane, key);
   }
 
   async show(pane: string): Promise<void> {

@@ -65,7 +65,7 @@ test.each([
   expect([rig.timesHeard("half a sentence"), rig.timesHeard("From outside.")]).toEqual([0, 1]);
 });
 
-test("a menu that swallows the wake-up is reported with its text, and the message waits for it to close", async () => {
+test("a menu that swallows the wake-up is reported with its text, and closed if nobody is there", async () => {
   const rig = await setUp();
   await rig.asleep();
   await rig.type("/model");
@@ -73,7 +73,6 @@ test("a menu that swallows the wake-up is reported with its text, and the messag
   await rig.cli("send", "2");
   await rig.alert(/takes no prompt[\s\S]*Select model/);
   expect((await rig.agent()).unread).toBe(1);
-  rig.keys("Escape");
   await rig.heard(/from the owner.*\]\n2\n/);
   await rig.reach("asleep");
   expect(existsSync(join(rig.claudeConfig, "settings.json"))).toBe(false);

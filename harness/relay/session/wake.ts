@@ -2,6 +2,9 @@ import type { Effect } from "../lifecycle/events.ts";
 import { PREFIX } from "../texts.ts";
 import type { Host, Live } from "./live.ts";
 
+/** Both routes have failed by then, and the owner has been told what is on the screen. */
+const CLOSE_MENU_AT_ATTEMPT = 3;
+
 /**
  * Gives an idle session one fixed line; what is new follows as the context of that prompt. The line is pasted only
  * into an empty prompt that nobody can be typing in. Otherwise it goes through the session's inbox socket, as it does
@@ -20,8 +23,8 @@ export async function wake(
   const line = `${PREFIX} Go on; anything new is attached. (${Date.now().toString(36)})`;
   const isWanted = (): boolean => host.agent.current?.id === id && host.agent.current.stage === "waking";
   // A subagent could open a dialog between the look and the key.
-  const isQuiet = (): boolean =>
-    !host.agent.current?.tasks.some(({ kind }) => kind === "subagent") && engine.presence(pane.pid, live) !== "waiting";
+  const isAlone = (): boolean => !host.agent.current?.tasks.some(({ kind }) => kind === "subagent");
+  const isQuiet = (): boolean => isAlone() && engine.presence(pane.pid, live) !== "waiting";
   const untrusted = !afterLimit && !engine.postDelayMs && inbox.isAllUntrusted(live.agent);
   const post = (): Promise<void> =>
     engine
@@ -38,6 +41,11 @@ export async function wake(
   if (afterLimit && !screen.inUse && engine.look(screen) !== "draft") {
     // A new process has no limit menu open, and no continuation of its own that would double ours.
     return void host.dispatch({ type: "renew", session: id });
+  }
+  const isCovered = ["dialog", "other"].includes(engine.look(screen));
+  if (attempt >= CLOSE_MENU_AT_ATTEMPT && isCovered && !screen.inUse && isAlone()) {
+    // Someone left a menu open and went away.
+    await tmux.press(pane.id, "Escape");
   }
   await post();
 }
