@@ -35,7 +35,7 @@ export function environmentOf({ config, url }: Launch): Record<string, string> {
 
 /** A proxy could not reach the daemon, and must not see its token. What `env` exempts already stays exempt. */
 export function proxyExemption(url: string, env: NodeJS.ProcessEnv): Record<string, string> {
-  const listed = [env.no_proxy, env.NO_PROXY, new URL(url).hostname].join(",").match(/[^\s,]+/g) ?? [];
+  const listed: string[] = [env.no_proxy, env.NO_PROXY, new URL(url).hostname].join(",").match(/[^\s,]+/g) ?? [];
   // A star means every host only when it stands alone.
   const hosts = listed.includes("*") ? "*" : [...new Set(listed)].join(",");
   return { NO_PROXY: hosts, no_proxy: hosts };
