@@ -49,7 +49,7 @@ set -g status-left " relaygent "
 set -g status-left-length 20
 set -g status-right "detach: Ctrl-b d (inside another tmux: Ctrl-b Ctrl-b d) "
 set -g status-right-length 70
-bind -n C-z display-message "The agent cannot be suspended. Ctrl-b d detaches."
+bind -n C-z display-message -d 4000 "The agent cannot be suspended. Ctrl-b d detaches."
 unbind C-z
 set-hook -g after-send-keys {
   if -F '#{m/ri:c-z|[ "]\\^z|1a|032,#{hook_arguments}}' {
