@@ -32,8 +32,9 @@ const DAEMON = `new-session -d -s daemon /bin/sh -c 'exec /bin/sh "$RELAYGENT_HO
 /**
  * Paths come from the server's environment, so that none has to be quoted for tmux and then for a shell.
  * `focus-events` must stay off: tmux 3.3 crashes when it writes one to a dead pane.
- * No shell is there to take an `fg`, so Ctrl-Z is kept from the panes. `send-keys` passes by key bindings, and the
- * program is continued after it, more than once because a busy one reads the key late.
+ * No shell is there to take an `fg`, so Ctrl-Z is kept from the panes. Keys that come fast must not be taken for a
+ * paste, which passes by key bindings. So does `send-keys`, and the program is continued after it,
+ * more than once because a busy one reads the key late.
  */
 const CONFIG = `
 set -g exit-empty off
@@ -42,6 +43,7 @@ set -g default-size 120x40
 set -g automatic-rename off
 set -g history-limit 5000
 set -g escape-time 10
+set -g assume-paste-time 0
 set -g mouse on
 set -g update-environment ""
 set -g status-style "bg=colour236,fg=colour250"

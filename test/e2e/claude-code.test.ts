@@ -66,9 +66,6 @@ test("Left and Ctrl-Z do no harm, and plan mode that a person leaves on holds no
   await delay(300);
   rig.keys("Left");
   await delay(300);
-  rig.keys("C-z");
-  await delay(100);
-  await shown(rig, SHOWS.prompt);
 
   const person = relaygentIn(rig, "attach");
   await person.shows("Ctrl-b d");
@@ -93,6 +90,10 @@ test("Left and Ctrl-Z do no harm, and plan mode that a person leaves on holds no
   await rig.cli("deny", (await rig.json("questions"))[0].id);
   await until(() => existsSync(join(rig.project, "built.txt")));
   expect(await rig.reach("asleep")).toMatchObject({ pid, sessionId });
+
+  rig.keys("C-z");
+  await delay(1000);
+  await shown(rig, SHOWS.prompt);
 });
 
 test("agent.permission_mode plan rests and hands off unasked, and leaves the project to the owner's approval", async () => {
