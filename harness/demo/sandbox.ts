@@ -47,6 +47,7 @@ export function createSandbox({ modelUrl, claude, prefix = "relaygent-", trusted
     ANTHROPIC_API_KEY: key,
     ANTHROPIC_BASE_URL: modelUrl,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
   };
   const remove = (): void => rmSync(root, { recursive: true, force: true, maxRetries: 5 });
   return { root, project, home, claudeConfig, env, remove };

@@ -90,7 +90,8 @@ export function parseSignal(body: unknown, part: number): Signal | undefined {
       };
     case "PermissionRequest": {
       const questions = payload.tool_name === "AskUserQuestion" ? choices(payload) : null;
-      return { ...from, kind: "permission", call: callOf(payload.tool_name ?? "", payload.tool_input), questions };
+      const call = callOf(payload.tool_name ?? "", payload.tool_input);
+      return { ...from, kind: "permission", call, questions, planning: payload.permission_mode === "plan" };
     }
     case "StatusLine":
       return { ...from, kind: "quota", windows: quota(payload) };
@@ -104,7 +105,10 @@ export function formatReply(signal: Signal, { context, refuse, allow, halt }: Re
   const specific = (fields: object): object => ({ hookSpecificOutput: { hookEventName: signal.event, ...fields } });
   if (signal.kind === "permission" && allow) {
     const answers = signal.questions?.map(({ text }, index) => [text, allow.answers?.[index] ?? ""]);
-    const updatedInput = answers && { ...signal.call.input, answers: Object.fromEntries(answers) };
+    const { tool, input } = signal.call;
+    // Claude Code ignores the approval of a plan unless it comes with an input.
+    const plan = tool === "ExitPlanMode" ? input : undefined;
+    const updatedInput = answers ? { ...input, answers: Object.fromEntries(answers) } : plan;
     return specific({ decision: { behavior: "allow", updatedInput } });
   }
   if (refuse === undefined) return context ? specific({ additionalContext: context }) : {};

@@ -11,7 +11,7 @@ import { hasOwnerHook, runOwnerHook } from "../owner-hooks.ts";
 import { saveConversation } from "../record/session-rows.ts";
 import type { Runner } from "../runner.ts";
 import { PREFIX } from "../texts.ts";
-import { onPermission, onQuestion, settleDialogs } from "./approvals.ts";
+import { isWaived, onPermission, onQuestion, settleDialogs } from "./approvals.ts";
 import type { Live } from "./live.ts";
 import { Meter } from "./meter.ts";
 
@@ -126,8 +126,9 @@ export class Signals {
     return { context: (await parts)[signal.part] };
   }
 
-  #ask(live: Live, signal: Of<"permission">): Promise<Reply> {
+  async #ask(live: Live, signal: Of<"permission">): Promise<Reply> {
     const runner = this.#runner;
+    if (await isWaived(runner.services, live, signal)) return { allow: {} };
     const detail = runner.services.secrets.mask(signal.call.label);
     runner.dispatch({ type: "stuck", session: live.id, cause: "approval", detail });
     return onPermission(runner.services, live, signal).finally(() =>
