@@ -2,7 +2,7 @@ import * as z from "zod";
 import { HUMAN } from "../fleet/names.ts";
 import { planSpawn } from "../fleet/plan.ts";
 import { RelayError } from "../lib/errors.ts";
-import { receivePiece, tipsOf, unpack } from "../nodes/luggage.ts";
+import { importBundle, receivePiece, tipsOf } from "../nodes/work-bundle.ts";
 import { spawn } from "../verbs/fleet.ts";
 import { callVerb, verbsFor } from "../verbs/index.ts";
 import { agentStatusOf } from "../verbs/status.ts";
@@ -53,7 +53,7 @@ export async function answerNode(context: Context, from: string, name: string, i
       tips: await tipsOf(context.cwd),
     };
   }
-  if (request.inheritance) await unpack(context, request.inheritance.checkpoint);
+  if (request.inheritance) await importBundle(context, request.inheritance.checkpoint);
   const key = request.key && `${from}:${request.key}`;
   const member = await context.fleet.spawn(parent, {
     ...request,

@@ -1,13 +1,13 @@
 import { RelayError } from "../lib/errors.ts";
+import type { MeshNode } from "../nodes/mesh-node.ts";
 import type { Nodes } from "../verbs/nodes.ts";
 import type { Context } from "../verbs/verb.ts";
-import type { Membership } from "./membership.ts";
 
 /** One machine needs no mesh, and loads none of its code. */
 export function openNodes(context: Context): Nodes {
-  let running: { settings: string; membership: Membership } | undefined;
-  const joined = (): Membership => {
-    if (running) return running.membership;
+  let running: { settings: string; meshNode: MeshNode } | undefined;
+  const joined = (): MeshNode => {
+    if (running) return running.meshNode;
     throw new RelayError(
       "This relay is in no mesh, or is not running.",
       "`relaygent mesh init` shows how to make one.",
@@ -16,23 +16,23 @@ export function openNodes(context: Context): Nodes {
   const stop = async (): Promise<void> => {
     const old = running;
     running = undefined;
-    await old?.membership.leave();
+    await old?.meshNode.leave();
   };
   return {
     stop,
     async sync(): Promise<void> {
       const { url, node, password, ca, trusted_network } = context.config.mesh;
       const settings = JSON.stringify([url, node, password, ca, trusted_network]);
-      if (running?.settings === settings) return running.membership.refresh();
+      if (running?.settings === settings) return running.meshNode.refresh();
       await stop();
       if (!url.length) return;
       if (!node || !password) {
         throw new RelayError("mesh.url needs mesh.node and mesh.password.", "`relaygent mesh join` sets all three.");
       }
-      running = { settings, membership: new (await import("./membership.ts")).Membership(context) };
+      running = { settings, meshNode: new (await import("../nodes/mesh-node.ts")).MeshNode(context) };
     },
-    health: () => running?.membership.health() ?? [],
-    others: () => running?.membership.directory.nodes() ?? [],
+    health: () => running?.meshNode.health() ?? [],
+    others: () => running?.meshNode.directory.nodes() ?? [],
     call: async (node, name, input) => joined().call(node, name, input),
     move: (runner, node) => joined().moves.move(runner, node),
   };

@@ -11,9 +11,9 @@ import { originOf } from "../relay/session/live.ts";
 import { groupOf } from "../relay/session/sessions.ts";
 import { standingOf } from "../relay/state.ts";
 import { addWorktree, discardWorktree, type Pruned, prune } from "../work/worktrees.ts";
-import type { Household } from "./household.ts";
 import { addMember, livingMembers, type Member, memberOf, memberWithKey, saveMember, servicesFor } from "./members.ts";
 import { planSpawn, type SpawnRequest } from "./plan.ts";
+import type { HomeServices } from "./services.ts";
 import { supervise, tellOfEnd } from "./supervision.ts";
 
 /** A spawn that is neither running nor blocked after this long is returned as it is. */
@@ -28,39 +28,39 @@ export interface Inheritance {
   folder: string;
 }
 
-type Order = SpawnRequest & { key?: string; worktree?: boolean; inheritance?: Inheritance };
+type SpawnOrder = SpawnRequest & { key?: string; worktree?: boolean; inheritance?: Inheritance };
 
 /** Makes and ends the agents beside `main`. */
 export class Fleet {
-  readonly #home: Household;
+  readonly #services: HomeServices;
   readonly #starting = new Map<number, Promise<Member>>();
   readonly #ending = new Map<Runner, Promise<Member>>();
   readonly #inTurn = turns();
 
-  constructor(home: Household) {
-    this.#home = home;
-    for (const member of livingMembers(home.db)) if (member.ready) this.#enrol(member);
+  constructor(home: HomeServices) {
+    this.#services = home;
+    for (const member of livingMembers(home.db)) if (member.ready) this.#addRunner(member);
   }
 
   /** Completes what a killed daemon left half done. The runners have been booted. */
   async start(): Promise<void> {
-    for (const member of livingMembers(this.#home.db)) {
-      const runner = this.#home.runners.get(member.name);
-      if (!runner) await this.#takeBack(member);
-      else if (member.outcome) await this.end(runner, member.outcome);
+    for (const member of livingMembers(this.#services.db)) {
+      const runner = this.#services.runners.get(member.name);
+      if (!runner) await this.#undoSpawn(member);
+      else if (member.outcome) await this.endAgent(runner, member.outcome);
       else this.#supervise(runner);
     }
   }
 
   /** Resolves once the agent runs or is known to be blocked. `parent` is undefined for the owner. */
-  async spawn(parent: Runner | undefined, request: Order): Promise<Member> {
-    const { db } = this.#home;
+  async spawn(parent: Runner | undefined, request: SpawnOrder): Promise<Member> {
+    const { db } = this.#services;
     const key = request.key && `${parent?.agent.name ?? ""}:${request.key}`;
     // One at a time, so that names, limits and git's locks are never raced for.
     const { started } = await this.#inTurn(async () => {
       const known = key && memberWithKey(db, key);
       if (known) return { started: this.#starting.get(known.id) ?? Promise.resolve(known) };
-      const member = addMember(db, planSpawn(this.#home, this.#home.config, parent, request), key);
+      const member = addMember(db, planSpawn(this.#services, this.#services.config, parent, request), key);
       const starting = this.#launch(await this.#prepare(member, request));
       this.#starting.set(member.id, starting);
       return { started: starting.finally(() => this.#starting.delete(member.id)) };
@@ -69,47 +69,47 @@ export class Fleet {
   }
 
   /** Ends an agent for good. Its worktree, letters and record stay. `by` is not told, since it knows. */
-  end(runner: Runner, outcome: string, by?: string): Promise<Member> {
+  endAgent(runner: Runner, outcome: string, by?: string): Promise<Member> {
     const member = memberOf(runner);
     if (!member) throw new RelayError("main cannot be ended by itself.", "Use `relaygent pause` or `relaygent stop`.");
-    const { db, events } = this.#home;
-    const end = async (): Promise<Member> => {
+    const { db, events } = this.#services;
+    const stopAndRecord = async (): Promise<Member> => {
       saveMember(db, Object.assign(member, { outcome }));
       await this.#stop(runner);
       db.durably(() => {
         saveMember(db, Object.assign(member, { endedAt: Date.now() }));
         events.add(originOf(runner.agent), "state", { state: "stopped", reason: outcome });
-        this.#dismiss(member);
-        tellOfEnd(this.#home, runner, by);
+        this.#removeRunner(member);
+        tellOfEnd(this.#services, runner, by);
       });
       return member;
     };
-    const ending = this.#ending.get(runner) ?? end().finally(() => this.#ending.delete(runner));
+    const ending = this.#ending.get(runner) ?? stopAndRecord().finally(() => this.#ending.delete(runner));
     this.#ending.set(runner, ending);
     return ending;
   }
 
   /** Whether a spawn with this key, by anyone, has made an agent that is past being taken back. */
   hasSpawned(key: string): boolean {
-    const member = memberWithKey(this.#home.db, `:${key}`) ?? memberWithKey(this.#home.db, `main:${key}`);
+    const member = memberWithKey(this.#services.db, `:${key}`) ?? memberWithKey(this.#services.db, `main:${key}`);
     return !!member?.ready && !this.#starting.has(member.id);
   }
 
   prune(): Promise<Pruned> {
-    return this.#inTurn(() => prune(this.#home, livingMembers(this.#home.db)));
+    return this.#inTurn(() => prune(this.#services, livingMembers(this.#services.db)));
   }
 
   /** An ended agent, to read its record with. It is never booted, so it starts nothing. */
   former(member: Member): Runner {
-    return new Runner(servicesFor(this.#home, member), member.name);
+    return new Runner(servicesFor(this.#services, member), member.name);
   }
 
-  async #prepare(member: Member, { worktree, inheritance }: Order): Promise<Runner> {
-    const { db, home, kb } = this.#home;
+  async #prepare(member: Member, { worktree, inheritance }: SpawnOrder): Promise<Runner> {
+    const { db, home, kb } = this.#services;
     const { name, firstGeneration: generation } = member;
     try {
       if (worktree || inheritance) {
-        const { path, branch, cwd } = await addWorktree(this.#home, member, inheritance);
+        const { path, branch, cwd } = await addWorktree(this.#services, member, inheritance);
         Object.assign(member, { worktree: path, branch, cwd });
       }
       if (generation > 1) {
@@ -132,9 +132,9 @@ export class Fleet {
         db.run("INSERT OR REPLACE INTO agents VALUES (?, ?)", name, JSON.stringify(agent));
         saveMember(db, Object.assign(member, { ready: true }));
       });
-      return this.#enrol(member);
+      return this.#addRunner(member);
     } catch (error) {
-      await this.#takeBack(member);
+      await this.#undoSpawn(member);
       throw error;
     }
   }
@@ -149,27 +149,27 @@ export class Fleet {
     const { block, fill } = runner.agent;
     if (block?.cause === "start" && !fill.begun) {
       await this.#stop(runner);
-      await this.#inTurn(() => this.#takeBack(member));
+      await this.#inTurn(() => this.#undoSpawn(member));
       throw new RelayError(`${member.name} could not start, and nothing of it is left.\n${block.detail}`);
     }
     if (member.outcome) return member;
-    this.#home.changes.emit("joined", runner);
+    this.#services.changes.emit("joined", runner);
     this.#supervise(runner);
     return member;
   }
 
-  #enrol(member: Member): Runner {
-    const runner = new Runner(servicesFor(this.#home, member), member.name);
-    this.#home.runners.set(member.name, runner);
+  #addRunner(member: Member): Runner {
+    const runner = new Runner(servicesFor(this.#services, member), member.name);
+    this.#services.runners.set(member.name, runner);
     return runner;
   }
 
   #supervise(runner: Runner): void {
-    supervise(this.#home, runner, (outcome) => void this.end(runner, outcome).catch(this.#home.report));
+    supervise(this.#services, runner, (outcome) => void this.endAgent(runner, outcome).catch(this.#services.report));
   }
 
   async #stop(runner: Runner): Promise<void> {
-    const { jobs, tmux, report } = this.#home;
+    const { jobs, tmux, report } = this.#services;
     const { name } = runner.agent;
     runner.dispatch({ type: "stop" });
     await runner.idle();
@@ -180,8 +180,8 @@ export class Fleet {
   }
 
   /** Closes all that waited on the agent. Its own children go on, and report to its parent. */
-  #dismiss({ name, parent }: Member): void {
-    const { db, inbox, questions, alerts, runners, changes } = this.#home;
+  #removeRunner({ name, parent }: Member): void {
+    const { db, inbox, questions, alerts, runners, changes } = this.#services;
     runners.delete(name);
     db.run("DELETE FROM reminders WHERE agent = ?", name);
     for (const { id } of questions.open(name)) questions.close(id, "withdrawn");
@@ -198,11 +198,11 @@ export class Fleet {
     changes.emit("left", name);
   }
 
-  async #takeBack(member: Member): Promise<void> {
-    const { db, log } = this.#home;
-    await discardWorktree(this.#home, member).catch((error: unknown) => log.warn(messageOf(error)));
+  async #undoSpawn(member: Member): Promise<void> {
+    const { db, log } = this.#services;
+    await discardWorktree(this.#services, member).catch((error: unknown) => log.warn(messageOf(error)));
     db.durably(() => {
-      if (member.ready) this.#dismiss(member);
+      if (member.ready) this.#removeRunner(member);
       db.run("DELETE FROM generations WHERE agent = ? AND generation >= ?", member.name, member.firstGeneration);
       db.run("DELETE FROM members WHERE id = ?", member.id);
     });

@@ -4,8 +4,8 @@ import { engineNamed, requireFeature } from "../engines/index.ts";
 import { RelayError } from "../lib/errors.ts";
 import { findGeneration } from "../relay/record/generations.ts";
 import type { Runner } from "../relay/runner.ts";
-import type { Household } from "./household.ts";
 import { DEFAULT_CIRCLE, type Member, memberNamed, memberOf } from "./members.ts";
+import type { HomeServices } from "./services.ts";
 
 const SESSION_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
@@ -16,7 +16,7 @@ interface Source {
   model: string | null;
 }
 
-export function forkSource(home: Household, parent: Runner | undefined, given: string, engine: EngineName): Source {
+export function forkSource(home: HomeServices, parent: Runner | undefined, given: string, engine: EngineName): Source {
   if (SESSION_ID.test(given)) {
     if (parent) throw new RelayError("Only the owner may take over a conversation by its id.", "", "forbidden");
     requireFeature(engineNamed(engine), "adopt");

@@ -3,8 +3,8 @@ import { projectOf, realFolder } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
 import { isInside } from "../lib/files.ts";
 import type { Runner } from "../relay/runner.ts";
-import type { Household } from "./household.ts";
 import { memberOf } from "./members.ts";
+import type { HomeServices } from "./services.ts";
 
 /** Any other argument could widen what a session may do, and we cannot know every flag of every engine. */
 const HARMLESS_FLAG = /^(-m|--(model|fallback-model|effort|thinking|append-system-prompt|verbose))(=|$)/;
@@ -14,7 +14,7 @@ const DECISIVE_VARIABLE = /CONFIG|HOME|PATH|SETTINGS|PERMISSION|SANDBOX|NODE_OPT
 
 export type Profile = Config["spawn"]["profiles"][string];
 
-export function checkLimits({ runners }: Household, { spawn }: Config, depth: number): void {
+export function checkLimits({ runners }: HomeServices, { spawn }: Config, depth: number): void {
   if (depth > spawn.max_depth) {
     throw new RelayError(
       `spawn.max_depth is ${spawn.max_depth}, so this agent may not spawn another.`,
@@ -46,7 +46,7 @@ export function assertHarmless(name: string, { args, env }: Profile): void {
 
 /** `cwd` has its links resolved, and so has each folder that it is compared with. */
 export function assertAllowed(
-  { home, cwd: main, runners }: Household,
+  { home, cwd: main, runners }: HomeServices,
   { spawn }: Config,
   parent: Runner,
   cwd: string,

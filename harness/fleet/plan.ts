@@ -6,11 +6,11 @@ import { RelayError } from "../lib/errors.ts";
 import { parseDuration } from "../lib/units.ts";
 import type { Runner } from "../relay/runner.ts";
 import { forkSource } from "./forks.ts";
-import type { Household } from "./household.ts";
 import type { Profile } from "./limits.ts";
 import { assertAllowed, assertHarmless, checkLimits } from "./limits.ts";
 import { DEFAULT_CIRCLE, type Member, memberNamed, memberOf } from "./members.ts";
 import { checkedName, freshName } from "./names.ts";
+import type { HomeServices } from "./services.ts";
 
 export interface SpawnRequest {
   prompt?: string;
@@ -31,7 +31,7 @@ export interface SpawnRequest {
 
 /** Decides what a spawn makes, or refuses it. `parent` is undefined for the owner. */
 export function planSpawn(
-  home: Household,
+  home: HomeServices,
   config: Config,
   parent: Runner | undefined,
   request: SpawnRequest,

@@ -2,9 +2,9 @@ import { clip, paragraphs } from "../lib/text.ts";
 import { formatDuration } from "../lib/units.ts";
 import type { Runner } from "../relay/runner.ts";
 import { standingOf } from "../relay/state.ts";
-import type { Household } from "./household.ts";
 import { type Member, memberOf } from "./members.ts";
 import { HUMAN } from "./names.ts";
+import type { HomeServices } from "./services.ts";
 
 /** The share of a time budget after which the agent is told to wind up. */
 const WARN_AT = 0.8;
@@ -13,7 +13,7 @@ const LONGEST_WAIT_MS = 60_000;
 const PASSING = ["overload", "approval"];
 
 /** Tells an agent's parent when it finishes or can go no further, and ends it when its time is up. */
-export function supervise(home: Household, runner: Runner, end: (outcome: string) => void): void {
+export function supervise(home: HomeServices, runner: Runner, endAgent: (outcome: string) => void): void {
   const member = memberOf(runner) as Member;
   let told: string | undefined;
   const look = (): void => {
@@ -30,7 +30,7 @@ export function supervise(home: Household, runner: Runner, end: (outcome: string
   const checkTime = (): void => {
     const now = Date.now();
     if (member.outcome) return;
-    if (now >= deadline) return end(`its time budget of ${formatDuration(deadline - spawnedAt)} ran out`);
+    if (now >= deadline) return endAgent(`its time budget of ${formatDuration(deadline - spawnedAt)} ran out`);
     if (now >= warnAt && runner.agent.rest?.kind !== "finished") {
       const body = `Your time ends in ${formatDuration(deadline - now)}. Call \`finish\` now with what you have.`;
       home.inbox.post({ agent: name, sender: "relay", body, key: `member:${id}:warning` });
@@ -40,7 +40,7 @@ export function supervise(home: Household, runner: Runner, end: (outcome: string
   checkTime();
 }
 
-export function tellOfEnd(home: Household, runner: Runner, by: string | undefined): void {
+export function tellOfEnd(home: HomeServices, runner: Runner, by: string | undefined): void {
   const member = memberOf(runner) as Member;
   // The result of one that had finished has been told already.
   if (runner.agent.rest?.kind === "finished" || (by && by === (member.parent ?? HUMAN))) return;
@@ -76,7 +76,7 @@ function whereabouts({ branch, worktree }: Member): string {
 
 /** Each piece of news is told once, whatever is killed meanwhile. */
 function tell(
-  { db, inbox, changes, secrets }: Household,
+  { db, inbox, changes, secrets }: HomeServices,
   { id, name, parent }: Member,
   what: string,
   text: string,

@@ -1,4 +1,4 @@
-import type { Household } from "../fleet/household.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { paragraphs } from "../lib/text.ts";
 import { formatTime, parseDuration } from "../lib/units.ts";
@@ -21,23 +21,23 @@ export interface Watch {
 
 /** Pull requests whose news reaches an agent, each piece once. */
 export class Watches {
-  readonly #home: Household;
+  readonly #services: HomeServices;
   readonly #readers = new Map<number, { github: GitHub; failures: number; notBefore: number }>();
   #timer: NodeJS.Timeout | undefined;
   #polling = false;
 
-  constructor(home: Household) {
-    this.#home = home;
+  constructor(home: HomeServices) {
+    this.#services = home;
     home.changes.on("left", (agent) => this.list(agent).forEach((watch) => this.#forget(watch)));
   }
 
   list(agent?: string): Watch[] {
-    return this.#home.db.all<Watch>("SELECT * FROM watches WHERE agent = coalesce(?, agent) ORDER BY id", agent);
+    return this.#services.db.all<Watch>("SELECT * FROM watches WHERE agent = coalesce(?, agent) ORDER BY id", agent);
   }
 
   /** Feedback that is there already is not news; a check that has failed is. */
   async add(agent: string, cwd: string, url: string | undefined, green: boolean): Promise<Watch> {
-    const { db, changes } = this.#home;
+    const { db, changes } = this.#services;
     const found = await findPullRequest(url, cwd);
     const known = (): Watch | undefined => this.list(agent).find((each) => each.url === found.url);
     if (!known() && this.list().length >= MAX_WATCHES) {
@@ -58,7 +58,7 @@ export class Watches {
         Number(green),
       );
       const added = known() as Watch;
-      if (isNew) for (const { key, kind } of reading.items) if (kind === "feedback") this.#isFirstSight(added, key);
+      if (isNew) for (const { key, kind } of reading.items) if (kind === "feedback") this.#markSeen(added, key);
       this.#take(added, reading);
       return added;
     });
@@ -92,7 +92,7 @@ export class Watches {
   }
 
   async #check({ id, url }: Watch): Promise<void> {
-    const { db, alerts, home, config } = this.#home;
+    const { db, alerts, home, config } = this.#services;
     const found = parsePullRequest(url);
     const reader = this.#readers.get(id) ?? { github: new GitHub(found.host, home.root), failures: 0, notBefore: 0 };
     this.#readers.set(id, reader);
@@ -114,31 +114,31 @@ export class Watches {
   }
 
   #take(watch: Watch, { items, green, ended, sha }: Reading): void {
-    const { db, inbox, changes } = this.#home;
+    const { db, inbox, changes } = this.#services;
     const { id, agent, url } = watch;
-    const news = items.filter(({ key }) => this.#isFirstSight(watch, key)).map(({ text }) => text);
+    const news = items.filter(({ key }) => this.#markSeen(watch, key)).map(({ text }) => text);
     if (ended) news.push(`The pull request is ${ended}, and no longer watched.`);
     if (news.length) inbox.post({ agent, sender: "github", source: url, body: paragraphs(...news) });
-    if (green && watch.green && this.#isFirstSight(watch, `green:${sha}`)) {
+    if (green && watch.green && this.#markSeen(watch, `green:${sha}`)) {
       changes.emit("notice", agent, `✅ CI is green at ${sha.slice(0, 7)} on ${url}`);
     }
     db.run("UPDATE watches SET checkedAt = ? WHERE id = ?", Date.now(), id);
     if (ended) this.#forget(watch);
   }
 
-  #isFirstSight({ id }: Watch, item: string): boolean {
-    return this.#home.db.run("INSERT OR IGNORE INTO watch_seen VALUES (?, ?)", id, item) > 0;
+  #markSeen({ id }: Watch, item: string): boolean {
+    return this.#services.db.run("INSERT OR IGNORE INTO watch_seen VALUES (?, ?)", id, item) > 0;
   }
 
   #dueAt({ id, url, checkedAt }: Watch): number {
-    const { db, config } = this.#home;
+    const { db, config } = this.#services;
     const interval = Math.max(parseDuration(config.watch.interval), SHORTEST_INTERVAL_MS);
     const limit = db.recall<number>(`github-limit:${parsePullRequest(url).host}`) ?? 0;
     return Math.max(checkedAt + interval, this.#readers.get(id)?.notBefore ?? 0, limit);
   }
 
   #forget(watch: Watch): Watch {
-    const { db, alerts, changes } = this.#home;
+    const { db, alerts, changes } = this.#services;
     db.run("DELETE FROM watches WHERE id = ?", watch.id);
     db.run("DELETE FROM watch_seen WHERE watch = ?", watch.id);
     this.#readers.delete(watch.id);

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Household } from "../fleet/household.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import type { Alert } from "../inbox/alerts.ts";
 import type { Question } from "../inbox/questions.ts";
 import type { Peer } from "../peers/peers.ts";
@@ -57,12 +57,12 @@ const cardSchema = z.object({
 
 /** The other nodes as they last showed themselves. It is stored, so a node that is cut off can still address them. */
 export class Directory {
-  readonly #home: Household;
+  readonly #services: HomeServices;
   readonly #cards: Map<string, { card: Card; at: number }>;
   #peers: Peer[] | undefined;
 
-  constructor(home: Household) {
-    this.#home = home;
+  constructor(home: HomeServices) {
+    this.#services = home;
     const stored = home.db.all<{ key: string; value: string }>("SELECT * FROM facts WHERE key GLOB 'card:*'");
     this.#cards = new Map(
       stored.map(({ key, value }) => [key.slice("card:".length), JSON.parse(value) as { card: Card; at: number }]),
@@ -74,13 +74,13 @@ export class Directory {
     const names = (each: Card | undefined): string | undefined =>
       each?.peers.map(({ name, circle }) => `${name} ${circle}`).join();
     if (names(card) !== names(this.#cards.get(node)?.card)) {
-      this.#home.db.remember(`card:${node}`, card && { card, at });
+      this.#services.db.remember(`card:${node}`, card && { card, at });
     }
     if (card) this.#cards.set(node, { card, at });
     else this.#cards.delete(node);
     this.#peers = undefined;
-    this.#mirror(node, card?.owners.includes(this.#home.config.mesh.node) ? card : undefined);
-    this.#home.changes.emit("other");
+    this.#mirror(node, card?.owners.includes(this.#services.config.mesh.node) ? card : undefined);
+    this.#services.changes.emit("other");
     return card;
   }
 
@@ -102,7 +102,7 @@ export class Directory {
 
   /** A node's alerts and questions become ours where its owner is, so that every surface here shows them. */
   #mirror(node: string, card: Card | undefined): void {
-    const { alerts, questions } = this.#home;
+    const { alerts, questions } = this.#services;
     alerts.setAll(`node:${node}:`, new Map(card?.alerts.map(({ key, text }) => [key, `[${node}] ${text}`])));
     const session = `node:${node}`;
     const open = new Map(card?.questions.map((question) => [String(question.id), question]));
@@ -112,7 +112,7 @@ export class Directory {
     for (const [call, { agent, kind, text, options }] of open) {
       const own = `${session}:${call}`;
       if (
-        !this.#home.db.value(
+        !this.#services.db.value(
           "SELECT 1 FROM questions WHERE session = ? AND text = ? AND outcome IS NOT 'withdrawn'",
           own,
           text,

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Fleet, Inheritance } from "../fleet/fleet.ts";
-import type { Household } from "../fleet/household.ts";
 import { memberOf } from "../fleet/members.ts";
 import type { SpawnRequest } from "../fleet/plan.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
 import { git } from "../lib/git.ts";
@@ -12,7 +12,7 @@ import { workingStatePath } from "../memory/letters.ts";
 import { listPins } from "../memory/pins.ts";
 import { findGeneration } from "../relay/record/generations.ts";
 import type { Runner } from "../relay/runner.ts";
-import { checkpointOf, pack } from "./luggage.ts";
+import { bundlePieces, checkpointOf } from "./work-bundle.ts";
 
 const RETRY_MS = 2000;
 
@@ -27,23 +27,25 @@ interface Move {
 
 /** Hands an agent off to another node. It is ended here before it is started there, so it never runs on both. */
 export class Moves {
-  readonly #home: Household;
+  readonly #services: HomeServices;
   readonly #fleet: Fleet;
   readonly #call: RemoteCall;
   readonly #underWay = new Set<string>();
 
-  constructor(home: Household, fleet: Fleet, call: RemoteCall) {
-    this.#home = home;
+  constructor(home: HomeServices, fleet: Fleet, call: RemoteCall) {
+    this.#services = home;
     this.#fleet = fleet;
     this.#call = call;
   }
 
   /** Completes the moves that a killed daemon had decided. */
   resume(): void {
-    for (const { value } of this.#home.db.all<{ value: string }>("SELECT value FROM facts WHERE key GLOB 'move:*'")) {
+    for (const { value } of this.#services.db.all<{ value: string }>(
+      "SELECT value FROM facts WHERE key GLOB 'move:*'",
+    )) {
       const move = JSON.parse(value) as Move;
       this.#once(move.agent, () => this.#complete(move)).catch((error: unknown) =>
-        this.#home.changes.emit("notice", move.agent, messageOf(error)),
+        this.#services.changes.emit("notice", move.agent, messageOf(error)),
       );
     }
   }
@@ -62,14 +64,14 @@ export class Moves {
         const letter = await this.#takeLetter(runner, node);
         const { name, tips } = await offer();
         const checkpoint = await checkpointOf(runner.services);
-        for await (const piece of pack(runner.services, checkpoint, tips)) {
+        for await (const piece of bundlePieces(runner.services, checkpoint, tips)) {
           await this.#call(node, "piece", { checkpoint, ...piece });
         }
         const folder = await git(runner.services.cwd, ["rev-parse", "--show-prefix"]);
         if (runner.agent.current || !runner.agent.pause) {
           throw new RelayError(`${runner.agent.name} was resumed meanwhile, so it stays.`);
         }
-        const workingState = readText(workingStatePath(this.#home.home, runner.agent.name)) ?? "";
+        const workingState = readText(workingStatePath(this.#services.home, runner.agent.name)) ?? "";
         move = {
           agent: runner.agent.name,
           node,
@@ -84,13 +86,13 @@ export class Moves {
         if (!wasPaused && runner.agent.pause) runner.dispatch({ type: "resume" });
         throw error;
       }
-      this.#home.db.durably(() => this.#home.db.remember(`move:${move.agent}`, move));
+      this.#services.db.durably(() => this.#services.db.remember(`move:${move.agent}`, move));
       return this.#complete(move);
     });
   }
 
   #requestFor(runner: Runner): SpawnRequest {
-    const { db, intent, jobs } = this.#home;
+    const { db, intent, jobs } = this.#services;
     const member = memberOf(runner);
     const { name } = runner.agent;
     if (jobs.running().some(({ agent }) => agent === name)) {
@@ -122,13 +124,13 @@ export class Moves {
       note: `Your successor goes on at another machine, ${node}, with the project's files as you leave them.`,
     });
     while (runner.agent.handoff && !runner.agent.stopped) await once(runner, "change");
-    const letter = runner.agent.generation > generation && findGeneration(this.#home.db, name, generation)?.letter;
+    const letter = runner.agent.generation > generation && findGeneration(this.#services.db, name, generation)?.letter;
     if (letter) return letter;
     throw new RelayError(`The handoff of ${name} was called off, so it stays.`, "`relaygent alerts` says why.");
   }
 
   async #complete({ agent, node, request }: Move): Promise<string> {
-    const { db, inbox, runners, alerts } = this.#home;
+    const { db, inbox, runners, alerts } = this.#services;
     const runner = runners.get(agent);
     const there = `${request.name}@${node}`;
     for (;;) {
@@ -164,7 +166,7 @@ export class Moves {
       }
       if (agent === "main") db.remember("moved:main", there);
     });
-    if (runner && agent !== "main") await this.#fleet.end(runner, `moved to ${there}`);
+    if (runner && agent !== "main") await this.#fleet.endAgent(runner, `moved to ${there}`);
     db.remember(`move:${agent}`, undefined);
     alerts.clear(`move:${agent}`);
     return there;

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Household } from "../fleet/household.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import { messageOf } from "../lib/errors.ts";
 import { oneLine } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
@@ -12,18 +12,18 @@ const RETRY_MS = 60_000;
 export class NoteSharing {
   /** The last commit of the shared notes that this node has. */
   commit = "";
-  readonly #home: Household;
+  readonly #services: HomeServices;
   readonly #shared: () => void;
   #timer: NodeJS.Timeout | undefined;
   readonly #inTurn = turns();
 
-  constructor(home: Household, shared: () => void) {
-    this.#home = home;
+  constructor(home: HomeServices, shared: () => void) {
+    this.#services = home;
     this.#shared = shared;
   }
 
   soon(ms = SETTLE_MS): void {
-    if (!this.#home.config.memory.remote) return;
+    if (!this.#services.config.memory.remote) return;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => void this.#inTurn(() => this.#exchange()), ms).unref();
   }
@@ -34,7 +34,7 @@ export class NoteSharing {
   }
 
   async #exchange(): Promise<void> {
-    const { kb, home, config, inbox, alerts } = this.#home;
+    const { kb, home, config, inbox, alerts } = this.#services;
     if (!config.memory.remote) return;
     const tell = (path: string): void => {
       const body = `${join(home.kb, path)} was changed here and on another node at once. Both versions are kept, in it or beside it: read it, and join them.`;

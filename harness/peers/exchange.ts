@@ -1,11 +1,11 @@
-import type { Household } from "../fleet/household.ts";
 import { HUMAN } from "../fleet/names.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import type { Message } from "../inbox/message.ts";
 import { RelayError } from "../lib/errors.ts";
 import { clip, oneLine } from "../lib/text.ts";
 import { parseDuration } from "../lib/units.ts";
 import type { Runner } from "../relay/runner.ts";
-import { Chatter } from "./chatter.ts";
+import { ExchangeLimit } from "./exchange-limit.ts";
 import type { Peer } from "./peers.ts";
 import { addTrace } from "./trace.ts";
 
@@ -23,21 +23,21 @@ export interface Sent {
 
 /** Messages between peers. Each is a row of the recipient's inbox; an ask is one that only an answer closes. */
 export class Exchange {
-  readonly #home: Household;
-  readonly #chatter: Chatter;
+  readonly #services: HomeServices;
+  readonly #limit: ExchangeLimit;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(home: Household) {
-    this.#home = home;
-    this.#chatter = new Chatter(home);
+  constructor(home: HomeServices) {
+    this.#services = home;
+    this.#limit = new ExchangeLimit(home);
     home.inbox.on("answered", (message) => this.#passAnswer(message));
     home.inbox.on("withdrawn", (message) => this.#bounce(message));
   }
 
   start(): void {
-    this.#home.runners.forEach((runner) => this.#remindOfAsks(runner));
-    this.#home.changes.on("joined", (runner) => this.#remindOfAsks(runner));
-    this.#home.inbox.on("unread", (agent) => this.#chatter.review(agent));
+    this.#services.runners.forEach((runner) => this.#remindOfAsks(runner));
+    this.#services.changes.on("joined", (runner) => this.#remindOfAsks(runner));
+    this.#services.inbox.on("unread", (agent) => this.#limit.review(agent));
     this.#expire();
   }
 
@@ -47,7 +47,7 @@ export class Exchange {
     body: string,
     { ask = false, key }: { ask?: boolean; key?: string } = {},
   ): Sent {
-    const { db, inbox, questions, changes, secrets } = this.#home;
+    const { db, inbox, questions, changes, secrets } = this.#services;
     if (to === HUMAN) {
       if (!ask) changes.emit("notice", from, secrets.mask(`${from} says: ${body}`));
       return { to, id: ask ? questions.ask({ agent: from, kind: "question", text: body }).id : null, held: false };
@@ -57,15 +57,15 @@ export class Exchange {
       const known = post.key && inbox.withKey(post.key);
       if (known) return known;
       if (from === HUMAN) return inbox.post({ ...post, sender: "owner" });
-      this.assertRoom(to);
-      return inbox.post({ ...post, sender: "peer", source: from, quiet: this.#chatter.count(from, to) });
+      this.assertQueueSpace(to);
+      return inbox.post({ ...post, sender: "peer", source: from, quiet: this.#limit.count(from, to) });
     });
     if (!this.#timer) this.#expire();
     return { to, id, held: !!quiet };
   }
 
-  assertRoom(agent: string): void {
-    const { db, config } = this.#home;
+  assertQueueSpace(agent: string): void {
+    const { db, config } = this.#services;
     const sql = `SELECT count(*) FROM ${QUEUED} AND agent = ? AND (deliveredAt IS NULL OR owed)`;
     if ((db.value<number>(sql, agent) ?? 0) < config.mesh.queue_max) return;
     throw new RelayError(
@@ -76,19 +76,19 @@ export class Exchange {
 
   /** Oldest first. With `party`, those that it asked or was asked. */
   openAsks(party?: string): Message[] {
-    return this.#home.db.all<Message>(
+    return this.#services.db.all<Message>(
       `SELECT * FROM ${OWED} AND (?1 IS NULL OR ?1 IN (source, agent)) ORDER BY id`,
       party,
     );
   }
 
   agenda(agent: string): string[] {
-    const asked = this.#home.db.all<Message>(`SELECT * FROM ${OWED} AND source = ? ORDER BY id`, agent);
+    const asked = this.#services.db.all<Message>(`SELECT * FROM ${OWED} AND source = ? ORDER BY id`, agent);
     return asked.map(({ id, agent: to, body }) => `Your ask ${id} to ${to} is open: ${body}`);
   }
 
   #passAnswer(message: Message): void {
-    const { inbox, changes, secrets } = this.#home;
+    const { inbox, changes, secrets } = this.#services;
     const { id, agent, sender, source, owed, body, answer } = message;
     // The node of the asker passes on the answer to an ask itself, when the receipt comes.
     if (owed && message.key.startsWith("node:")) return;
@@ -97,7 +97,7 @@ export class Exchange {
     }
     if (sender !== "peer" || !source || !(this.#isLocal(source) || /^[a-z\d-]+@[a-z\d-]+$/.test(source))) return;
     const text = `In answer to your ${owed ? "ask" : "message"} ${id}, "${oneLine(body, 200)}":\n${answer}`;
-    const quiet = this.#chatter.count(agent, source);
+    const quiet = this.#limit.count(agent, source);
     const passed = inbox.post({
       agent: source,
       sender: "peer",
@@ -106,21 +106,21 @@ export class Exchange {
       key: `response:${id}`,
       quiet,
     });
-    addTrace(this.#home, id, "passed on", `to ${source} as message ${passed.id}`);
+    addTrace(this.#services, id, "passed on", `to ${source} as message ${passed.id}`);
   }
 
   #bounce({ id, key, agent, sender, source, owed, quiet, body, answer, deliveredTo }: Message): void {
-    const { inbox, changes } = this.#home;
+    const { inbox, changes } = this.#services;
     if ((!owed && deliveredTo !== null) || key.startsWith("node:")) return;
     const text = `Your ${owed ? "ask" : "message"} ${id} to ${agent} got no answer ${answer}: ${clip(body, 500)}`;
-    if (sender === "owner") changes.emit("notice", agent, this.#home.secrets.mask(text));
+    if (sender === "owner") changes.emit("notice", agent, this.#services.secrets.mask(text));
     if (sender !== "peer" || !source || !this.#isLocal(source)) return;
     inbox.post({ agent: source, sender: "relay", body: text, key: `bounce:${id}`, quiet: !!quiet });
   }
 
   /** What was never delivered goes back to its sender. An ask that was delivered stays open, and the asker is told so. */
   #expire(): void {
-    const { db, inbox, config, report } = this.#home;
+    const { db, inbox, config, report } = this.#services;
     const ttl = parseDuration(config.mesh.queue_ttl);
     const waiting = `${QUEUED} AND (owed OR offers = 0)`;
     try {
@@ -150,7 +150,7 @@ export class Exchange {
 
   /** An agent that comes to rest with an ask unanswered is reminded once, since the asker would otherwise wait unheard. */
   #remindOfAsks(runner: Runner): void {
-    const { db, inbox } = this.#home;
+    const { db, inbox } = this.#services;
     let seen: number | undefined;
     runner.on("change", () => {
       const { name, rest, current, handoff } = runner.agent;
@@ -163,7 +163,7 @@ export class Exchange {
       if (!ids.length) return;
       db.durably(() => {
         for (const id of ids) {
-          addTrace(this.#home, id, "reminded");
+          addTrace(this.#services, id, "reminded");
           inbox.offerAgain(id);
         }
         const body = `You have not answered ask ${ids.join(", ")}. Call \`respond\`, now or when you can; saying that you cannot help is an answer too.`;
@@ -173,6 +173,6 @@ export class Exchange {
   }
 
   #isLocal(name: string): boolean {
-    return this.#home.runners.has(name);
+    return this.#services.runners.has(name);
   }
 }

@@ -1,6 +1,6 @@
-import type { Household } from "../fleet/household.ts";
 import { DEFAULT_CIRCLE, memberOf } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import { RelayError } from "../lib/errors.ts";
 import { oneLine } from "../lib/text.ts";
 import { localName } from "../nodes/subjects.ts";
@@ -28,16 +28,16 @@ export interface Peer {
 
 /** Who there is, and who may reach whom. */
 export class Peers {
-  readonly #home: Household;
+  readonly #services: HomeServices;
   /** The agents of other machines, named `name@node`. */
   remote: () => Peer[] = () => [];
 
-  constructor(home: Household) {
-    this.#home = home;
+  constructor(home: HomeServices) {
+    this.#services = home;
   }
 
   local(): Peer[] {
-    return [...this.#home.runners.values()].map((runner) => this.peerOf(runner));
+    return [...this.#services.runners.values()].map((runner) => this.peerOf(runner));
   }
 
   /** All that `from` may reach: its circle and the owner. The owner reaches everyone. */
@@ -60,8 +60,8 @@ export class Peers {
 
   /** The peer of exactly this name. Nothing is guessed, since a message must not go to another. */
   resolve(from: string, given: string): Peer {
-    const name = localName(this.#home.config, given.trim().replace(/^@/, ""));
-    const runner = this.#home.runners.get(name);
+    const name = localName(this.#services.config, given.trim().replace(/^@/, ""));
+    const runner = this.#services.runners.get(name);
     const near = runner && this.peerOf(runner);
     if (near && this.#reaches(from, near)) return near;
     const peers = this.reachable(from);
@@ -81,12 +81,12 @@ export class Peers {
   }
 
   describe(runner: Runner, description: string): void {
-    this.#home.db.remember(keyOf(runner), description);
-    this.#home.changes.emit("other");
+    this.#services.db.remember(keyOf(runner), description);
+    this.#services.changes.emit("other");
   }
 
   circleOf(name: string): string {
-    const runner = this.#home.runners.get(name);
+    const runner = this.#services.runners.get(name);
     return (runner && memberOf(runner)?.circle) ?? DEFAULT_CIRCLE;
   }
 
@@ -95,7 +95,7 @@ export class Peers {
   }
 
   peerOf(runner: Runner): Peer {
-    const { db, intent, secrets } = this.#home;
+    const { db, intent, secrets } = this.#services;
     const { agent, services } = runner;
     const member = memberOf(runner);
     const sql =

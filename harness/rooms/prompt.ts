@@ -1,4 +1,4 @@
-import type { Household } from "../fleet/household.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import { clip, paragraphs } from "../lib/text.ts";
 import type { Rooms } from "./rooms.ts";
 import type { Line, Place } from "./transcript.ts";
@@ -24,7 +24,7 @@ export interface Turn {
  * Puts a turn into the agent's inbox, and returns its message. What the agent missed goes as a message of its own,
  * because other agents' words must not travel under the owner's name.
  */
-export function prompt(home: Household, rooms: Rooms, turn: Turn): number {
+export function prompt(home: HomeServices, rooms: Rooms, turn: Turn): number {
   const { inbox } = home;
   const { agent, mode, byOwner, passes } = turn;
   const line = rooms.transcript.find(turn.line) as Line;
@@ -48,7 +48,7 @@ export function prompt(home: Household, rooms: Rooms, turn: Turn): number {
   return inbox.post({ agent, ...from, body: paragraphs(line.text, how) }).id;
 }
 
-function catchUp({ db, runners }: Household, rooms: Rooms, { room, agent, mode }: Turn, line: Line): Line[] {
+function catchUp({ db, runners }: HomeServices, rooms: Rooms, { room, agent, mode }: Turn, line: Line): Line[] {
   const { transcript } = rooms;
   const seat = rooms.seats(room).find((each) => each.agent === agent);
   const runner = runners.get(agent)?.agent;

@@ -1,8 +1,8 @@
 import { EventEmitter } from "node:events";
 import { join } from "node:path";
-import type { Household } from "../fleet/household.ts";
 import { DEFAULT_CIRCLE } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import { RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
 import { fold, oneLine } from "../lib/text.ts";
@@ -51,18 +51,18 @@ interface RoomEvents {
 export class Rooms extends EventEmitter<RoomEvents> {
   readonly transcript: Transcript;
   readonly turns: Turns;
-  readonly #home: Household;
+  readonly #services: HomeServices;
   readonly #peers: Peers;
 
-  constructor(home: Household, peers: Peers) {
+  constructor(home: HomeServices, peers: Peers) {
     super();
-    this.#home = home;
+    this.#services = home;
     this.#peers = peers;
     this.transcript = new Transcript(home.db);
     this.turns = new Turns(home, peers, this);
     home.changes.on("joined", ({ agent }) => {
       const lobby = this.find("default");
-      if (lobby && this.#regulars().some(({ name }) => name === agent.name)) this.invite(lobby, agent.name);
+      if (lobby && this.#defaultAgents().some(({ name }) => name === agent.name)) this.invite(lobby, agent.name);
     });
     home.changes.on("left", (agent) => {
       for (const room of this.roomsOf(agent)) this.kick(room, agent, agent, "ended");
@@ -70,12 +70,12 @@ export class Rooms extends EventEmitter<RoomEvents> {
   }
 
   list(): Room[] {
-    return this.#home.db.all<Room>("SELECT * FROM rooms ORDER BY key");
+    return this.#services.db.all<Room>("SELECT * FROM rooms ORDER BY key");
   }
 
   /** `given` is a name with or without its `#`. */
   find(given: string): Room | undefined {
-    return this.#home.db.get<Room>("SELECT * FROM rooms WHERE key = ?", this.keyOf(given));
+    return this.#services.db.get<Room>("SELECT * FROM rooms WHERE key = ?", this.keyOf(given));
   }
 
   keyOf(given: string): string {
@@ -84,7 +84,7 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   /** Makes the room if need be, with every agent that no circle sets apart, and with its saved transcript if it has one. */
   open(given: string): Room {
-    const { db, home, changes } = this.#home;
+    const { db, home, changes } = this.#services;
     const known = this.find(given);
     if (known) return known;
     const name = this.#nameOf(given);
@@ -102,7 +102,8 @@ export class Rooms extends EventEmitter<RoomEvents> {
     const { topic, lines } = parseSaved(readText(join(home.kb, savedPath(key))) ?? "");
     db.transaction(() => {
       db.run("INSERT INTO rooms (key, name, createdAt, topic) VALUES (?, ?, ?, ?)", key, name, Date.now(), topic);
-      for (const agent of this.#regulars()) db.run("INSERT INTO seats (room, agent) VALUES (?, ?)", key, agent.name);
+      for (const agent of this.#defaultAgents())
+        db.run("INSERT INTO seats (room, agent) VALUES (?, ?)", key, agent.name);
       for (const line of lines) this.transcript.add({ ...line, room: key }, Math.min(line.at, Date.now()));
     });
     changes.emit("other");
@@ -110,11 +111,11 @@ export class Rooms extends EventEmitter<RoomEvents> {
   }
 
   seats(room: string): Seat[] {
-    return this.#home.db.all<Seat>("SELECT * FROM seats WHERE room = ? ORDER BY rowid", room);
+    return this.#services.db.all<Seat>("SELECT * FROM seats WHERE room = ? ORDER BY rowid", room);
   }
 
   roomsOf(agent: string): Room[] {
-    return this.#home.db.all<Room>(
+    return this.#services.db.all<Room>(
       "SELECT rooms.* FROM rooms JOIN seats ON room = key WHERE agent = ? ORDER BY key",
       agent,
     );
@@ -122,7 +123,7 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   /** Stores the lines in one transaction, and gives a turn to those that they are for. Returns what the speaker should know. */
   say(sayings: Saying[]): { lines: Line[]; notices: string[] } {
-    const { db, secrets, changes } = this.#home;
+    const { db, secrets, changes } = this.#services;
     const { lines, notices } = db.durably(() => {
       const added = sayings.map((saying) =>
         Object.assign(this.transcript.add({ ...saying, text: secrets.mask(saying.text) }), { via: saying.via }),
@@ -145,7 +146,7 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   invite({ key }: Room, given: string): string {
     const { name } = this.#peers.resolve(HUMAN, given);
-    if (this.#home.db.run("INSERT OR IGNORE INTO seats (room, agent) VALUES (?, ?)", key, name)) {
+    if (this.#services.db.run("INSERT OR IGNORE INTO seats (room, agent) VALUES (?, ?)", key, name)) {
       this.emit("seated", key, name);
     }
     return name;
@@ -153,7 +154,7 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   kick(room: Room, given: string, by: string, reason = ""): string {
     const { agent } = this.#seatOf(room, given);
-    this.#home.db.run("DELETE FROM seats WHERE room = ? AND agent = ?", room.key, agent);
+    this.#services.db.run("DELETE FROM seats WHERE room = ? AND agent = ?", room.key, agent);
     this.turns.cancel(room.key, agent);
     this.emit("unseated", room.key, agent, by, reason);
     return agent;
@@ -161,15 +162,15 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   mute(room: Room, given: string, muted: boolean): string {
     const { agent } = this.#seatOf(room, given);
-    this.#home.db.run("UPDATE seats SET muted = ? WHERE room = ? AND agent = ?", Number(muted), room.key, agent);
+    this.#services.db.run("UPDATE seats SET muted = ? WHERE room = ? AND agent = ?", Number(muted), room.key, agent);
     if (muted) this.turns.cancel(room.key, agent);
     this.emit("notice", room.key, `${agent} is ${muted ? "muted" : "no longer muted"}.`);
     return agent;
   }
 
   setTopic({ key }: Room, topic: string, by: string): Room {
-    const text = oneLine(this.#home.secrets.mask(topic), MAX_TOPIC_CHARS);
-    const room = this.#home.db.get<Room>(
+    const text = oneLine(this.#services.secrets.mask(topic), MAX_TOPIC_CHARS);
+    const room = this.#services.db.get<Room>(
       "UPDATE rooms SET topic = ?, topicBy = ?, topicAt = ? WHERE key = ? RETURNING *",
       text,
       by,
@@ -182,7 +183,7 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   /** Returns the note's path. */
   async save({ key, name, topic }: Room): Promise<string> {
-    const { home, kb } = this.#home;
+    const { home, kb } = this.#services;
     const file = join(home.kb, savedPath(key));
     writeAtomic(file, formatSaved(name, topic, this.transcript.all(key)));
     await kb.commit(`Save the room #${name}`);
@@ -191,10 +192,10 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   #nameOf(given: string): string {
     const name = given.replace(/^#/, "");
-    return fold(name) === "default" ? this.#home.config.rooms.default : name;
+    return fold(name) === "default" ? this.#services.config.rooms.default : name;
   }
 
-  #regulars(): Peer[] {
+  #defaultAgents(): Peer[] {
     return this.#peers.local().filter(({ role, circle }) => role === "agent" && circle === DEFAULT_CIRCLE);
   }
 

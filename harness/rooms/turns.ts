@@ -1,4 +1,4 @@
-import type { Household } from "../fleet/household.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import type { Message } from "../inbox/message.ts";
 import { RelayError } from "../lib/errors.ts";
 import type { Peers } from "../peers/peers.ts";
@@ -17,13 +17,13 @@ const PASS = /^[\s/*_`"([]*pass[\s.*_`")\]]*$/i;
 
 /** Decides who speaks when. A turn is a row until its agent has answered, so a killed daemon loses none. */
 export class Turns {
-  readonly #home: Household;
+  readonly #services: HomeServices;
   readonly #peers: Peers;
   readonly #rooms: Rooms;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(home: Household, peers: Peers, rooms: Rooms) {
-    this.#home = home;
+  constructor(home: HomeServices, peers: Peers, rooms: Rooms) {
+    this.#services = home;
     this.#peers = peers;
     this.#rooms = rooms;
   }
@@ -33,16 +33,16 @@ export class Turns {
       try {
         this.#collect();
       } catch (error) {
-        this.#home.report(error);
+        this.#services.report(error);
       }
     };
-    this.#home.inbox.on("receipt", collect);
+    this.#services.inbox.on("receipt", collect);
     collect();
   }
 
   /** Plans the turns that new lines call for. Returns notices by room. */
   follow(lines: Line[]): [room: string, text: string][] {
-    const { db } = this.#home;
+    const { db } = this.#services;
     const rosters = new Map<string, Seat[]>();
     const notices = new Map<string, [string, string]>();
     for (const line of lines.filter(({ kind }) => kind !== "notice")) {
@@ -63,8 +63,8 @@ export class Turns {
   /** Renews the room's turn budget. Returns how many turns were waiting for that. */
   resume(room: string): number {
     const held = this.held(room);
-    this.#home.db.durably(() => {
-      this.#home.db.run("UPDATE rooms SET turnsUsed = 0 WHERE key = ?", room);
+    this.#services.db.durably(() => {
+      this.#services.db.run("UPDATE rooms SET turnsUsed = 0 WHERE key = ?", room);
       this.#announce(this.#give(room));
     });
     return held;
@@ -76,11 +76,11 @@ export class Turns {
   }
 
   of(room: string): Turn[] {
-    return this.#home.db.all<Turn>("SELECT * FROM turns WHERE room = ? ORDER BY id", room);
+    return this.#services.db.all<Turn>("SELECT * FROM turns WHERE room = ? ORDER BY id", room);
   }
 
   cancel(room: string, agent: string): void {
-    const { db, inbox } = this.#home;
+    const { db, inbox } = this.#services;
     db.durably(() => {
       for (const { message } of db.all<Turn>(
         "DELETE FROM turns WHERE room = ? AND agent = ? RETURNING *",
@@ -148,7 +148,7 @@ export class Turns {
   }
 
   #add({ id, room, kind }: Line, agent: string, mode: Turn["mode"]): void {
-    const { db } = this.#home;
+    const { db } = this.#services;
     const waiting = db.all<Turn>("SELECT * FROM turns WHERE room = ? AND agent = ?", room, agent);
     // The turn that it already waits for will show it this line too.
     if (kind === "agent" && waiting.some(({ message }) => !message)) return;
@@ -170,7 +170,7 @@ export class Turns {
 
   /** Hands out each turn whose time has come. */
   #give(room: string): [room: string, text: string][] {
-    const { db, config } = this.#home;
+    const { db, config } = this.#services;
     const turns = this.of(room);
     let isHeld = false;
     for (const turn of turns.filter(({ message }) => !message)) {
@@ -180,7 +180,7 @@ export class Turns {
         this.#timer ??= setTimeout(() => this.#collect(), PATIENCE_MS / 4).unref();
       } else if (!turn.byOwner && this.#isSpent(room)) isHeld = true;
       else if (turn.byOwner || !earlier.some(({ agent, message }) => agent === turn.agent && message)) {
-        Object.assign(turn, { message: prompt(this.#home, this.#rooms, turn), givenAt: Date.now() });
+        Object.assign(turn, { message: prompt(this.#services, this.#rooms, turn), givenAt: Date.now() });
         db.run("UPDATE turns SET message = ?, givenAt = ? WHERE id = ?", turn.message, turn.givenAt, turn.id);
         if (!turn.byOwner) db.run("UPDATE rooms SET turnsUsed = turnsUsed + 1 WHERE key = ?", room);
       }
@@ -192,7 +192,7 @@ export class Turns {
   }
 
   #collect(): void {
-    const { db } = this.#home;
+    const { db } = this.#services;
     clearTimeout(this.#timer);
     this.#timer = undefined;
     const sql = `SELECT turns.*, answer, withdrawn FROM turns JOIN messages ON messages.id = message
@@ -223,13 +223,13 @@ export class Turns {
 
   #isSpent(room: string): boolean {
     return (
-      (this.#home.db.value<number>("SELECT turnsUsed FROM rooms WHERE key = ?", room) ?? 0) >=
-      this.#home.config.rooms.turns
+      (this.#services.db.value<number>("SELECT turnsUsed FROM rooms WHERE key = ?", room) ?? 0) >=
+      this.#services.config.rooms.turns
     );
   }
 
   #announce(notices: [room: string, text: string][]): void {
     for (const [room, text] of notices) this.#rooms.emit("notice", room, text);
-    this.#home.changes.emit("other");
+    this.#services.changes.emit("other");
   }
 }

@@ -3,7 +3,7 @@ import { shareable } from "../home/attachments.ts";
 import { RelayError } from "../lib/errors.ts";
 import type { Command } from "../tools/browser/protocol.ts";
 import { parseKeys } from "../tools/keys.ts";
-import type { Sight } from "../tools/sight.ts";
+import type { ToolResult } from "../tools/result.ts";
 import { actorOf, handTool, masked } from "./hand-tool.ts";
 import { words } from "./inputs.ts";
 import { type Call, verb } from "./verb.ts";
@@ -94,6 +94,6 @@ export const BROWSER_VERBS = {
   }),
 };
 
-async function browse(call: Call, command: Command): Promise<Sight> {
+async function browse(call: Call, command: Command): Promise<ToolResult> {
   return masked(call, await (await call.parts.hands.browser()).run(actorOf(call).name, command));
 }

@@ -4,7 +4,7 @@ import type { Config } from "../config/schema.ts";
 import { RelayError } from "../lib/errors.ts";
 import type { Screen } from "../tools/desktop/screen.ts";
 import { modifierOf, parseKeys } from "../tools/keys.ts";
-import type { Sight } from "../tools/sight.ts";
+import type { ToolResult } from "../tools/result.ts";
 import { actorOf, handTool, masked } from "./hand-tool.ts";
 import { words } from "./inputs.ts";
 import { type Call, verb } from "./verb.ts";
@@ -154,7 +154,7 @@ export const DESKTOP_VERBS = {
   }),
 };
 
-async function look(call: Call, see: (screen: Screen) => Promise<Sight>): Promise<Sight> {
+async function look(call: Call, see: (screen: Screen) => Promise<ToolResult>): Promise<ToolResult> {
   return masked(call, await (await call.parts.hands.desktop()).use(undefined, see));
 }
 
@@ -162,7 +162,7 @@ async function act(
   call: Call,
   input: { show: (typeof SHOWS)[number] },
   work: (screen: Screen) => Promise<string | void>,
-): Promise<Sight> {
+): Promise<ToolResult> {
   const desktop = await call.parts.hands.desktop();
   return desktop.use(actorOf(call).name, async (screen) => {
     // A call that waited its turn may have been given up meanwhile.

@@ -92,7 +92,7 @@ export const kill = verb({
     }
     return statusOfMember(
       call,
-      await call.fleet.end(runner, `ended by ${call.caller.role === "owner" ? "the owner" : by}`, by),
+      await call.fleet.endAgent(runner, `ended by ${call.caller.role === "owner" ? "the owner" : by}`, by),
     );
   },
   say: ({ name, branch }) => `${name} is ended.${branch ? ` Its work stays on the branch ${branch}.` : ""}`,

@@ -1,6 +1,6 @@
 import type { Config } from "../config/schema.ts";
 import type { Group } from "../tools/needs.ts";
-import type { Sight } from "../tools/sight.ts";
+import type { ToolResult } from "../tools/result.ts";
 import type { Call } from "./verb.ts";
 
 interface HandTool {
@@ -8,8 +8,8 @@ interface HandTool {
   tool: "deferred";
   live: true;
   offered(config: Config): boolean;
-  say(result: Sight): string;
-  picture(result: Sight): Sight["picture"];
+  say(result: ToolResult): string;
+  picture(result: ToolResult): ToolResult["picture"];
 }
 
 /** What the tools of the desktop, the browser and mail have in common. */
@@ -31,6 +31,6 @@ export function actorOf({ caller, cwd }: Call): { name: string; cwd: string } {
     : { name: "main", cwd };
 }
 
-export function masked<Result extends Sight>({ secrets }: Call, result: Result): Result {
+export function masked<Result extends ToolResult>({ secrets }: Call, result: Result): Result {
   return { ...result, text: secrets.mask(result.text) };
 }

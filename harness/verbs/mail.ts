@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { shareable } from "../home/attachments.ts";
-import type { Letter } from "../tools/mail/compose.ts";
+import type { MailRequest } from "../tools/mail/compose.ts";
 import type { Mail } from "../tools/mail/mail.ts";
-import type { Sight } from "../tools/sight.ts";
+import type { ToolResult } from "../tools/result.ts";
 import { actorOf, handTool, masked } from "./hand-tool.ts";
 import { words } from "./inputs.ts";
 import { type Call, verb } from "./verb.ts";
@@ -18,7 +18,7 @@ const line = (length: number): z.ZodString =>
 const id = line(1000).min(1);
 const addresses = z.array(line(500)).max(100).default([]);
 const labels = z.array(line(500).min(1)).max(20).default([]);
-const letter = {
+const request = {
   to: addresses,
   cc: addresses,
   bcc: addresses,
@@ -49,20 +49,23 @@ export const MAIL_VERBS = {
     ...tool,
     summary: "Read a mail, and save its attachments. It stays unread.",
     input: { id, offset: z.int().min(0).default(0) },
-    run: (call, input) => use(call, (mail) => mail.read(input.id, input.offset)),
+    run: (call, input) => use(call, (mail) => mail.readMail(input.id, input.offset)),
   }),
   send_email: verb({
     ...action,
     summary: "Send a mail or a reply. One to an address that the owner has not allowed waits for their approval.",
-    input: { ...letter, again: z.boolean().default(false).describe("Send it although the same one may have gone out") },
+    input: {
+      ...request,
+      again: z.boolean().default(false).describe("Send it although the same one may have gone out"),
+    },
     run: (call, { again, ...input }) =>
-      use(call, (mail) => mail.send(actorOf(call).name, letterOf(call, input), again)),
+      use(call, (mail) => mail.send(actorOf(call).name, requestOf(call, input), again)),
   }),
   draft_email: verb({
     ...action,
     summary: "Save a mail among the drafts, and send nothing",
-    input: letter,
-    run: (call, input) => use(call, (mail) => mail.draft(letterOf(call, input))),
+    input: request,
+    run: (call, input) => use(call, (mail) => mail.draft(requestOf(call, input))),
   }),
   modify_email: verb({
     ...action,
@@ -78,10 +81,10 @@ export const MAIL_VERBS = {
   }),
 };
 
-function letterOf(call: Call, input: Letter): Letter {
+function requestOf(call: Call, input: MailRequest): MailRequest {
   return { ...input, attachments: input.attachments.map((path) => shareable(path, actorOf(call).cwd, call.home)) };
 }
 
-async function use(call: Call, work: (mail: Mail) => Promise<string>): Promise<Sight> {
+async function use(call: Call, work: (mail: Mail) => Promise<string>): Promise<ToolResult> {
   return masked(call, { text: await work(await call.parts.hands.mail()) });
 }

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Config } from "../config/schema.ts";
 import type { Finding } from "../engines/engine.ts";
 import type { Fleet } from "../fleet/fleet.ts";
-import type { Household } from "../fleet/household.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import type { Watches } from "../github/watches.ts";
 import type { Graph } from "../memory/graph.ts";
 import type { Indexer } from "../memory/indexer.ts";
@@ -30,7 +30,7 @@ export interface Part {
 }
 
 /** All the parts of one home. */
-export interface Context extends Household {
+export interface Context extends HomeServices {
   fleet: Fleet;
   peers: Peers;
   exchange: Exchange;

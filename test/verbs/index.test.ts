@@ -12,7 +12,7 @@ test("a verb that is carried out on another node has the input that names the no
 test("the record of an agent that has ended can be read, and nothing else can be done with it", async () => {
   const home = openHousehold({ nova: {} });
   await home.verb("send", { to: "nova", text: "Hello." });
-  await home.fleet.end(home.runners.get("nova"), "it was not needed");
+  await home.fleet.endAgent(home.runners.get("nova"), "it was not needed");
   expect(await home.verb("inbox", { agent: "nova" })).toMatchObject([{ text: "Hello.", receipt: "withdrawn" }]);
   await expect(home.verb("send", { to: "nova", text: "Again." })).rejects.toThrow("nova is no more: it was not needed");
 });

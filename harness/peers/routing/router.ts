@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import type { Household } from "../../fleet/household.ts";
 import { HUMAN } from "../../fleet/names.ts";
+import type { HomeServices } from "../../fleet/services.ts";
 import { messageOf, RelayError } from "../../lib/errors.ts";
 import { clip } from "../../lib/text.ts";
 import type { Exchange, Sent } from "../exchange.ts";
@@ -38,21 +38,21 @@ export interface Decision {
 
 /** Finds the recipient of an ask. One that is named gets it, or nobody does. */
 export class Router {
-  readonly #home: Household;
+  readonly #services: HomeServices;
   readonly #peers: Peers;
   readonly #exchange: Exchange;
   readonly #arms = new Arms();
   #asks = 0;
   #shadows = 0;
 
-  constructor(home: Household, peers: Peers, exchange: Exchange) {
-    this.#home = home;
+  constructor(home: HomeServices, peers: Peers, exchange: Exchange) {
+    this.#services = home;
     this.#peers = peers;
     this.#exchange = exchange;
   }
 
   async ask(from: string, ask: Ask): Promise<Sent> {
-    const { routing } = this.#home.config;
+    const { routing } = this.#services.config;
     if (ask.to !== undefined) return this.#named(from, ask.to, ask);
     const arm = routing.strategy;
     const eligible = (): Peer[] => this.#peers.reachable(from).filter((peer) => this.#isEligible(peer));
@@ -73,7 +73,7 @@ export class Router {
     }
     const at = Date.now();
     const record = this.#snapshot(from, ask.text);
-    let choice = await this.#arms.choose(arm, this.#home.secrets.mask(ask.text), eligible(), routing);
+    let choice = await this.#arms.choose(arm, this.#services.secrets.mask(ask.text), eligible(), routing);
     const chosen = "pick" in choice ? choice.pick : undefined;
     const still = (name: string | undefined): Peer | undefined => eligible().find((peer) => peer.name === name);
     if (chosen && !still(chosen)) choice = { reason: "stale_pick" };
@@ -93,7 +93,7 @@ export class Router {
 
   /** What is wrong with the settings. None of it stops the relay. */
   warnings(): string[] {
-    const { routing, routingProblem } = this.#home.config;
+    const { routing, routingProblem } = this.#services.config;
     const lacks = [routing.strategy, ...routing.shadow_arms].flatMap((arm) => {
       const lack = lackOf(arm, routing);
       return lack ? `The arm ${arm} cannot run: ${lack}.` : [];
@@ -111,28 +111,28 @@ export class Router {
   decisions(limit: number): Decision[] {
     const sql =
       "SELECT * FROM traces INDEXED BY traces_routed WHERE stage IN ('routed', 'shadow') ORDER BY id DESC LIMIT ?";
-    const rows = this.#home.db.all<Decision & { detail: string }>(sql, limit);
+    const rows = this.#services.db.all<Decision & { detail: string }>(sql, limit);
     return rows.reverse().map(({ detail, ...row }) => ({ ...(JSON.parse(detail) as object), ...row }));
   }
 
   #named(from: string, name: string, { text, key }: Ask): Sent {
-    const { routing } = this.#home.config;
+    const { routing } = this.#services.config;
     const send = (): Sent => this.#exchange.send(from, this.#peers.resolve(from, name), text, { ask: true, key });
     if (!routing.record) return send();
     const peers = this.#peers.reachable(from);
     const count = this.#asks++;
-    const due = routing.shadow_arms.filter((arm) => count % (routing.sample_every[arm] ?? 1) === 0);
-    const saturated = due.splice(Math.max(0, MAX_SHADOWS - this.#shadows));
+    const sampled = routing.shadow_arms.filter((arm) => count % (routing.sample_every[arm] ?? 1) === 0);
+    const saturated = sampled.splice(Math.max(0, MAX_SHADOWS - this.#shadows));
     const record = { ...this.#snapshot(from, text), arm: "explicit", named: clip(name, 100), saturated };
     const sent = this.#recorded(record, Date.now(), send);
-    for (const arm of due) {
+    for (const arm of sampled) {
       this.#shadows++;
       const keep = (choice: Choice): void =>
-        addTrace(this.#home, messageIn(sent), "shadow", JSON.stringify({ arm, ...choice }));
+        addTrace(this.#services, messageIn(sent), "shadow", JSON.stringify({ arm, ...choice }));
       this.#arms
-        .choose(arm, this.#home.secrets.mask(text), peers, routing)
+        .choose(arm, this.#services.secrets.mask(text), peers, routing)
         .then(keep)
-        .catch(this.#home.report)
+        .catch(this.#services.report)
         .finally(() => this.#shadows--);
     }
     return sent;
@@ -141,16 +141,16 @@ export class Router {
   #recorded(record: object, at: number, send: () => Sent): Sent {
     try {
       const sent = send();
-      addTrace(this.#home, messageIn(sent), "routed", JSON.stringify({ ...record, to: sent.to }), at);
+      addTrace(this.#services, messageIn(sent), "routed", JSON.stringify({ ...record, to: sent.to }), at);
       return sent;
     } catch (error) {
-      addTrace(this.#home, null, "routed", JSON.stringify({ reason: messageOf(error), ...record }), at);
+      addTrace(this.#services, null, "routed", JSON.stringify({ reason: messageOf(error), ...record }), at);
       throw error;
     }
   }
 
   #snapshot(from: string, text: string): object {
-    const { config, secrets } = this.#home;
+    const { config, secrets } = this.#services;
     const peers = this.#peers
       .reachable(from)
       .map((peer) => ({ name: peer.name, eligible: this.#isEligible(peer), ...viewOf(peer, "both") }));
@@ -161,7 +161,7 @@ export class Router {
   }
 
   #isEligible({ role }: Peer): boolean {
-    const { allow_human_targets: humans, allow_service_targets: all } = this.#home.config.routing;
+    const { allow_human_targets: humans, allow_service_targets: all } = this.#services.config.routing;
     return role === "agent" || all || (role === "human" && humans);
   }
 }

@@ -8,7 +8,7 @@ import { codeOf, type ErrorKind, RelayError } from "../../lib/errors.ts";
 import { turns } from "../../lib/turns.ts";
 import { Hosted } from "../hosted.ts";
 import { findBrowser, requirePrograms } from "../needs.ts";
-import type { Sight } from "../sight.ts";
+import type { ToolResult } from "../result.ts";
 import { dashboardAddresses } from "./addresses.ts";
 import { type Command, type Settings, savedTabs, saveTabs, socketOf } from "./protocol.ts";
 
@@ -36,7 +36,7 @@ export class Browser {
     this.#hosted = new Hosted(options.home, "browser");
   }
 
-  async run(agent: string, command: Command): Promise<Sight> {
+  async run(agent: string, command: Command): Promise<ToolResult> {
     const { root } = this.#options;
     const { folder } = this.#hosted;
     await this.#inTurn(async () => {
@@ -50,7 +50,7 @@ export class Browser {
   }
 
   /** For what is not worth starting a browser for. */
-  async runIfOpen(agent: string, command: Command): Promise<Sight | undefined> {
+  async runIfOpen(agent: string, command: Command): Promise<ToolResult | undefined> {
     return (await this.#hosted.running(this.#wanted())) ? this.#send(agent, command) : undefined;
   }
 
@@ -87,14 +87,14 @@ export class Browser {
     return (this.#settings = JSON.stringify(settings));
   }
 
-  async #send(agent: string, command: Command): Promise<Sight> {
+  async #send(agent: string, command: Command): Promise<ToolResult> {
     const options = { socketPath: socketOf(this.#hosted.folder), method: "POST", agent: this.#connections };
     const reply = await new Promise<IncomingMessage>((resolve, reject) => {
       const outgoing = request({ ...options, timeout: HUNG_MS }, resolve).on("error", reject);
       outgoing.on("timeout", () => outgoing.destroy(Object.assign(new Error(), { code: "ETIMEDOUT" })));
       outgoing.end(JSON.stringify({ agent, command }));
     })
-      .then((incoming) => json(incoming) as Promise<Sight & { error?: string; kind?: ErrorKind }>)
+      .then((incoming) => json(incoming) as Promise<ToolResult & { error?: string; kind?: ErrorKind }>)
       .catch(async (error: unknown) => {
         if (codeOf(error) === "ETIMEDOUT") await this.#inTurn(() => this.#hosted.stop());
         const remedy = "The next call starts it again: take a snapshot to see what was done.";

@@ -4,7 +4,7 @@ import { messageOf, RelayError } from "../../lib/errors.ts";
 import { clip, head, oneLine } from "../../lib/text.ts";
 import { within } from "../../lib/waiting.ts";
 import type { Chord } from "../keys.ts";
-import { pictureOf, type Sight } from "../sight.ts";
+import { pictureOf, type ToolResult } from "../result.ts";
 import { untrusted } from "../untrusted.ts";
 import { allowedUrl } from "./addresses.ts";
 import { fetchFile } from "./downloads.ts";
@@ -37,7 +37,7 @@ const KEYS: Record<string, string> = {
 
 type Action = Extract<Command, { kind: "click" | "fill" | "select" | "press" | "upload" | "download" }>;
 
-export async function carryOut(tabs: Tabs, agent: string, command: Command): Promise<Sight> {
+export async function carryOut(tabs: Tabs, agent: string, command: Command): Promise<ToolResult> {
   switch (command.kind) {
     case "snapshot":
       return snapshot(tabs, agent, command.offset);
@@ -70,7 +70,7 @@ export async function carryOut(tabs: Tabs, agent: string, command: Command): Pro
       if (command.kind === "download" && command.url) {
         return { text: await fetchFile(await tabs.chromium.context(), command.url, tabs.settings) };
       }
-      tabs.happenings(agent).dialog = command.kind === "click" ? command : undefined;
+      tabs.activity(agent).dialog = command.kind === "click" ? command : undefined;
       return settled(tabs, agent, () => act(currentTab(tabs, agent), command));
   }
 }
@@ -122,43 +122,43 @@ async function press(page: Page, chords: Chord[]): Promise<void> {
 }
 
 /** Does `work`, waits for what it set off, and returns the page as it then is. */
-async function settled(tabs: Tabs, agent: string, work: () => Promise<unknown>): Promise<Sight> {
-  const happenings = tabs.happenings(agent);
-  happenings.loading.clear();
+async function settled(tabs: Tabs, agent: string, work: () => Promise<unknown>): Promise<ToolResult> {
+  const activity = tabs.activity(agent);
+  activity.loading.clear();
   try {
     await work();
     const start = Date.now();
     for (let busyAt = start; Date.now() - busyAt < QUIET_MS && Date.now() - start < SETTLE_MS; await delay(10)) {
-      if (happenings.loading.size) busyAt = Date.now();
+      if (activity.loading.size) busyAt = Date.now();
     }
-    await within(DOWNLOAD_MS, Promise.all(happenings.downloads));
-    if (happenings.downloads.size) tabs.note(agent, "A download goes on. A later snapshot will name its file.");
+    await within(DOWNLOAD_MS, Promise.all(activity.downloads));
+    if (activity.downloads.size) tabs.note(agent, "A download goes on. A later snapshot will name its file.");
     // An error here would have the agent do it a second time.
-    const unseen = (): Sight => ({
+    const unseen = (): ToolResult => ({
       text: "It was done, but the page gives no snapshot. Take one, or close the tab if it hangs.",
     });
-    const [sight] = await Promise.all([snapshot(tabs, agent).catch(unseen), tabs.chromium.keepCookies()]);
-    return sight;
+    const [result] = await Promise.all([snapshot(tabs, agent).catch(unseen), tabs.chromium.keepCookies()]);
+    return result;
   } finally {
-    happenings.dialog = undefined;
+    activity.dialog = undefined;
   }
 }
 
-async function snapshot(tabs: Tabs, agent: string, offset = 0): Promise<Sight> {
+async function snapshot(tabs: Tabs, agent: string, offset = 0): Promise<ToolResult> {
   const tab = currentTab(tabs, agent);
   const page = await loaded(tabs, tab);
   const whole = await page.ariaSnapshot({ mode: "ai" });
   const rest = whole.slice(offset);
   const lastLine = rest.length > SNAPSHOT_CHARS ? rest.lastIndexOf("\n", SNAPSHOT_CHARS) + 1 : 0;
   const shown = head(rest, lastLine || SNAPSHOT_CHARS);
-  const lines = [...tabs.happenings(agent).notes.splice(0), `Tab ${tab.id}: ${clip(page.url(), 500)}`, shown];
-  const end = offset + shown.length;
+  const lines = [...tabs.activity(agent).notes.splice(0), `Tab ${tab.id}: ${clip(page.url(), 500)}`, shown];
+  const next = offset + shown.length;
   const more =
-    end < whole.length ? `\nOf ${whole.length} characters. browser_snapshot with offset ${end} goes on.` : "";
+    next < whole.length ? `\nOf ${whole.length} characters. browser_snapshot with offset ${next} goes on.` : "";
   return { text: untrusted("page", lines.join("\n")) + more };
 }
 
-async function listTabs(tabs: Tabs, agent: string): Promise<Sight> {
+async function listTabs(tabs: Tabs, agent: string): Promise<ToolResult> {
   const lines = tabs.of(agent).map(async (tab) => {
     // A page that hangs must still be listed, so that it can be closed.
     const title = await Promise.race([tab.page?.title().catch(() => ""), delay(500, "(not answering)")]);

@@ -14,7 +14,7 @@ export interface Tab extends SavedTab {
 }
 
 /** What has happened in an agent's tabs beside the page itself. */
-export interface Happenings {
+export interface Activity {
   notes: string[];
   downloads: Set<Promise<void>>;
   /** Pages and data that are on their way. */
@@ -28,7 +28,7 @@ export class Tabs {
   readonly chromium: Chromium;
   readonly settings: Settings;
   readonly #folder: string;
-  readonly #happenings = new Map<string, Happenings>();
+  readonly #activity = new Map<string, Activity>();
   #tabs: Tab[];
   #lastId: number;
 
@@ -54,14 +54,14 @@ export class Tabs {
     throw new RelayError(`You have no tab ${id}.`, "browser_tabs lists them.", "misuse");
   }
 
-  happenings(agent: string): Happenings {
-    const known = this.#happenings.get(agent) ?? { notes: [], downloads: new Set(), loading: new Set() };
-    this.#happenings.set(agent, known);
+  activity(agent: string): Activity {
+    const known = this.#activity.get(agent) ?? { notes: [], downloads: new Set(), loading: new Set() };
+    this.#activity.set(agent, known);
     return known;
   }
 
   note(agent: string, text: string): void {
-    const { notes } = this.happenings(agent);
+    const { notes } = this.activity(agent);
     if (notes.push(text) > MAX_NOTES) notes.shift();
   }
 
@@ -99,7 +99,7 @@ export class Tabs {
 
   async #attach(tab: Tab, page: Page): Promise<Page> {
     const { agent } = tab;
-    const { loading, downloads } = this.happenings(agent);
+    const { loading, downloads } = this.activity(agent);
     const moved = (): void => {
       if (!/^https?:/.test(page.url()) || page.url() === tab.url) return;
       tab.url = page.url();
@@ -141,7 +141,7 @@ export class Tabs {
   }
 
   #answer(agent: string, dialog: Dialog): Promise<void> {
-    const { confirm = false, answer } = this.happenings(agent).dialog ?? {};
+    const { confirm = false, answer } = this.activity(agent).dialog ?? {};
     const asks = /^(confirm|prompt)$/.test(dialog.type());
     const accepted = !asks || confirm || answer !== undefined;
     const outcome = accepted ? "was accepted" : "was dismissed; to accept it, click with confirm or answer";

@@ -8,7 +8,7 @@ import { RelayError } from "../../lib/errors.ts";
 import { turns } from "../../lib/turns.ts";
 import { Hosted } from "../hosted.ts";
 import { requirePrograms } from "../needs.ts";
-import type { Picture } from "../sight.ts";
+import type { Picture } from "../result.ts";
 import { variablesOf, virtualDisplay } from "./display.ts";
 import type { Driver } from "./driver.ts";
 import { Hammerspoon } from "./hammerspoon.ts";

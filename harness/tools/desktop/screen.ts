@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { RelayError } from "../../lib/errors.ts";
 import { clip, plural } from "../../lib/text.ts";
-import { type Picture, pictureOf, type Sight } from "../sight.ts";
+import { type Picture, pictureOf, type ToolResult } from "../result.ts";
 import { untrusted } from "../untrusted.ts";
 import type { AppWindow, Driver, Format } from "./driver.ts";
 import { likeliest, matching, onScreen, outline, type Placed, type Wanted } from "./elements.ts";
@@ -50,7 +50,7 @@ export class Screen {
   }
 
   /** A screenshot, taken when the screen has stopped changing. */
-  async settled(region?: Box): Promise<Sight> {
+  async settled(region?: Box): Promise<ToolResult> {
     const { box, size } = this.#view(region);
     const deadline = Date.now() + SETTLE_MS;
     let last: Buffer | undefined;
@@ -67,7 +67,7 @@ export class Screen {
     }
   }
 
-  async tree(wanted: Wanted = {}): Promise<Sight> {
+  async tree(wanted: Wanted = {}): Promise<ToolResult> {
     const { elements, cut } = await this.driver.tree();
     const text = outline(matching(onScreen(elements, this.#whole), wanted), this.#whole);
     if (!text) return { text: `${noneOf(wanted)} Not every app has a tree: take a screenshot.` };
@@ -88,7 +88,7 @@ export class Screen {
     return middleOf(element, this.#whole.box) as Point;
   }
 
-  async windows(): Promise<Sight> {
+  async windows(): Promise<ToolResult> {
     const [windows, apps] = await Promise.all([this.driver.windows(), this.driver.apps()]);
     const open = windows.length ? listOf(windows) : "No window is open.";
     return { text: `${open}\nApps to launch: ${clip([...new Set(apps)].sort().join(", "), 5000) || "none listed"}.` };

@@ -12,7 +12,7 @@ import { type Person, parsePeople, peopleIn } from "./people.ts";
 const MAX_ATTACHED_BYTES = 25_000_000;
 const MAX_REFERENCES = 20;
 
-export interface Letter {
+export interface MailRequest {
   to: string[];
   cc: string[];
   bcc: string[];
@@ -35,21 +35,21 @@ export interface Composed extends Outgoing {
 export async function compose(
   mailbox: Mailbox,
   settings: MailSettings,
-  letter: Letter,
+  request: MailRequest,
   purpose: "send" | "draft",
 ): Promise<Composed> {
-  const stored = letter.reply_to_id ? await mailbox.fetch(letter.reply_to_id) : undefined;
+  const stored = request.reply_to_id ? await mailbox.fetch(request.reply_to_id) : undefined;
   const original = stored && (await parseMail(stored.source));
   const isOwn = original?.from?.address?.toLowerCase() === settings.address.toLowerCase();
   const answered = peopleIn(isOwn ? original?.to : (original?.replyTo ?? [original?.from]));
-  const to = parsePeople(letter.to.length ? letter.to : answered.map(({ address }) => address));
-  const [cc, bcc] = [parsePeople(letter.cc), parsePeople(letter.bcc)];
+  const to = parsePeople(request.to.length ? request.to : answered.map(({ address }) => address));
+  const [cc, bcc] = [parsePeople(request.cc), parsePeople(request.bcc)];
   const recipients = [...new Set([...to, ...cc, ...bcc].map(({ address }) => address))];
   if (!recipients.length && purpose === "send") throw new RelayError("Give `to`, or `reply_to_id`.", "", "misuse");
-  const subject = letter.subject ?? (original && oneLine(original.subject ?? "", 900).replace(/^(re: *)*/i, "Re: "));
+  const subject = request.subject ?? (original && oneLine(original.subject ?? "", 900).replace(/^(re: *)*/i, "Re: "));
   if (subject === undefined) throw new RelayError("Give `subject`, or `reply_to_id`.", "", "misuse");
 
-  const attachments = await readAttachments(letter.attachments);
+  const attachments = await readAttachments(request.attachments);
   const idsIn = (text = ""): string[] => text.match(/<[!-;=?-~]{1,900}>/g) ?? [];
   const references = [...idsIn(original?.references ?? original?.inReplyTo), ...idsIn(original?.messageId)];
   // These ask vacation responders to stay silent, and keep another relay from answering an answer.
@@ -63,7 +63,7 @@ export async function compose(
     cc,
     bcc,
     subject,
-    text: letter.body,
+    text: request.body,
     attachments,
     inReplyTo: idsIn(original?.messageId)[0],
     references: references.filter((_, index) => index === 0 || index > references.length - MAX_REFERENCES),
@@ -75,11 +75,11 @@ export async function compose(
 
   const line = (name: string, people: Person[]): string[] =>
     people.length ? [`${name}: ${people.map(({ address }) => address).join(", ")}`] : [];
-  const files = letter.attachments.map(
+  const files = request.attachments.map(
     (path, index) => `Attached: ${path} (${attachments[index]?.content.length} bytes)`,
   );
   const heading = [...line("To", to), ...line("Cc", cc), ...line("Bcc", bcc), `Subject: ${subject}`, ...files];
-  const shown = `${heading.join("\n")}\n\n${letter.body}`;
+  const shown = `${heading.join("\n")}\n\n${request.body}`;
   const attached = attachments.map(({ content }) => content);
   const hash = createHash("sha256").update(`${shown}\n${references.at(-1)}`);
   for (const content of attached) hash.update(content);

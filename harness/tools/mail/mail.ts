@@ -7,12 +7,12 @@ import { head, oneLine } from "../../lib/text.ts";
 import { formatTime } from "../../lib/units.ts";
 import { untrusted } from "../untrusted.ts";
 import { Arrivals } from "./arrivals.ts";
-import { compose, type Letter } from "./compose.ts";
+import { compose, type MailRequest } from "./compose.ts";
 import { type Mailbox, openMailbox } from "./mailbox.ts";
 import { Outbox } from "./outbox.ts";
 import { headingOf, parseMail, textOf } from "./parse.ts";
 import type { MailServices } from "./services.ts";
-import { mendWestern } from "./western.ts";
+import { fixWindows1252 } from "./windows-1252.ts";
 
 const READ_CHARS = 20_000;
 const MAX_SAVED_FILES = 100;
@@ -51,13 +51,13 @@ export class Mail {
     const lines = mails.map(({ id, at, from, to, subject, labels }) => {
       const isOwn = from.toLowerCase().split(" ")[0] === this.#services.config.mail.address.toLowerCase();
       const who = oneLine(isOwn ? `to ${to}` : from, 200);
-      return [id, formatTime(at), who, oneLine(mendWestern(subject), 200), labels.join(" ")].join(" | ");
+      return [id, formatTime(at), who, oneLine(fixWindows1252(subject), 200), labels.join(" ")].join(" | ");
     });
     const more = next ? ` For more, search again with page "${next}".` : "";
     return `${untrusted("mails", lines.join("\n"))}\n${mails.length} of ${total}.${more}`;
   }
 
-  async read(id: string, offset: number): Promise<string> {
+  async readMail(id: string, offset: number): Promise<string> {
     const { source, labels } = await this.#mailbox.fetch(id);
     const email = await parseMail(source);
     const folder = join(
@@ -74,17 +74,17 @@ export class Mail {
     if (email.attachments.length > files.length) files.push(`Only the first ${files.length} attachments were saved.`);
     const text = await textOf(email);
     const shown = head(text.slice(offset), READ_CHARS);
-    const end = offset + shown.length;
-    const more = end < text.length ? `\nOf ${text.length} characters. read_email with offset ${end} goes on.` : "";
+    const next = offset + shown.length;
+    const more = next < text.length ? `\nOf ${text.length} characters. read_email with offset ${next} goes on.` : "";
     return untrusted("mail", [headingOf(email), `Labels: ${labels.join(" ")}`, ...files, "", shown].join("\n")) + more;
   }
 
-  async send(agent: string, letter: Letter, again: boolean): Promise<string> {
-    return this.#outbox.submit(agent, await compose(this.#mailbox, this.#services.config.mail, letter, "send"), again);
+  async send(agent: string, request: MailRequest, again: boolean): Promise<string> {
+    return this.#outbox.submit(agent, await compose(this.#mailbox, this.#services.config.mail, request, "send"), again);
   }
 
-  async draft(letter: Letter): Promise<string> {
-    const draft = await compose(this.#mailbox, this.#services.config.mail, letter, "draft");
+  async draft(request: MailRequest): Promise<string> {
+    const draft = await compose(this.#mailbox, this.#services.config.mail, request, "draft");
     return `The draft is ${await this.#mailbox.draft(draft)}.`;
   }
 

@@ -106,11 +106,11 @@ export class Outbox {
     return `${clip(shown, MAX_SHOWN_CHARS)}\n[All ${shown.length} characters are in ${file}]`;
   }
 
-  async #send(row: Row, read: () => Buffer): Promise<{ state: Row["state"]; text: string }> {
+  async #send(row: Row, readSource: () => Buffer): Promise<{ state: Row["state"]; text: string }> {
     const recipients = JSON.parse(row.recipients) as string[];
     let source: Buffer | undefined;
     try {
-      source = read();
+      source = readSource();
       const refused = await this.#mailbox.send({ source, recipients, thread: row.thread ?? undefined });
       const reached = recipients.filter((each) => !refused.includes(each));
       const but = refused.length ? ` The server refused ${refused.join(", ")}.` : "";

@@ -2,7 +2,7 @@ import PostalMime, { type Email } from "postal-mime";
 import { messageOf, RelayError } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
 import { peopleIn, showPeople } from "./people.ts";
-import { mendWestern } from "./western.ts";
+import { fixWindows1252 } from "./windows-1252.ts";
 
 /** On what we send. */
 export const MAILER = "Relaygent";
@@ -13,7 +13,7 @@ export async function parseMail(source: Buffer): Promise<Email> {
   const email = await PostalMime.parse(source).catch((error: unknown) => {
     throw new RelayError(`The mail cannot be read (${messageOf(error)}).`, "Ask the owner to open it.", "misuse");
   });
-  for (const field of ["subject", "text", "html"] as const) email[field] &&= mendWestern(email[field]);
+  for (const field of ["subject", "text", "html"] as const) email[field] &&= fixWindows1252(email[field]);
   return email;
 }
 

@@ -1,7 +1,7 @@
 import { type Address, addressParser } from "postal-mime";
 import { RelayError } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
-import { mendWestern } from "./western.ts";
+import { fixWindows1252 } from "./windows-1252.ts";
 
 export interface Person {
   name: string;
@@ -35,6 +35,6 @@ export function parsePeople(given: string[]): Person[] {
 /** The address comes first, so that no name can pass for it. */
 export function showPeople(people: Partial<Person>[] = []): string {
   const show = ({ name, address = "" }: Partial<Person>): string =>
-    oneLine(address, 320) + (name ? ` ${JSON.stringify(oneLine(mendWestern(name)))}` : "");
+    oneLine(address, 320) + (name ? ` ${JSON.stringify(oneLine(fixWindows1252(name)))}` : "");
   return people.slice(0, 50).map(show).join(", ");
 }

@@ -1,18 +1,18 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { answerNode } from "../daemon/node-calls.ts";
 import type { Finding } from "../engines/engine.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { plural } from "../lib/text.ts";
 import { listenUntil, within } from "../lib/waiting.ts";
-import { Courier } from "../nodes/courier.ts";
-import { CARD_MS, type Card, Directory } from "../nodes/directory.ts";
-import { Link } from "../nodes/link.ts";
-import { Moves } from "../nodes/moves.ts";
-import { NoteSharing } from "../nodes/notes.ts";
 import type { Runner } from "../relay/runner.ts";
 import { described } from "../verbs/rooms.ts";
 import { agentStatusOf } from "../verbs/status.ts";
 import type { Context } from "../verbs/verb.ts";
-import { answerNode } from "./node-calls.ts";
+import { CARD_MS, type Card, Directory } from "./directory.ts";
+import { Link } from "./link.ts";
+import { MessageSync } from "./message-sync.ts";
+import { Moves } from "./moves.ts";
+import { NoteSharing } from "./notes.ts";
 
 /** Every node gets every card, so changes are gathered. */
 const GATHER_MS = { urgent: 50, routine: 2000 };
@@ -20,12 +20,12 @@ const RETRY_MS = { first: 200, longest: 5000 };
 /** A shorter break is not worth an alert. */
 const PATIENCE_MS = 15_000;
 
-/** This daemon's life in the mesh: it keeps a link, and connects the inbox, the directory and the notes to it. */
-export class Membership {
+/** This daemon as a node of the mesh: it keeps a link, and connects the inbox, the directory and the notes to it. */
+export class MeshNode {
   readonly directory: Directory;
   readonly moves: Moves;
   readonly #context: Context;
-  readonly #courier: Courier;
+  readonly #messages: MessageSync;
   readonly #notes: NoteSharing;
   readonly #left = new AbortController();
   #problem = "It is connecting.";
@@ -34,24 +34,24 @@ export class Membership {
   constructor(context: Context) {
     this.#context = context;
     this.directory = new Directory(context);
-    this.#courier = new Courier(context, context.exchange);
-    this.#notes = new NoteSharing(context, () => this.#showSoon(GATHER_MS.urgent));
+    this.#messages = new MessageSync(context, context.exchange);
+    this.#notes = new NoteSharing(context, () => this.#publishCardIn(GATHER_MS.urgent));
     this.moves = new Moves(context, context.fleet, (node, name, input) => this.call(node, name, input));
     context.peers.remote = () => this.directory.peers();
     this.#listen();
-    this.#stay().catch(context.report);
+    this.#keepConnected().catch(context.report);
     this.moves.resume();
     this.#notes.soon();
   }
 
   /** The settings have changed. */
   refresh(): void {
-    this.#showSoon(GATHER_MS.urgent);
+    this.#publishCardIn(GATHER_MS.urgent);
     this.#notes.soon();
   }
 
   async call(node: string, name: string, input: unknown): Promise<unknown> {
-    const { link } = this.#courier;
+    const { link } = this.#messages;
     const known = this.directory.nodes().map((each) => each.node);
     if (!known.includes(node)) {
       throw new RelayError(
@@ -65,8 +65,8 @@ export class Membership {
   }
 
   health(): Finding[] {
-    const { link } = this.#courier;
-    const waiting = this.#courier.waiting();
+    const { link } = this.#messages;
+    const waiting = this.#messages.waiting();
     const others = this.directory.nodes().map(({ node, present }) => (present ? node : `${node} (away)`));
     const standing = link
       ? `${this.#context.config.mesh.node} at ${link.server}, with ${others.join(", ") || "no other node yet"}.`
@@ -81,7 +81,7 @@ export class Membership {
   }
 
   async leave(): Promise<void> {
-    const { link } = this.#courier;
+    const { link } = this.#messages;
     this.#left.abort();
     this.#context.peers.remote = () => [];
     this.#context.alerts.clear("mesh");
@@ -95,20 +95,20 @@ export class Membership {
     await Promise.all([link?.close(), this.#notes.stop()]);
   }
 
-  async #stay(): Promise<void> {
+  async #keepConnected(): Promise<void> {
     const context = this.#context;
     const { signal } = this.#left;
     for (let [failures, since] = [0, Date.now()]; !signal.aborted; failures++) {
       try {
         const link = await Link.open(context.config.mesh);
         if (signal.aborted) return await link.close();
-        this.#courier.link = link;
+        this.#messages.link = link;
         context.alerts.clear("mesh");
         this.#card.at = 0;
-        this.#showSoon(0);
-        this.#courier.flush();
+        this.#publishCardIn(0);
+        this.#messages.flush();
         await link.serve({
-          mail: (from, batch) => this.#courier.receive(from, batch),
+          mail: (from, batch) => this.#messages.receive(from, batch),
           call: (from, name, input) => answerNode(context, from, name, input),
           card: (node, card, at) => this.#takeCard(node, card, at),
         });
@@ -116,8 +116,8 @@ export class Membership {
       } catch (error) {
         this.#problem = messageOf(error);
       }
-      if (this.#courier.link) [failures, since] = [0, Date.now()];
-      this.#courier.link = undefined;
+      if (this.#messages.link) [failures, since] = [0, Date.now()];
+      this.#messages.link = undefined;
       if (signal.aborted) return;
       if (Date.now() - since > PATIENCE_MS) {
         context.alerts.raise("mesh", `${this.#problem} Local agents go on, and messages for other nodes wait.`);
@@ -131,14 +131,14 @@ export class Membership {
   #listen(): void {
     const { inbox, alerts, questions, changes, runners } = this.#context;
     const on = listenUntil(this.#left.signal);
-    const urgent = (): void => this.#showSoon(GATHER_MS.urgent);
-    const follow = (runner: Runner): void => on(runner, "change", () => this.#showSoon(GATHER_MS.routine));
-    for (const event of ["unread", "receipt"]) on(inbox, event, () => this.#courier.flush());
+    const urgent = (): void => this.#publishCardIn(GATHER_MS.urgent);
+    const follow = (runner: Runner): void => on(runner, "change", () => this.#publishCardIn(GATHER_MS.routine));
+    for (const event of ["unread", "receipt"]) on(inbox, event, () => this.#messages.flush());
     for (const emitter of [alerts, questions]) on(emitter, "change", urgent);
     for (const event of ["joined", "left"]) on(changes, event, urgent);
     runners.forEach(follow);
     on(changes, "joined", follow);
-    on(this.#context.rooms, "said", () => this.#showSoon(GATHER_MS.routine));
+    on(this.#context.rooms, "said", () => this.#publishCardIn(GATHER_MS.routine));
     on(changes, "notes", () => this.#notes.soon());
     on(changes, "notice", (agent: string, body: string) => {
       // The owner may be at any of these nodes.
@@ -157,18 +157,18 @@ export class Membership {
     if (notes && notes !== before && notes !== this.#notes.commit) this.#notes.soon(0);
   }
 
-  #showSoon(ms: number): void {
+  #publishCardIn(ms: number): void {
     if (this.#left.signal.aborted || this.#card.dueAt <= Date.now() + ms) return;
     clearTimeout(this.#card.timer);
     this.#card.dueAt = Date.now() + ms;
     this.#card.timer = setTimeout(() => {
       this.#card.dueAt = Infinity;
-      this.#showSoon(CARD_MS);
+      this.#publishCardIn(CARD_MS);
       const text = JSON.stringify(this.#cardNow());
       if (text === this.#card.text && Date.now() - this.#card.at < CARD_MS / 2) return;
-      this.#courier.link?.publishCard(text).then(
+      this.#messages.link?.publishCard(text).then(
         () => Object.assign(this.#card, { text, at: Date.now() }),
-        () => this.#showSoon(GATHER_MS.routine),
+        () => this.#publishCardIn(GATHER_MS.routine),
       );
     }, ms).unref();
   }

@@ -17,7 +17,7 @@ export interface Changes {
 }
 
 /** A home with all of its agents. */
-export interface Household extends Services {
+export interface HomeServices extends Services {
   runners: Map<string, Runner>;
   reminders: Reminders;
   jobs: Jobs;

@@ -5,7 +5,7 @@ export interface Picture {
 }
 
 /** What a tool shows the agent. */
-export interface Sight {
+export interface ToolResult {
   text: string;
   picture?: Picture;
 }

@@ -1,29 +1,29 @@
-import type { Household } from "../fleet/household.ts";
+import type { HomeServices } from "../fleet/services.ts";
 
 /** Two agents that have not written for this long are not keeping each other awake. */
 const SILENCE_MS = 3_600_000;
 
-interface Tally {
+interface Exchanges {
   count: number;
   since: number;
   last: number;
 }
 
 /** Counts what two agents say to each other with nobody else's word between, so that they cannot go on for ever. */
-export class Chatter {
-  readonly #home: Household;
+export class ExchangeLimit {
+  readonly #services: HomeServices;
 
-  constructor(home: Household) {
-    this.#home = home;
+  constructor(home: HomeServices) {
+    this.#services = home;
   }
 
   /** Counts one message. Returns whether it is past the limit, and so must wake nobody. */
   count(from: string, to: string): boolean {
-    const { db, config, alerts } = this.#home;
+    const { db, config, alerts } = this.#services;
     const pair = [from, to].sort();
     const key = `chatter:${pair.join(":")}`;
     const now = Date.now();
-    const known = db.recall<Tally>(key);
+    const known = db.recall<Exchanges>(key);
     const stands =
       known && now - known.last < SILENCE_MS && pair.every((name) => this.#lastHeardOwner(name) < known.since);
     const count = stands ? known.count + 1 : 1;
@@ -36,7 +36,7 @@ export class Chatter {
 
   /** Once the owner has written to the agent, what was held back may wake it and those that it was talking to. */
   review(agent: string): void {
-    const { db, alerts, inbox } = this.#home;
+    const { db, alerts, inbox } = this.#services;
     for (const { key, raisedAt } of alerts.open()) {
       const [kind, ...pair] = key.split(":");
       if (kind !== "chatter" || !pair.includes(agent) || this.#lastHeardOwner(agent) < raisedAt) continue;
@@ -47,6 +47,6 @@ export class Chatter {
   }
 
   #lastHeardOwner(agent: string): number {
-    return this.#home.inbox.list(agent, 1, "owner")[0]?.storedAt ?? 0;
+    return this.#services.inbox.list(agent, 1, "owner")[0]?.storedAt ?? 0;
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
-import type { Household } from "../fleet/household.ts";
 import { HUMAN } from "../fleet/names.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import type { Message, Post } from "../inbox/message.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import type { Exchange } from "../peers/exchange.ts";
@@ -39,27 +39,27 @@ const itemSchema = z.intersection(
 type Item = z.infer<typeof itemSchema>;
 
 /** Keeps inboxes in step across nodes: messages go one way, in order, and their receipts come back. */
-export class Courier {
-  readonly #home: Household;
+export class MessageSync {
+  readonly #services: HomeServices;
   readonly #exchange: Exchange;
   readonly #sending = new Set<string>();
   link: Link | undefined;
 
-  constructor(home: Household, exchange: Exchange) {
-    this.#home = home;
+  constructor(home: HomeServices, exchange: Exchange) {
+    this.#services = home;
     this.#exchange = exchange;
   }
 
   waiting(): number {
-    return this.#home.db.value<number>("SELECT count(*) FROM node_outbox WHERE kind = 'post'") ?? 0;
+    return this.#services.db.value<number>("SELECT count(*) FROM node_outbox WHERE kind = 'post'") ?? 0;
   }
 
-  /** Sends what waits. Each node has its own line, so that one which is away holds up no other. */
+  /** Sends what waits. Each node has its own queue, so that one which is away holds up no other. */
   flush(): void {
     const next = (after: string): string | null | undefined =>
-      this.#home.db.value("SELECT min(node) FROM node_outbox WHERE node > ?", after);
+      this.#services.db.value("SELECT min(node) FROM node_outbox WHERE node > ?", after);
     for (let node = this.link && next(""); node; node = next(node)) {
-      if (!this.#sending.has(node)) this.#send(node).catch(this.#home.report);
+      if (!this.#sending.has(node)) this.#send(node).catch(this.#services.report);
     }
   }
 
@@ -67,17 +67,17 @@ export class Courier {
   receive(from: string, batch: unknown): void {
     const items = z.array(itemSchema).safeParse(batch);
     if (!items.success) {
-      return void this.#home.alerts.raise(
+      return void this.#services.alerts.raise(
         `mesh:unread:${from}`,
         `The node ${from} sent what this Relaygent cannot read. Run the same version on both.`,
       );
     }
-    this.#home.db.durably(() => items.data.forEach((item) => this.#take(from, item)));
+    this.#services.db.durably(() => items.data.forEach((item) => this.#take(from, item)));
     this.flush();
   }
 
   async #send(node: string): Promise<void> {
-    const { db } = this.#home;
+    const { db } = this.#services;
     this.#sending.add(node);
     try {
       for (let failures = 0; this.link; ) {
@@ -92,7 +92,7 @@ export class Courier {
         }
         db.transaction(() => {
           db.run("DELETE FROM node_outbox WHERE node = ? AND id <= ?", node, last);
-          for (const id of posts) addTrace(this.#home, id, "sent", `to ${node}`);
+          for (const id of posts) addTrace(this.#services, id, "sent", `to ${node}`);
         });
       }
     } finally {
@@ -101,7 +101,7 @@ export class Courier {
   }
 
   #nextBatch(node: string, maxBytes: number): { last: number; items: string[]; posts: number[] } {
-    const { db, inbox } = this.#home;
+    const { db, inbox } = this.#services;
     const rows = db.all<{ id: number; kind: Item["kind"]; message: number }>(
       "SELECT * FROM node_outbox WHERE node = ? ORDER BY id LIMIT ?",
       node,
@@ -154,7 +154,7 @@ export class Courier {
   }
 
   #take(from: string, item: Item): void {
-    const { inbox } = this.#home;
+    const { inbox } = this.#services;
     const key = `node:${from}:${item.seal}:${item.id}`;
     if (item.kind === "post") return inbox.withKey(key) ? undefined : this.#post(from, key, item);
     const message = item.kind === "recall" ? inbox.withKey(key) : inbox.find(item.id);
@@ -173,7 +173,7 @@ export class Courier {
     key: string,
     { agent, sender, source, body, quiet, owed, awaited }: Extract<Item, { kind: "post" }>,
   ): void {
-    const { inbox, runners, config, changes } = this.#home;
+    const { inbox, runners, config, changes } = this.#services;
     const author = sender === "owner" ? HUMAN : (source ?? sender);
     const origin: Pick<Post, "sender" | "source"> =
       sender === "owner" && config.mesh.owners.includes(from)
@@ -184,7 +184,7 @@ export class Courier {
       if (agent !== HUMAN && !runners.has(agent)) {
         throw new RelayError(`there is no agent named ${agent} on ${config.mesh.node}`);
       }
-      if (origin.sender === "peer" && !awaited) this.#exchange.assertRoom(agent);
+      if (origin.sender === "peer" && !awaited) this.#exchange.assertQueueSpace(agent);
     } catch (error) {
       refusal = messageOf(error);
     }

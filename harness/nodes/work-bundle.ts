@@ -40,7 +40,7 @@ export async function tipsOf(cwd: string): Promise<string[]> {
 }
 
 /** Yields a git bundle of the checkpoint, in pieces that one call carries. */
-export async function* pack(
+export async function* bundlePieces(
   { cwd, home }: Services,
   checkpoint: string,
   theirTips: string[],
@@ -77,7 +77,7 @@ export function receivePiece(services: Services, checkpoint: string, offset: num
 }
 
 /** Takes the received bundle's objects into the project's repository. */
-export async function unpack(services: Services, checkpoint: string): Promise<void> {
+export async function importBundle(services: Services, checkpoint: string): Promise<void> {
   const file = incomingFile(services, checkpoint);
   if (existsSync(file)) await git(services.cwd, ["bundle", "unbundle", file]).finally(() => rmSync(file));
 }
