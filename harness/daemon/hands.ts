@@ -6,6 +6,7 @@ import { standingOf } from "../relay/state.ts";
 import { currentOf, savedTabs } from "../tools/browser/protocol.ts";
 import { Hosted } from "../tools/hosted.ts";
 import type { Mail } from "../tools/mail/mail.ts";
+import { reportInterrupted, withdrawHeld } from "../tools/mail/outbox.ts";
 import { CURSOR, MAIL_ALERT } from "../tools/mail/services.ts";
 import { type Group, lackOf } from "../tools/needs.ts";
 import type { Hands } from "../verbs/hands.ts";
@@ -31,7 +32,7 @@ export function openHands(context: Context): Hands {
       return new Browser({ root, home, config: context.config, url: context.url });
     }),
     mail: onDemand(context, "mail", async () => {
-      if (!recovered) (await import("../tools/mail/outbox.ts")).reportInterrupted(context);
+      if (!recovered) reportInterrupted(context);
       recovered = true;
       watching = undefined;
       return (watching = await (await import("../tools/mail/mail.ts")).Mail.open(context));
@@ -59,9 +60,7 @@ export function openHands(context: Context): Hands {
         // What comes while mail is off is not new when it is on again.
         db.remember(CURSOR, undefined);
         alerts.clear(MAIL_ALERT);
-        if (db.value("SELECT 1 FROM mail_out WHERE state = 'held'")) {
-          (await import("../tools/mail/outbox.ts")).withdrawHeld(context);
-        }
+        withdrawHeld(context);
       }
     },
     async stop(): Promise<void> {

@@ -5,13 +5,23 @@ import { writeAtomic } from "../lib/files.ts";
 import { turns } from "../lib/turns.ts";
 import { letterPath, workingStatePath } from "../memory/letters.ts";
 import { type Agent, newAgent } from "../relay/lifecycle/agent.ts";
-import { updateGeneration } from "../relay/record/generations.ts";
+import { findAgent, saveAgent } from "../relay/record/agents.ts";
+import { deleteGenerationsFrom, updateGeneration } from "../relay/record/generations.ts";
 import { Runner } from "../relay/runner.ts";
 import { originOf } from "../relay/session/live.ts";
 import { groupOf } from "../relay/session/sessions.ts";
 import { standingOf } from "../relay/state.ts";
 import { addWorktree, discardWorktree, type Pruned, prune } from "../work/worktrees.ts";
-import { addMember, livingMembers, type Member, memberOf, memberWithKey, saveMember, servicesFor } from "./members.ts";
+import {
+  addMember,
+  deleteMember,
+  livingMembers,
+  type Member,
+  memberOf,
+  memberWithKey,
+  saveMember,
+  servicesFor,
+} from "./members.ts";
 import { planSpawn, type SpawnRequest } from "./plan.ts";
 import type { HomeServices } from "./services.ts";
 import { supervise, tellOfEnd } from "./supervision.ts";
@@ -117,19 +127,16 @@ export class Fleet {
         await kb.commit("Update notes");
         rmSync(workingStatePath(home, name), { force: true });
       }
-      const launches = db.value<number>("SELECT state ->> 'launches' FROM agents WHERE name = ?", name) ?? 0;
+      const launches = findAgent(db, name)?.launches ?? 0;
       const agent: Agent = { ...newAgent(name), generation: generation + Number(!!inheritance), launches };
       if (inheritance) writeAtomic(letterPath(home, name, generation), inheritance.letter);
       if (inheritance?.workingState) writeAtomic(workingStatePath(home, name), inheritance.workingState);
       db.durably(() => {
-        const lastOverThere = {
-          letter: inheritance?.letter,
-          author: "agent",
-          reason: "owner",
-          endedAt: Date.now(),
-        } as const;
-        if (inheritance) updateGeneration(db, { agent: name, generation }, lastOverThere);
-        db.run("INSERT OR REPLACE INTO agents VALUES (?, ?)", name, JSON.stringify(agent));
+        if (inheritance) {
+          const last = { letter: inheritance.letter, author: "agent", reason: "owner", endedAt: Date.now() } as const;
+          updateGeneration(db, { agent: name, generation }, last);
+        }
+        saveAgent(db, agent);
         saveMember(db, Object.assign(member, { ready: true }));
       });
       return this.#addRunner(member);
@@ -181,9 +188,9 @@ export class Fleet {
 
   /** Closes all that waited on the agent. Its own children go on, and report to its parent. */
   #removeRunner({ name, parent }: Member): void {
-    const { db, inbox, questions, alerts, runners, changes } = this.#services;
+    const { db, inbox, reminders, questions, alerts, runners, changes } = this.#services;
     runners.delete(name);
-    db.run("DELETE FROM reminders WHERE agent = ?", name);
+    reminders.cancelAllOf(name);
     for (const { id } of questions.open(name)) questions.close(id, "withdrawn");
     inbox.withdrawAll(name, `${name} was ended before it answered`);
     for (const { key } of alerts.open()) {
@@ -203,8 +210,8 @@ export class Fleet {
     await discardWorktree(this.#services, member).catch((error: unknown) => log.warn(messageOf(error)));
     db.durably(() => {
       if (member.ready) this.#removeRunner(member);
-      db.run("DELETE FROM generations WHERE agent = ? AND generation >= ?", member.name, member.firstGeneration);
-      db.run("DELETE FROM members WHERE id = ?", member.id);
+      deleteGenerationsFrom(db, member.name, member.firstGeneration);
+      deleteMember(db, member);
     });
   }
 }

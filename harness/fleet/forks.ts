@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import type { EngineName } from "../config/sections/relay.ts";
 import { engineNamed, requireFeature } from "../engines/index.ts";
 import { RelayError } from "../lib/errors.ts";
-import { findGeneration } from "../relay/record/generations.ts";
+import { findGeneration, lastGeneration } from "../relay/record/generations.ts";
 import type { Runner } from "../relay/runner.ts";
 import { DEFAULT_CIRCLE, type Member, memberNamed, memberOf } from "./members.ts";
 import type { HomeServices } from "./services.ts";
@@ -47,8 +47,7 @@ export function forkSource(home: HomeServices, parent: Runner | undefined, given
       `There is: ${valid.join(", ")}, predecessor, or a session's id.`,
     );
   }
-  const sql = "SELECT max(generation) FROM generations WHERE agent = ? AND (transcript IS NOT NULL OR ?)";
-  const last = db.value<number>(sql, name, Number(earlier)) ?? 0;
+  const last = lastGeneration(db, name, { withTranscript: !earlier });
   const { conversation, transcript, engine: ranOn } = findGeneration(db, name, last - Number(earlier)) ?? {};
   if (!conversation || !transcript || !existsSync(transcript)) {
     throw new RelayError(

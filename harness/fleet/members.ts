@@ -61,6 +61,10 @@ export function saveMember(db: Database, member: Member): void {
   db.durably(() => db.run(sql, JSON.stringify(member), member.endedAt, member.outcome, member.id));
 }
 
+export function deleteMember(db: Database, { id }: Member): void {
+  db.run("DELETE FROM members WHERE id = ?", id);
+}
+
 /** The home as this agent sees it: its own folder, and the settings with its own engine, model and variables. */
 export function servicesFor(home: Services, member: Member): Services {
   let last: { base: Config; own: Config } | undefined;

@@ -4,6 +4,7 @@ import { engineNamed, requireFeature } from "../engines/index.ts";
 import { realFolder } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
 import { parseDuration } from "../lib/units.ts";
+import { lastGeneration } from "../relay/record/generations.ts";
 import type { Runner } from "../relay/runner.ts";
 import { forkSource } from "./forks.ts";
 import type { Profile } from "./limits.ts";
@@ -105,7 +106,7 @@ export function planSpawn(
     budget: least(request.budget, above?.budget),
     deadline: least(request.time === undefined ? undefined : spawnedAt + timeBudget(request.time), above?.deadline),
     fork: source?.fork ?? null,
-    firstGeneration: (db.value<number>("SELECT max(generation) FROM generations WHERE agent = ?", name) ?? 0) + 1,
+    firstGeneration: lastGeneration(db, name) + 1,
     worktree: null,
     branch: null,
     ready: false,

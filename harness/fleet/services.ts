@@ -16,9 +16,11 @@ export interface Changes {
   notice: [agent: string, text: string];
 }
 
-/** A home with all of its agents. */
+export type Runners = Map<string, Runner>;
+
+/** A home with all of its agents. The daemon puts it together, and each part picks what it uses. */
 export interface HomeServices extends Services {
-  runners: Map<string, Runner>;
+  runners: Runners;
   reminders: Reminders;
   jobs: Jobs;
   changes: EventEmitter<Changes>;

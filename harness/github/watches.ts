@@ -51,12 +51,9 @@ export class Watches {
     if (reading.ended) throw new RelayError(`${found.url} is ${reading.ended}, so there is nothing to watch.`);
     const watch = db.durably(() => {
       const isNew = !known();
-      db.run(
-        "INSERT INTO watches (agent, url, green, checkedAt) VALUES (?1, ?2, ?3, 0) ON CONFLICT DO UPDATE SET green = max(green, ?3)",
-        agent,
-        found.url,
-        Number(green),
-      );
+      const sql = `INSERT INTO watches (agent, url, green, checkedAt) VALUES (?1, ?2, ?3, 0)
+        ON CONFLICT DO UPDATE SET green = max(green, ?3)`;
+      db.run(sql, agent, found.url, Number(green));
       const added = known() as Watch;
       if (isNew) for (const { key, kind } of reading.items) if (kind === "feedback") this.#markSeen(added, key);
       this.#take(added, reading);

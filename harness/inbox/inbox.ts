@@ -214,4 +214,34 @@ export class Inbox extends EventEmitter<{
     if (changes) queueMicrotask(() => this.emit("receipt"));
     return changes > 0;
   }
+
+  /** Asks that nobody has answered, oldest first: all, or those that `to` got or `from` sent. */
+  openAsks({ to, from }: { to?: string; from?: string } = {}): Message[] {
+    const sql = `SELECT * FROM ${OPEN_ASKS} AND (?1 IS NULL AND ?2 IS NULL OR agent = ?1 OR source = ?2) ORDER BY id`;
+    return this.#db.all<Message>(sql, to, from);
+  }
+
+  countOpenAsks(agent: string): number {
+    return this.#db.value<number>(`SELECT count(*) FROM ${OPEN_ASKS} AND agent = ?`, agent) ?? 0;
+  }
+
+  /** What peers have sent and the agent has not got, with the asks that it has not answered. */
+  countFromPeers(agent: string): number {
+    const sql = `SELECT count(*) FROM ${OPEN_FROM_PEERS} AND agent = ? AND (deliveredAt IS NULL OR owed)`;
+    return this.#db.value<number>(sql, agent) ?? 0;
+  }
+
+  /** Peers' open asks and never offered messages that were stored up to `time`. */
+  fromPeersUpTo(time: number): Message[] {
+    return this.#db.all<Message>(`SELECT * FROM ${OPEN_FROM_PEERS} AND (owed OR offers = 0) AND storedAt <= ?`, time);
+  }
+
+  /** When the first of those after `time` was stored. */
+  firstFromPeersAfter(time: number): number | undefined {
+    const sql = `SELECT min(storedAt) FROM ${OPEN_FROM_PEERS} AND (owed OR offers = 0) AND storedAt > ?`;
+    return this.#db.value<number | null>(sql, time) ?? undefined;
+  }
 }
+
+const OPEN_ASKS = "messages INDEXED BY messages_owed WHERE owed AND answeredAt IS NULL";
+const OPEN_FROM_PEERS = "messages INDEXED BY messages_queued WHERE sender = 'peer' AND answeredAt IS NULL";

@@ -3,6 +3,7 @@ import type { HomeServices } from "../fleet/services.ts";
 import type { Alert } from "../inbox/alerts.ts";
 import type { Question } from "../inbox/questions.ts";
 import type { Peer } from "../peers/peers.ts";
+import { factsUnder } from "../store/facts.ts";
 
 export const CARD_MS = 15_000;
 const SILENT_MS = 3 * CARD_MS;
@@ -63,10 +64,7 @@ export class Directory {
 
   constructor(home: HomeServices) {
     this.#services = home;
-    const stored = home.db.all<{ key: string; value: string }>("SELECT * FROM facts WHERE key GLOB 'card:*'");
-    this.#cards = new Map(
-      stored.map(({ key, value }) => [key.slice("card:".length), JSON.parse(value) as { card: Card; at: number }]),
-    );
+    this.#cards = factsUnder(home.db, "card:");
   }
 
   take(node: string, given: unknown, at: number): Card | undefined {
@@ -111,13 +109,8 @@ export class Directory {
     }
     for (const [call, { agent, kind, text, options }] of open) {
       const own = `${session}:${call}`;
-      if (
-        !this.#services.db.value(
-          "SELECT 1 FROM questions WHERE session = ? AND text = ? AND outcome IS NOT 'withdrawn'",
-          own,
-          text,
-        )
-      ) {
+      const sql = "SELECT 1 FROM questions WHERE session = ? AND text = ? AND outcome IS NOT 'withdrawn'";
+      if (!this.#services.db.value(sql, own, text)) {
         questions.ask({ agent: `${agent}@${node}`, kind, text, options, session: own, call });
       }
     }

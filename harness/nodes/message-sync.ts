@@ -102,11 +102,8 @@ export class MessageSync {
 
   #nextBatch(node: string, maxBytes: number): { last: number; items: string[]; posts: number[] } {
     const { db, inbox } = this.#services;
-    const rows = db.all<{ id: number; kind: Item["kind"]; message: number }>(
-      "SELECT * FROM node_outbox WHERE node = ? ORDER BY id LIMIT ?",
-      node,
-      BATCH.items,
-    );
+    const sql = "SELECT * FROM node_outbox WHERE node = ? ORDER BY id LIMIT ?";
+    const rows = db.all<{ id: number; kind: Item["kind"]; message: number }>(sql, node, BATCH.items);
     const batch = { last: 0, items: [] as string[], posts: [] as number[] };
     let bytes = 0;
     for (const { id, kind, message } of rows) {
@@ -125,27 +122,14 @@ export class MessageSync {
   }
 
   #itemOf(kind: Item["kind"], message: Message, maxBytes: number): Item | undefined {
-    const {
-      id,
-      key,
-      agent,
-      sender,
-      source,
-      body,
-      quiet,
-      owed,
-      withdrawn,
-      answer,
-      answeredAt,
-      deliveredAt,
-      deliveredTo,
-    } = message;
-    const { seal } = message;
+    const { id, seal, key, withdrawn } = message;
     if (kind === "recall") return { kind, seal, id };
     if (kind === "post") {
+      const { agent, sender, source, body, quiet, owed } = message;
       const flags = { quiet: !!quiet, owed: !!owed, awaited: /^(response|member):/.test(key) };
       return withdrawn ? undefined : { kind, seal, id, agent: splitName(agent)[0], sender, source, body, ...flags };
     }
+    const { answer, answeredAt, deliveredAt, deliveredTo } = message;
     const [, , theirSeal = "", theirId] = key.split(":");
     const final = answeredAt ? (answer ?? "").slice(0, maxBytes / 8) : null;
     return deliveredAt

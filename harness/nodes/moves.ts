@@ -11,7 +11,9 @@ import { bullets, paragraphs } from "../lib/text.ts";
 import { workingStatePath } from "../memory/letters.ts";
 import { listPins } from "../memory/pins.ts";
 import { findGeneration } from "../relay/record/generations.ts";
+import { costSince } from "../relay/record/spending.ts";
 import type { Runner } from "../relay/runner.ts";
+import { factsUnder } from "../store/facts.ts";
 import { bundlePieces, checkpointOf } from "./work-bundle.ts";
 
 const RETRY_MS = 2000;
@@ -40,10 +42,7 @@ export class Moves {
 
   /** Completes the moves that a killed daemon had decided. */
   resume(): void {
-    for (const { value } of this.#services.db.all<{ value: string }>(
-      "SELECT value FROM facts WHERE key GLOB 'move:*'",
-    )) {
-      const move = JSON.parse(value) as Move;
+    for (const move of factsUnder<Move>(this.#services.db, "move:").values()) {
       this.#once(move.agent, () => this.#complete(move)).catch((error: unknown) =>
         this.#services.changes.emit("notice", move.agent, messageOf(error)),
       );
@@ -100,8 +99,7 @@ export class Moves {
     }
     const pins = listPins(db).map(({ text }) => text);
     const prompt = paragraphs(member?.task ?? intent.text(), pins.length > 0 && `The owner pinned:\n${bullets(pins)}`);
-    const spent =
-      db.value<number>("SELECT total(cost) FROM usage WHERE agent = ? AND at >= ?", name, member?.spawnedAt ?? 0) ?? 0;
+    const spent = costSince(db, member?.spawnedAt ?? 0, name);
     return {
       name,
       prompt,

@@ -7,11 +7,9 @@ import { parseDuration } from "../lib/units.ts";
 import type { Runner } from "../relay/runner.ts";
 import { ExchangeLimit } from "./exchange-limit.ts";
 import type { Peer } from "./peers.ts";
-import { addTrace } from "./trace.ts";
+import { addTrace, hasStage } from "./trace.ts";
 
 const LONGEST_WAIT_MS = 60_000;
-const QUEUED = "messages INDEXED BY messages_queued WHERE sender = 'peer' AND answeredAt IS NULL";
-const OWED = "messages INDEXED BY messages_owed WHERE owed AND answeredAt IS NULL";
 
 export interface Sent {
   to: string;
@@ -65,25 +63,16 @@ export class Exchange {
   }
 
   assertQueueSpace(agent: string): void {
-    const { db, config } = this.#services;
-    const sql = `SELECT count(*) FROM ${QUEUED} AND agent = ? AND (deliveredAt IS NULL OR owed)`;
-    if ((db.value<number>(sql, agent) ?? 0) < config.mesh.queue_max) return;
+    const { inbox, config } = this.#services;
+    if (inbox.countFromPeers(agent) < config.mesh.queue_max) return;
     throw new RelayError(
       `${agent} has ${config.mesh.queue_max} messages waiting, which is mesh.queue_max. Yours was not stored.`,
       "Try later, or ask another peer.",
     );
   }
 
-  /** Oldest first. With `party`, those that it asked or was asked. */
-  openAsks(party?: string): Message[] {
-    return this.#services.db.all<Message>(
-      `SELECT * FROM ${OWED} AND (?1 IS NULL OR ?1 IN (source, agent)) ORDER BY id`,
-      party,
-    );
-  }
-
   agenda(agent: string): string[] {
-    const asked = this.#services.db.all<Message>(`SELECT * FROM ${OWED} AND source = ? ORDER BY id`, agent);
+    const asked = this.#services.inbox.openAsks({ from: agent });
     return asked.map(({ id, agent: to, body }) => `Your ask ${id} to ${to} is open: ${body}`);
   }
 
@@ -120,14 +109,10 @@ export class Exchange {
 
   /** What was never delivered goes back to its sender. An ask that was delivered stays open, and the asker is told so. */
   #expire(): void {
-    const { db, inbox, config, report } = this.#services;
+    const { inbox, config, report } = this.#services;
     const ttl = parseDuration(config.mesh.queue_ttl);
-    const waiting = `${QUEUED} AND (owed OR offers = 0)`;
     try {
-      for (const { id, agent, source, offers, key } of db.all<Message>(
-        `SELECT * FROM ${waiting} AND storedAt <= ?`,
-        Date.now() - ttl,
-      )) {
+      for (const { id, agent, source, offers, key } of inbox.fromPeersUpTo(Date.now() - ttl)) {
         if (!offers && !/^(member|response):/.test(key)) {
           inbox.withdraw(id, `it expired undelivered after ${config.mesh.queue_ttl}`);
         } else if (offers && source && this.#isLocal(source) && !inbox.withKey(`overdue:${id}`)) {
@@ -135,10 +120,7 @@ export class Exchange {
           inbox.post({ agent: source, sender: "relay", body, key: `overdue:${id}` });
         }
       }
-      const next = db.value<number | null>(
-        `SELECT min(storedAt) FROM ${waiting} AND storedAt > ?`,
-        Date.now() - ttl - 1000,
-      );
+      const next = inbox.firstFromPeersAfter(Date.now() - ttl - 1000);
       this.#timer = next
         ? setTimeout(() => this.#expire(), Math.min(Math.max(next + ttl - Date.now(), 200), LONGEST_WAIT_MS)).unref()
         : undefined;
@@ -156,10 +138,8 @@ export class Exchange {
       const { name, rest, current, handoff } = runner.agent;
       if (!rest || rest.since === seen || rest.kind === "person" || handoff || current?.stage !== "idle") return;
       seen = rest.since;
-      const held = db.all<Message>(`SELECT * FROM ${OWED} AND agent = ? AND offeredAt IS NOT NULL`, name);
-      const ids = held
-        .map(({ id }) => id)
-        .filter((id) => !db.value("SELECT 1 FROM traces WHERE message = ? AND stage = 'reminded'", id));
+      const held = inbox.openAsks({ to: name }).filter(({ offeredAt }) => offeredAt !== null);
+      const ids = held.map(({ id }) => id).filter((id) => !hasStage(db, id, "reminded"));
       if (!ids.length) return;
       db.durably(() => {
         for (const id of ids) {

@@ -40,6 +40,11 @@ export class Peers {
     return [...this.#services.runners.values()].map((runner) => this.peerOf(runner));
   }
 
+  /** Those of every node. */
+  agents(): Peer[] {
+    return [...this.local(), ...this.remote()];
+  }
+
   /** All that `from` may reach: its circle and the owner. The owner reaches everyone. */
   reachable(from: string): Peer[] {
     const human: Peer = {
@@ -55,7 +60,7 @@ export class Peers {
       branch: null,
       openAsks: 0,
     };
-    return [...this.local(), ...this.remote(), human].filter((peer) => this.#reaches(from, peer));
+    return [...this.agents(), human].filter((peer) => this.#reaches(from, peer));
   }
 
   /** The peer of exactly this name. Nothing is guessed, since a message must not go to another. */
@@ -95,11 +100,9 @@ export class Peers {
   }
 
   peerOf(runner: Runner): Peer {
-    const { db, intent, secrets } = this.#services;
+    const { db, inbox, intent, secrets } = this.#services;
     const { agent, services } = runner;
     const member = memberOf(runner);
-    const sql =
-      "SELECT count(*) FROM messages INDEXED BY messages_owed WHERE owed AND answeredAt IS NULL AND agent = ?";
     return {
       name: agent.name,
       role: member?.service ? "service" : "agent",
@@ -115,7 +118,7 @@ export class Peers {
       fill: percentOf(agent, runner.policy),
       cwd: services.cwd,
       branch: member?.branch ?? null,
-      openAsks: db.value<number>(sql, agent.name) ?? 0,
+      openAsks: inbox.countOpenAsks(agent.name),
     };
   }
 }

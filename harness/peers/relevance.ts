@@ -1,4 +1,14 @@
 import { COMMON_WORDS } from "../memory/terms.ts";
+
+type Candidate = { name: string; description: string };
+
+/** The best first; equals keep their order. */
+export function rankByRelevance(query: string, candidates: Candidate[]): { name: string; score: number }[] {
+  const texts = candidates.map(({ name, description }) => `${name} ${description}`);
+  const scores = relevance(query, texts);
+  return candidates.map(({ name }, at) => ({ name, score: scores[at] ?? 0 })).sort((a, b) => b.score - a.score);
+}
+
 /** How near `query` is to each text, from 0 to 1: the cosine of their TF-IDF vectors. */
 export function relevance(query: string, texts: string[]): number[] {
   const documents = texts.map(countTerms);

@@ -1,28 +1,60 @@
 import type { Message } from "../inbox/message.ts";
 import { RelayError } from "../lib/errors.ts";
 import type { Services } from "../relay/services.ts";
+import type { Database } from "../store/database.ts";
+
+type StageName = TracedStage | "stored" | "answered" | "withdrawn";
+type TracedStage = "offered" | "taken back" | "delivered" | "reminded" | "sent" | "passed on" | "routed" | "shadow";
 
 export interface Stage {
   at: number;
-  stage: string;
+  stage: StageName;
   detail: string | null;
 }
+
+/** What routing, or a shadow arm, made of an ask. */
+export interface Decision {
+  id: number;
+  at: number;
+  /** Null if nothing was delivered. */
+  message: number | null;
+  stage: "routed" | "shadow";
+  arm: string;
+  from?: string;
+  /** Who got it. */
+  to?: string;
+  pick?: string;
+  score?: number;
+  reason?: string;
+  httpStatus?: number;
+  /** Shadow arms that were due while too many were running. */
+  saturated?: string[];
+}
+
+/** Stages within one millisecond keep the order in which they happen. */
+const RANKS: Partial<Record<StageName, number>> = { routed: -2, stored: -1, answered: 1, withdrawn: 1, "passed on": 2 };
 
 /** Offers and deliveries are traced by the database itself, so that no path can forget one. */
 export function addTrace(
   { db, secrets }: Services,
   message: number | null,
-  stage: string,
+  stage: TracedStage,
   detail?: string,
   at = Date.now(),
 ): void {
-  db.run(
-    "INSERT INTO traces (message, at, stage, detail) VALUES (?, ?, ?, ?)",
-    message,
-    at,
-    stage,
-    detail && secrets.mask(detail),
-  );
+  const sql = "INSERT INTO traces (message, at, stage, detail) VALUES (?, ?, ?, ?)";
+  db.run(sql, message, at, stage, detail && secrets.mask(detail));
+}
+
+export function hasStage(db: Database, message: number, stage: TracedStage): boolean {
+  return !!db.value("SELECT 1 FROM traces WHERE message = ? AND stage = ?", message, stage);
+}
+
+/** Oldest first. */
+export function routingDecisions(db: Database, limit: number): Decision[] {
+  const routed = "traces INDEXED BY traces_routed WHERE stage IN ('routed', 'shadow')";
+  const rows = db.all<Decision & { detail: string }>(`SELECT * FROM ${routed} ORDER BY id DESC LIMIT ?`, limit);
+  return rows.reverse().map(({ detail, ...row }) => ({ ...(JSON.parse(detail) as object), ...row }));
 }
 
 export function traceOf({ db, inbox }: Services, id: number): { message: Message; stages: Stage[] } {
@@ -31,13 +63,11 @@ export function traceOf({ db, inbox }: Services, id: number): { message: Message
     throw new RelayError(`There is no message ${id}.`, "`relaygent inbox NAME` and `relaygent asks` list them.");
   }
   const { storedAt, answeredAt, withdrawn, quiet, answer } = message;
-  const stages = [
+  const stages: Stage[] = [
     { at: storedAt, stage: "stored", detail: quiet ? "it wakes nobody" : null },
-    ...(answeredAt ? [{ at: answeredAt, stage: withdrawn ? "withdrawn" : "answered", detail: answer }] : []),
     ...db.all<Stage>("SELECT at, stage, detail FROM traces WHERE message = ? ORDER BY id", id),
   ];
-  // Stages within one millisecond keep the order in which they happen.
-  const rank = ({ stage }: Stage): number =>
-    ({ routed: -2, stored: -1, answered: 1, withdrawn: 1, "passed on": 2 })[stage] ?? 0;
+  if (answeredAt) stages.push({ at: answeredAt, stage: withdrawn ? "withdrawn" : "answered", detail: answer });
+  const rank = ({ stage }: Stage): number => RANKS[stage] ?? 0;
   return { message, stages: stages.sort((a, b) => a.at - b.at || rank(a) - rank(b)) };
 }

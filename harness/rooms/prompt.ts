@@ -1,22 +1,24 @@
-import type { HomeServices } from "../fleet/services.ts";
+import type { HomeServices, Runners } from "../fleet/services.ts";
 import { clip, paragraphs } from "../lib/text.ts";
-import type { Rooms } from "./rooms.ts";
-import type { Line, Place } from "./transcript.ts";
+import type { Roster } from "./roster.ts";
+import type { Line, Place, Transcript } from "./transcript.ts";
 
 const MISSED = { lines: 50, chars: 2000 };
 /** A successor has seen nothing, so it gets at least this many lines again. */
 const AFTER_HANDOFF = 20;
 
-export interface Turn {
-  id: number;
+export interface RoomRecord {
+  roster: Roster;
+  transcript: Transcript;
+}
+
+/** Who is to answer which line, and how. */
+export interface TurnRequest {
   room: string;
   agent: string;
   line: number;
   mode: "open" | "direct" | "everyone" | "jam" | "private";
   byOwner: number;
-  /** Null until the turn is given. */
-  message: number | null;
-  givenAt: number | null;
   passes: number;
 }
 
@@ -24,14 +26,17 @@ export interface Turn {
  * Puts a turn into the agent's inbox, and returns its message. What the agent missed goes as a message of its own,
  * because other agents' words must not travel under the owner's name.
  */
-export function prompt(home: HomeServices, rooms: Rooms, turn: Turn): number {
-  const { inbox } = home;
+export function prompt(
+  { inbox, runners }: Pick<HomeServices, "inbox" | "runners">,
+  rooms: RoomRecord,
+  turn: TurnRequest,
+): number {
   const { agent, mode, byOwner, passes } = turn;
   const line = rooms.transcript.find(turn.line) as Line;
-  const room = rooms.find(`#${turn.room}`);
+  const room = rooms.roster.find(turn.room);
   if (!room) return inbox.post({ agent, sender: "owner", source: "in private, over IRC", body: line.text }).id;
   const source = `#${room.name}`;
-  const missed = catchUp(home, rooms, turn, line);
+  const missed = catchUp(runners, rooms, turn, line);
   if (missed.length) {
     const quoted = missed.map(({ author, text }) => `<${author}> ${clip(text, MISSED.chars).replaceAll("\n", "\n  ")}`);
     const heading = `Said in ${source}${room.topic ? ` (${room.topic})` : ""} that you have not seen. It needs no answer.`;
@@ -48,9 +53,9 @@ export function prompt(home: HomeServices, rooms: Rooms, turn: Turn): number {
   return inbox.post({ agent, ...from, body: paragraphs(line.text, how) }).id;
 }
 
-function catchUp({ db, runners }: HomeServices, rooms: Rooms, { room, agent, mode }: Turn, line: Line): Line[] {
-  const { transcript } = rooms;
-  const seat = rooms.seats(room).find((each) => each.agent === agent);
+function catchUp(runners: Runners, { roster, transcript }: RoomRecord, turn: TurnRequest, line: Line): Line[] {
+  const { room, agent, mode } = turn;
+  const seat = roster.seats(room).find((each) => each.agent === agent);
   const runner = runners.get(agent)?.agent;
   // Once its letter is asked for, a message waits for the successor. Another machine's generations are not known here.
   const generation = runner ? runner.generation + Number(!!runner.handoff) : null;
@@ -62,12 +67,6 @@ function catchUp({ db, runners }: HomeServices, rooms: Rooms, { room, agent, mod
     isSame || unseen.length >= AFTER_HANDOFF
       ? unseen
       : transcript.between(room, undefined, until, AFTER_HANDOFF, "last");
-  db.run(
-    "UPDATE seats SET seen = max(seen, ?), seenBy = ? WHERE room = ? AND agent = ?",
-    Math.max(line.id, lines.at(-1)?.id ?? 0),
-    generation,
-    room,
-    agent,
-  );
+  roster.markSeen(room, agent, Math.max(line.id, lines.at(-1)?.id ?? 0), generation);
   return lines.filter(({ id, author, kind }) => id !== line.id && !(isSame && kind === "agent" && author === agent));
 }

@@ -7,6 +7,7 @@ import { RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
 import { fold, oneLine } from "../lib/text.ts";
 import type { Peer, Peers } from "../peers/peers.ts";
+import { type Room, Roster, type Seat } from "./roster.ts";
 import { formatSaved, parseSaved, savedPath } from "./saved.ts";
 import { type Line, partiesOf, privateKey, Transcript } from "./transcript.ts";
 import { Turns } from "./turns.ts";
@@ -14,26 +15,6 @@ import { Turns } from "./turns.ts";
 const MAX_ROOMS = 1000;
 const MAX_TOPIC_CHARS = 390;
 const ROOM_NAME = /^[^\s,\p{Cc}]{1,49}$/u;
-
-export interface Room {
-  /** The name without regard to ASCII case, as IRC compares. */
-  key: string;
-  name: string;
-  createdAt: number;
-  topic: string;
-  topicBy: string | null;
-  topicAt: number | null;
-  turnsUsed: number;
-}
-
-export interface Seat {
-  room: string;
-  agent: string;
-  muted: number;
-  /** The last line that the agent was given, and the generation that got it. */
-  seen: number;
-  seenBy: number | null;
-}
 
 /** `via` is the speaker's own to fill, and comes back with the event. */
 export type Saying = Pick<Line, "room" | "author" | "kind" | "text"> & { via?: unknown };
@@ -51,6 +32,7 @@ interface RoomEvents {
 export class Rooms extends EventEmitter<RoomEvents> {
   readonly transcript: Transcript;
   readonly turns: Turns;
+  readonly #roster: Roster;
   readonly #services: HomeServices;
   readonly #peers: Peers;
 
@@ -59,7 +41,13 @@ export class Rooms extends EventEmitter<RoomEvents> {
     this.#services = home;
     this.#peers = peers;
     this.transcript = new Transcript(home.db);
-    this.turns = new Turns(home, peers, this);
+    this.#roster = new Roster(home.db);
+    this.turns = new Turns(home, peers, {
+      roster: this.#roster,
+      transcript: this.transcript,
+      say: (line) => this.say([line]),
+      notify: (room, text) => this.emit("notice", room, text),
+    });
     home.changes.on("joined", ({ agent }) => {
       const lobby = this.find("default");
       if (lobby && this.#defaultAgents().some(({ name }) => name === agent.name)) this.invite(lobby, agent.name);
@@ -70,12 +58,12 @@ export class Rooms extends EventEmitter<RoomEvents> {
   }
 
   list(): Room[] {
-    return this.#services.db.all<Room>("SELECT * FROM rooms ORDER BY key");
+    return this.#roster.list();
   }
 
   /** `given` is a name with or without its `#`. */
   find(given: string): Room | undefined {
-    return this.#services.db.get<Room>("SELECT * FROM rooms WHERE key = ?", this.keyOf(given));
+    return this.#roster.find(this.keyOf(given));
   }
 
   keyOf(given: string): string {
@@ -101,9 +89,8 @@ export class Rooms extends EventEmitter<RoomEvents> {
     const key = fold(name);
     const { topic, lines } = parseSaved(readText(join(home.kb, savedPath(key))) ?? "");
     db.transaction(() => {
-      db.run("INSERT INTO rooms (key, name, createdAt, topic) VALUES (?, ?, ?, ?)", key, name, Date.now(), topic);
-      for (const agent of this.#defaultAgents())
-        db.run("INSERT INTO seats (room, agent) VALUES (?, ?)", key, agent.name);
+      this.#roster.add(key, name, topic);
+      for (const agent of this.#defaultAgents()) this.#roster.seat(key, agent.name);
       for (const line of lines) this.transcript.add({ ...line, room: key }, Math.min(line.at, Date.now()));
     });
     changes.emit("other");
@@ -111,14 +98,11 @@ export class Rooms extends EventEmitter<RoomEvents> {
   }
 
   seats(room: string): Seat[] {
-    return this.#services.db.all<Seat>("SELECT * FROM seats WHERE room = ? ORDER BY rowid", room);
+    return this.#roster.seats(room);
   }
 
   roomsOf(agent: string): Room[] {
-    return this.#services.db.all<Room>(
-      "SELECT rooms.* FROM rooms JOIN seats ON room = key WHERE agent = ? ORDER BY key",
-      agent,
-    );
+    return this.#roster.roomsOf(agent);
   }
 
   /** Stores the lines in one transaction, and gives a turn to those that they are for. Returns what the speaker should know. */
@@ -146,15 +130,13 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   invite({ key }: Room, given: string): string {
     const { name } = this.#peers.resolve(HUMAN, given);
-    if (this.#services.db.run("INSERT OR IGNORE INTO seats (room, agent) VALUES (?, ?)", key, name)) {
-      this.emit("seated", key, name);
-    }
+    if (this.#roster.seat(key, name)) this.emit("seated", key, name);
     return name;
   }
 
   kick(room: Room, given: string, by: string, reason = ""): string {
     const { agent } = this.#seatOf(room, given);
-    this.#services.db.run("DELETE FROM seats WHERE room = ? AND agent = ?", room.key, agent);
+    this.#roster.unseat(room.key, agent);
     this.turns.cancel(room.key, agent);
     this.emit("unseated", room.key, agent, by, reason);
     return agent;
@@ -162,21 +144,14 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   mute(room: Room, given: string, muted: boolean): string {
     const { agent } = this.#seatOf(room, given);
-    this.#services.db.run("UPDATE seats SET muted = ? WHERE room = ? AND agent = ?", Number(muted), room.key, agent);
+    this.#roster.mute(room.key, agent, muted);
     if (muted) this.turns.cancel(room.key, agent);
     this.emit("notice", room.key, `${agent} is ${muted ? "muted" : "no longer muted"}.`);
     return agent;
   }
 
   setTopic({ key }: Room, topic: string, by: string): Room {
-    const text = oneLine(this.#services.secrets.mask(topic), MAX_TOPIC_CHARS);
-    const room = this.#services.db.get<Room>(
-      "UPDATE rooms SET topic = ?, topicBy = ?, topicAt = ? WHERE key = ? RETURNING *",
-      text,
-      by,
-      Date.now(),
-      key,
-    ) as Room;
+    const room = this.#roster.setTopic(key, oneLine(this.#services.secrets.mask(topic), MAX_TOPIC_CHARS), by);
     this.emit("topic", room);
     return room;
   }

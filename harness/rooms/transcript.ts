@@ -38,19 +38,10 @@ export class Transcript {
   }
 
   /** Time never runs backwards here, whatever the clock does. */
-  add(
-    { room, author, kind, text }: Omit<Line, "id" | "at">,
-    at = (this.#lastAt =
-      Math.max(this.#lastAt, Date.now())),
-  ): Line {
-    const id = this.#db.insert(
-      "INSERT INTO lines (room, at, author, kind, text) VALUES (?, ?, ?, ?, ?)",
-      room,
-      at,
-      author,
-      kind,
-      text,
-    );
+  add({ room, author, kind, text }: Omit<Line, "id" | "at">, savedAt?: number): Line {
+    const at = savedAt ?? (this.#lastAt = Math.max(this.#lastAt, Date.now()));
+    const sql = "INSERT INTO lines (room, at, author, kind, text) VALUES (?, ?, ?, ?, ?)";
+    const id = this.#db.insert(sql, room, at, author, kind, text);
     return { id, room, at, author, kind, text };
   }
 

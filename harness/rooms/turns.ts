@@ -2,10 +2,10 @@ import type { HomeServices } from "../fleet/services.ts";
 import type { Message } from "../inbox/message.ts";
 import { RelayError } from "../lib/errors.ts";
 import type { Peers } from "../peers/peers.ts";
-import { relevance } from "../peers/relevance.ts";
+import { rankByRelevance } from "../peers/relevance.ts";
 import { addressOf } from "./addressing.ts";
-import { prompt, type Turn } from "./prompt.ts";
-import type { Rooms, Seat } from "./rooms.ts";
+import { prompt, type RoomRecord, type TurnRequest } from "./prompt.ts";
+import type { Seat } from "./roster.ts";
 import { type Line, partiesOf } from "./transcript.ts";
 
 /** An open line goes to at most this many, and to none that is less than half as relevant as the best. */
@@ -15,14 +15,26 @@ const PATIENCE_MS = 120_000;
 const MAX_TURNS_EACH = 100;
 const PASS = /^[\s/*_`"([]*pass[\s.*_`")\]]*$/i;
 
+interface Turn extends TurnRequest {
+  id: number;
+  /** Null until the turn is given. */
+  message: number | null;
+  givenAt: number | null;
+}
+
+interface RoomAccess extends RoomRecord {
+  say(line: Omit<Line, "id" | "at">): void;
+  notify(room: string, text: string): void;
+}
+
 /** Decides who speaks when. A turn is a row until its agent has answered, so a killed daemon loses none. */
 export class Turns {
   readonly #services: HomeServices;
   readonly #peers: Peers;
-  readonly #rooms: Rooms;
+  readonly #rooms: RoomAccess;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(home: HomeServices, peers: Peers, rooms: Rooms) {
+  constructor(home: HomeServices, peers: Peers, rooms: RoomAccess) {
     this.#services = home;
     this.#peers = peers;
     this.#rooms = rooms;
@@ -49,10 +61,10 @@ export class Turns {
       const { room, kind } = line;
       if (!rosters.has(room) && kind === "owner") {
         // The owner has moved on, so what the agents still wanted of each other is dropped.
-        db.run("UPDATE rooms SET turnsUsed = 0 WHERE key = ? AND turnsUsed", room);
+        this.#rooms.roster.renewTurns(room);
         db.run("DELETE FROM turns WHERE room = ? AND NOT byOwner AND message IS NULL", room);
       }
-      const seats = rosters.get(room) ?? this.#rooms.seats(room);
+      const seats = rosters.get(room) ?? this.#rooms.roster.seats(room);
       rosters.set(room, seats);
       const notice = this.#plan(line, seats);
       if (notice) notices.set(`${room} ${notice}`, [room, notice]);
@@ -64,7 +76,7 @@ export class Turns {
   resume(room: string): number {
     const held = this.held(room);
     this.#services.db.durably(() => {
-      this.#services.db.run("UPDATE rooms SET turnsUsed = 0 WHERE key = ?", room);
+      this.#rooms.roster.renewTurns(room);
       this.#announce(this.#give(room));
     });
     return held;
@@ -82,11 +94,8 @@ export class Turns {
   cancel(room: string, agent: string): void {
     const { db, inbox } = this.#services;
     db.durably(() => {
-      for (const { message } of db.all<Turn>(
-        "DELETE FROM turns WHERE room = ? AND agent = ? RETURNING *",
-        room,
-        agent,
-      )) {
+      const sql = "DELETE FROM turns WHERE room = ? AND agent = ? RETURNING *";
+      for (const { message } of db.all<Turn>(sql, room, agent)) {
         if (message && !inbox.find(message)?.offers) inbox.withdraw(message, "its turn was called off");
       }
       this.#announce(this.#give(room));
@@ -97,13 +106,9 @@ export class Turns {
     const [party, ...others] = partiesOf(line.room);
     if (party && !others.length && line.kind === "owner") this.#add(line, party, "private");
     if (!seats.length) return undefined;
-    const speakers = seats
-      .filter(({ agent, muted }) => !muted && !(line.kind === "agent" && agent === line.author))
-      .map(({ agent }) => agent);
-    const address = addressOf(
-      line.text,
-      seats.map(({ agent }) => agent),
-    );
+    const names = seats.map(({ agent }) => agent);
+    const speakers = names.filter((name, at) => !seats[at]?.muted && !(line.kind === "agent" && name === line.author));
+    const address = addressOf(line.text, names);
     const fromOwner = line.kind === "owner";
     if (address.mode === "unclear") {
       const valid = (address.candidates.length ? address.candidates : speakers).map((name) => `@${name}`).join(", ");
@@ -129,19 +134,9 @@ export class Turns {
   /** A lone agent is the only one that can be meant. */
   #relevant(text: string, speakers: string[]): string[] {
     if (speakers.length < 2) return speakers;
-    const descriptions = new Map(
-      [...this.#peers.local(), ...this.#peers.remote()].map(({ name, description }) => [
-        name,
-        `${name} ${description}`,
-      ]),
-    );
-    const scores = relevance(
-      text,
-      speakers.map((name) => descriptions.get(name) ?? name),
-    );
-    const ranked = speakers
-      .map((name, index) => ({ name, score: scores[index] ?? 0 }))
-      .sort((a, b) => b.score - a.score);
+    const descriptions = new Map(this.#peers.agents().map(({ name, description }) => [name, description]));
+    const candidates = speakers.map((name) => ({ name, description: descriptions.get(name) ?? "" }));
+    const ranked = rankByRelevance(text, candidates);
     return ranked
       .slice(0, OPEN.most)
       .flatMap(({ name, score }) => (score && score >= (ranked[0]?.score ?? 0) * OPEN.share ? name : []));
@@ -158,14 +153,8 @@ export class Turns {
         "Wait, or mute it.",
       );
     }
-    db.run(
-      "INSERT INTO turns (room, agent, line, mode, byOwner) VALUES (?, ?, ?, ?, ?)",
-      room,
-      agent,
-      id,
-      mode,
-      Number(kind === "owner"),
-    );
+    const sql = "INSERT INTO turns (room, agent, line, mode, byOwner) VALUES (?, ?, ?, ?, ?)";
+    db.run(sql, room, agent, id, mode, Number(kind === "owner"));
   }
 
   /** Hands out each turn whose time has come. */
@@ -182,7 +171,7 @@ export class Turns {
       else if (turn.byOwner || !earlier.some(({ agent, message }) => agent === turn.agent && message)) {
         Object.assign(turn, { message: prompt(this.#services, this.#rooms, turn), givenAt: Date.now() });
         db.run("UPDATE turns SET message = ?, givenAt = ? WHERE id = ?", turn.message, turn.givenAt, turn.id);
-        if (!turn.byOwner) db.run("UPDATE rooms SET turnsUsed = turnsUsed + 1 WHERE key = ?", room);
+        if (!turn.byOwner) this.#rooms.roster.useTurn(room);
       }
     }
     const key = `room-held:${room}`;
@@ -212,7 +201,7 @@ export class Turns {
         }
         // The end of one turn of an agent's answers all that it was given with one text.
         const key = JSON.stringify([room, agent, text]);
-        if (!spoken.has(key)) this.#rooms.say([{ room, author: agent, kind: "agent", text }]);
+        if (!spoken.has(key)) this.#rooms.say({ room, author: agent, kind: "agent", text });
         spoken.add(key);
       });
     }
@@ -222,14 +211,11 @@ export class Turns {
   }
 
   #isSpent(room: string): boolean {
-    return (
-      (this.#services.db.value<number>("SELECT turnsUsed FROM rooms WHERE key = ?", room) ?? 0) >=
-      this.#services.config.rooms.turns
-    );
+    return (this.#rooms.roster.find(room)?.turnsUsed ?? 0) >= this.#services.config.rooms.turns;
   }
 
   #announce(notices: [room: string, text: string][]): void {
-    for (const [room, text] of notices) this.#rooms.emit("notice", room, text);
+    for (const [room, text] of notices) this.#rooms.notify(room, text);
     this.#services.changes.emit("other");
   }
 }

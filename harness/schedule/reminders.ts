@@ -214,4 +214,8 @@ export class Reminders extends EventEmitter<{ change: [] }> {
       Math.min(Math.max(next - Date.now(), atLeastMs), LONGEST_WAIT_MS),
     );
   }
+
+  cancelAllOf(agent: string): void {
+    this.#services.db.run("DELETE FROM reminders WHERE agent = ?", agent);
+  }
 }

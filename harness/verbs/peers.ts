@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { HUMAN } from "../fleet/names.ts";
+import type { Message } from "../inbox/message.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { clip, oneLine } from "../lib/text.ts";
 import type { Sent } from "../peers/exchange.ts";
-import { traceOf } from "../peers/trace.ts";
+import { routingDecisions, traceOf } from "../peers/trace.ts";
 import { callingAgent, nameOf, ownRunner } from "./callers.ts";
 import { count, words } from "./inputs.ts";
 import { type Call, verb } from "./verb.ts";
@@ -99,11 +100,8 @@ export const respond = verb({
   input: { ask: z.number().describe("Its message's number"), text: text() },
   for: "agent",
   tool: "deferred",
-  run({ caller, inbox, exchange }, input) {
-    const open = exchange
-      .openAsks(caller.live.agent)
-      .filter(({ agent }) => agent === caller.live.agent)
-      .map(({ id }) => id);
+  run({ caller, inbox }, input) {
+    const open = inbox.openAsks({ to: caller.live.agent }).map(({ id }) => id);
     if (open.includes(input.ask) && inbox.answer(caller.live, input.ask, input.text)) return "Answered.";
     throw new RelayError(
       `You have no open ask ${input.ask}.`,
@@ -118,7 +116,7 @@ export const asks = verb({
   for: "both",
   tool: "deferred",
   run: (call) =>
-    call.exchange.openAsks(callingAgent(call)).map(({ id, source, agent, storedAt, deliveredAt, body }) => ({
+    openAsksOf(call).map(({ id, source, agent, storedAt, deliveredAt, body }) => ({
       id,
       from: source ?? HUMAN,
       to: agent,
@@ -152,12 +150,16 @@ export const route = verb({
   summary: "Show the routing in force, its warnings and its last decisions",
   input: { limit: count(20) },
   for: "owner",
-  run: ({ config, router, secrets }, { limit }) => ({
+  run: ({ config, db, router, secrets }, { limit }) => ({
     settings: JSON.parse(secrets.stringify(config.routing)) as typeof config.routing,
     warnings: router.warnings(),
-    decisions: router.decisions(limit),
+    decisions: routingDecisions(db, limit),
   }),
 });
+
+function openAsksOf(call: Call): Message[] {
+  return call.inbox.openAsks({ to: callingAgent(call), from: callingAgent(call) });
+}
 
 function assertParty(call: Call, parties: (string | null)[]): void {
   if (call.caller.role === "owner" || parties.includes(nameOf(call))) return;

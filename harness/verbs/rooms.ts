@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { RelayError } from "../lib/errors.ts";
-import type { Room } from "../rooms/rooms.ts";
+import type { Room } from "../rooms/roster.ts";
 import { callingAgent, nameOf } from "./callers.ts";
 import { count, words } from "./inputs.ts";
 import { type Call, type Context, verb } from "./verb.ts";

@@ -1,6 +1,6 @@
 import { oneLine, paragraphs } from "../../lib/text.ts";
 import { formatDuration, formatTime } from "../../lib/units.ts";
-import type { Decision } from "../../peers/routing/router.ts";
+import type { Decision } from "../../peers/trace.ts";
 import type { ResultOf } from "../../verbs/index.ts";
 import type { AgentStatus } from "../../verbs/status.ts";
 import { indent, paint, table } from "../output.ts";

@@ -4,16 +4,15 @@ import type { Config } from "../../config/schema.ts";
 import { ARM } from "../../config/sections/routing.ts";
 import { parseDuration } from "../../lib/units.ts";
 import type { Peer } from "../peers.ts";
-import { relevance } from "../relevance.ts";
-import { type Model, type Provider, providerOf, type Verdict } from "./providers.ts";
+import { rankByRelevance } from "../relevance.ts";
+import { type Failure, type Model, type Provider, providerOf, type Verdict } from "./providers.ts";
 
 const BREAKER = { failures: 3, openMs: 30_000 };
 const MAX_OPTIONS = 255;
 /** These say something of the ask, not of the provider's health. */
-const NOT_A_FAULT = ["state_truncated", "state_too_large"];
+const NOT_A_FAULT: Failure["reason"][] = ["state_truncated", "state_too_large"];
 
-/** A failure is kept by its structure alone: a provider's own words could echo the ask or our key. */
-export type Choice = { pick: string; score: number } | { reason: string; httpStatus?: number };
+export type Choice = { pick: string; score: number } | Failure;
 
 /** The ways to pick a peer, with a breaker for each provider's account. */
 export class Arms {
@@ -21,35 +20,26 @@ export class Arms {
 
   async choose(arm: string, ask: string, peers: Peer[], settings: Config["routing"]): Promise<Choice> {
     const [, local, model, view = "both"] = ARM.exec(arm) ?? [];
-    const picked = (index: number, score: number): Choice => ({
-      pick: (peers[index] as Peer).name,
-      score: Number(score.toFixed(3)),
-    });
+    const picked = (pick: string, score: number): Choice => ({ pick, score: Number(score.toFixed(3)) });
+    const nameAt = (index: number): string => (peers[index] as Peer).name;
     if (!peers.length) return { reason: "no_candidates" };
-    if (local === "random") return picked(randomInt(peers.length), 1 / peers.length);
+    if (local === "random") return picked(nameAt(randomInt(peers.length)), 1 / peers.length);
     if (local === "lexical") {
-      const scores = relevance(
-        ask,
-        peers.map(({ name, description }) => `${name} ${description}`),
-      );
-      const best = scores.reduce((most, score) => Math.max(most, score));
-      return best ? picked(scores.indexOf(best), best) : { reason: "no_match" };
+      const [best] = rankByRelevance(ask, peers);
+      return best?.score ? picked(best.name, best.score) : { reason: "no_match" };
     }
     const provider = providerOf(model as Model, settings);
-    if (typeof provider === "string") return { reason: "unconfigured" };
+    if ("lack" in provider) return { reason: "unconfigured" };
     // A choice needs two options.
-    if (peers.length === 1) return picked(0, 1);
+    if (peers.length === 1) return picked(nameAt(0), 1);
     if (peers.length > MAX_OPTIONS) return { reason: "state_too_large" };
     const candidates = Object.fromEntries(peers.map((peer, index) => [`c${index}`, viewOf(peer, view)]));
     const verdict = await this.#guarded(provider.account, async () => {
-      const given = await consult(
-        provider,
-        JSON.stringify(provider.body({ ask, candidates })),
-        parseDuration(settings.timeout),
-      );
+      const body = JSON.stringify(provider.body({ ask, candidates }));
+      const given = await consult(provider, body, parseDuration(settings.timeout));
       return "key" in given && !Object.hasOwn(candidates, given.key) ? { reason: "unparseable" } : given;
     });
-    return "key" in verdict ? picked(Number(verdict.key.slice(1)), verdict.score) : verdict;
+    return "key" in verdict ? picked(nameAt(Number(verdict.key.slice(1))), verdict.score) : verdict;
   }
 
   async #guarded(account: string, call: () => Promise<Verdict>): Promise<Verdict> {
@@ -69,7 +59,7 @@ export class Arms {
 export function lackOf(arm: string, settings: Config["routing"]): string | undefined {
   const model = ARM.exec(arm)?.[2];
   const provider = model && providerOf(model as Model, settings);
-  return typeof provider === "string" ? provider : undefined;
+  return provider && "lack" in provider ? provider.lack : undefined;
 }
 
 /** Claimed is what a peer says of itself; attested is what we see of it. */
@@ -80,11 +70,7 @@ export function viewOf({ description, engine, cwd, branch, state, openAsks }: Pe
   };
 }
 
-async function consult(
-  provider: Provider,
-  body: string,
-  timeoutMs: number,
-): Promise<Verdict & { httpStatus?: number }> {
+async function consult(provider: Provider, body: string, timeoutMs: number): Promise<Verdict> {
   if (Buffer.byteLength(body) > (provider.maxBytes ?? Infinity)) return { reason: "state_too_large" };
   const signal = AbortSignal.timeout(timeoutMs);
   const headers = { ...provider.headers, "content-type": "application/json" };

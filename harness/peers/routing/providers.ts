@@ -9,7 +9,15 @@ const CLEF_MARGIN = 256;
 const BYTES_PER_TOKEN = 4;
 
 export type Model = "frontier" | "jev" | keyof typeof CLEF_CAPS;
-export type Verdict = { key: string; score: number } | { reason: string };
+export type Verdict = { key: string; score: number } | Failure;
+
+type Unreadable = "unparseable" | "state_truncated" | "state_too_large";
+type Unavailable = "unconfigured" | "unreachable" | "timeout" | "provider_error" | "breaker_open";
+/** A failure is kept by its structure alone: a provider's own words could echo the ask or our key. */
+export interface Failure {
+  reason: Unreadable | Unavailable | "no_candidates" | "no_match" | "stale_pick";
+  httpStatus?: number;
+}
 
 /** An ask, and the candidates under keys that say nothing about them. */
 export interface Case {
@@ -28,15 +36,12 @@ export interface Provider {
 }
 
 /** The provider of a model arm, or what the settings lack for it. */
-export function providerOf(
-  model: Model,
-  { frontier, jev, clef }: Config["routing"],
-  env = process.env,
-): Provider | string {
+export function providerOf(model: Model, { frontier, jev, clef }: Config["routing"]): Provider | { lack: string } {
+  const { env } = process;
   const at = (base: string, path: string): string => base.replace(/\/+$/, "") + path;
   if (model === "frontier") {
     const key = frontier.api_key || env.ANTHROPIC_API_KEY;
-    if (!key) return "routing.frontier.api_key is not set";
+    if (!key) return { lack: "routing.frontier.api_key is not set" };
     const url = at(frontier.base_url ?? (env.ANTHROPIC_BASE_URL || "https://api.anthropic.com"), "/v1/messages");
     const headers = { "x-api-key": key, "anthropic-version": "2023-06-01" };
     return {
@@ -49,7 +54,7 @@ export function providerOf(
   }
   if (model === "jev") {
     const key = jev.api_key || env.JEV_API_KEY || env.TYPESAFE_API_KEY;
-    if (!key) return "routing.jev.api_key is not set";
+    if (!key) return { lack: "routing.jev.api_key is not set" };
     const headers = { authorization: `Bearer ${key}` };
     return {
       account: "typesafe",
@@ -61,8 +66,8 @@ export function providerOf(
   }
   const key = clef.api_key || env.CLOUDFLARE_API_TOKEN || env.CLOUDFLARE_AUTH_TOKEN;
   const account = clef.account_id || env.CLOUDFLARE_ACCOUNT_ID || "";
-  if (!key) return "routing.clef.api_key is not set";
-  if (!/^[\da-f]{32}$/i.test(account)) return "routing.clef.account_id is not 32 hex digits";
+  if (!key) return { lack: "routing.clef.api_key is not set" };
+  if (!/^[\da-f]{32}$/i.test(account)) return { lack: "routing.clef.account_id is not 32 hex digits" };
   const path = model === "clef" ? clef.model : clef.flash_model;
   return {
     account: "cloudflare",

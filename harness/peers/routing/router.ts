@@ -18,24 +18,6 @@ export interface Ask {
   key?: string;
 }
 
-export interface Decision {
-  id: number;
-  at: number;
-  /** Null if nothing was delivered. */
-  message: number | null;
-  stage: "routed" | "shadow";
-  arm: string;
-  from?: string;
-  /** Who got it. */
-  to?: string;
-  pick?: string;
-  score?: number;
-  reason?: string;
-  httpStatus?: number;
-  /** Shadow arms that were due while too many were running. */
-  saturated?: string[];
-}
-
 /** Finds the recipient of an ask. One that is named gets it, or nobody does. */
 export class Router {
   readonly #services: HomeServices;
@@ -105,14 +87,6 @@ export class Router {
         : []),
       ...new Set(lacks),
     ];
-  }
-
-  /** Oldest first. */
-  decisions(limit: number): Decision[] {
-    const sql =
-      "SELECT * FROM traces INDEXED BY traces_routed WHERE stage IN ('routed', 'shadow') ORDER BY id DESC LIMIT ?";
-    const rows = this.#services.db.all<Decision & { detail: string }>(sql, limit);
-    return rows.reverse().map(({ detail, ...row }) => ({ ...(JSON.parse(detail) as object), ...row }));
   }
 
   #named(from: string, name: string, { text, key }: Ask): Sent {

@@ -46,3 +46,13 @@ export function updateGeneration(db: Database, { agent, generation }: Origin, fi
   const sql = `UPDATE generations SET ${columns.join(", ")} WHERE agent = ? AND generation = ?`;
   db.run(sql, ...Object.values(fields), agent, generation);
 }
+
+/** 0 if the agent has had none. */
+export function lastGeneration(db: Database, agent: string, { withTranscript = false } = {}): number {
+  const sql = "SELECT max(generation) FROM generations WHERE agent = ? AND (transcript IS NOT NULL OR NOT ?)";
+  return db.value<number>(sql, agent, Number(withTranscript)) ?? 0;
+}
+
+export function deleteGenerationsFrom(db: Database, agent: string, first: number): void {
+  db.run("DELETE FROM generations WHERE agent = ? AND generation >= ?", agent, first);
+}

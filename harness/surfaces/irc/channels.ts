@@ -1,6 +1,6 @@
 import { messageOf } from "../../lib/errors.ts";
 import { fold } from "../../lib/text.ts";
-import type { Room } from "../../rooms/rooms.ts";
+import type { Room } from "../../rooms/roster.ts";
 import type { Client } from "./client.ts";
 import { replay } from "./history.ts";
 import { channelName, type Handler, type Network } from "./network.ts";

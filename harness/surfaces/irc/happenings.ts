@@ -1,7 +1,7 @@
 import type { Alert } from "../../inbox/alerts.ts";
 import { listenUntil } from "../../lib/waiting.ts";
 import type { Runner } from "../../relay/runner.ts";
-import type { Room } from "../../rooms/rooms.ts";
+import type { Room } from "../../rooms/roster.ts";
 import type { Line } from "../../rooms/transcript.ts";
 import type { Client } from "./client.ts";
 import { deliver, render } from "./lines.ts";

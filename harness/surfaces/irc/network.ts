@@ -1,6 +1,6 @@
 import { fold } from "../../lib/text.ts";
 import type { Peer } from "../../peers/peers.ts";
-import type { Room } from "../../rooms/rooms.ts";
+import type { Room } from "../../rooms/roster.ts";
 import type { Context } from "../../verbs/verb.ts";
 import type { Client } from "./client.ts";
 

@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf, RelayError } from "../../lib/errors.ts";
 import { head, oneLine, plural } from "../../lib/text.ts";
+import { isListed } from "./addresses.ts";
 import type { Cursor, Mailbox, Stored } from "./mailbox.ts";
 import { authorOf, headerOf, headingOf, isForged, MAILER, parseMail, textOf } from "./parse.ts";
-import { isListed } from "./people.ts";
 import { CURSOR, MAIL_ALERT, type MailServices } from "./services.ts";
 
 const PREVIEW_CHARS = 4000;

@@ -4,13 +4,14 @@ import { placeFor } from "../../home/attachments.ts";
 import { messageOf, RelayError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import { formatTime } from "../../lib/units.ts";
+import { isListed } from "./addresses.ts";
 import type { Composed } from "./compose.ts";
 import { type Mailbox, NotSent } from "./mailbox.ts";
-import { isListed } from "./people.ts";
 import type { MailServices } from "./services.ts";
 
 const DAY_MS = 86_400_000;
 const MAX_SHOWN_CHARS = 20_000;
+const MAY_HAVE_GONE = "state IN ('sending', 'sent', 'unsure')";
 const CHECK = "Do not send it again unless you learn that it did not arrive; then give `again`.";
 
 interface Row {
@@ -37,11 +38,8 @@ export class Outbox {
   /** Sends the mail, or holds it for the owner, and says which. */
   async submit(agent: string, mail: Composed, again: boolean): Promise<string> {
     const { db, questions } = this.#services;
-    const same = db.get<Row>(
-      "SELECT * FROM mail_out WHERE digest = ? AND (state = 'held' OR at > ? AND state IN ('sending', 'sent', 'unsure')) ORDER BY id DESC",
-      mail.digest,
-      Date.now() - DAY_MS,
-    );
+    const recent = `SELECT * FROM mail_out WHERE digest = ? AND (state = 'held' OR at > ? AND ${MAY_HAVE_GONE})`;
+    const same = db.get<Row>(`${recent} ORDER BY id DESC`, mail.digest, Date.now() - DAY_MS);
     if (same?.state === "held") return waits(same);
     if (same?.state === "sending") return "The same mail is being sent just now, so this one was not.";
     if (same && !again) {
@@ -94,7 +92,7 @@ export class Outbox {
       return "It holds a stored secret.";
     }
     const sql = `SELECT count(*) FROM mail_out, json_each(recipients)
-      WHERE at > ? AND state IN ('sending', 'sent', 'unsure') AND lower(value) = lower(?)`;
+      WHERE at > ? AND ${MAY_HAVE_GONE} AND lower(value) = lower(?)`;
     const flooded = recipients.find((each) => (db.value<number>(sql, Date.now() - DAY_MS, each) ?? 0) >= daily_limit);
     return flooded && `${flooded} has been sent ${daily_limit} mails in 24 hours, which could be a loop.`;
   }

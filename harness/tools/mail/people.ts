@@ -1,22 +1,12 @@
 import { type Address, addressParser } from "postal-mime";
 import { RelayError } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
+import { ADDRESS } from "./addresses.ts";
 import { fixWindows1252 } from "./windows-1252.ts";
 
 export interface Person {
   name: string;
   address: string;
-}
-
-/** Leaves out what relays read as routes, such as `%`, `!` and quotes, so that the domain is where the mail goes. */
-const ADDRESS = /^[\p{L}\p{N}.#$&'*+/=?^_`{|}~-]+@[\p{L}\p{N}-]+(\.[\p{L}\p{N}-]+)*$/u;
-
-/** Whether a list of addresses, domains and `*` holds this address. A domain does not stand for those below it. */
-export function isListed(list: string[], given: string): boolean {
-  const address = given.toLowerCase();
-  const domain = address.slice(address.lastIndexOf("@") + 1);
-  const forms = ["*", address, domain, `@${domain}`, `*@${domain}`];
-  return ADDRESS.test(address) && list.some((entry) => forms.includes(entry.toLowerCase()));
 }
 
 export function peopleIn(addresses: (Address | undefined)[] = []): Person[] {
