@@ -35,6 +35,7 @@ import { agendaOf } from "./agenda.ts";
 import { openChat } from "./chat.ts";
 import { openHands } from "./hands.ts";
 import { openIrc } from "./irc.ts";
+import { memberRunner } from "./members.ts";
 import { openNodes } from "./nodes.ts";
 import { openReleases } from "./releases.ts";
 import { readSettings } from "./settings.ts";
@@ -112,7 +113,7 @@ export function openContext(root: string, home: Home): Context {
   const context = Object.assign(core, { reminders: new Reminders(core), jobs: new Jobs(core) }) as Context;
   context.changes.setMaxListeners(0);
   context.runners.set("main", new Runner(context, "main"));
-  context.fleet = new Fleet(context);
+  context.fleet = new Fleet(context, (member) => memberRunner(context, member));
   context.peers = new Peers(context);
   context.exchange = new Exchange(context);
   context.router = new Router(context, context.peers, context.exchange);

@@ -7,7 +7,7 @@ import { messageOf, RelayError } from "../lib/errors.ts";
 import { absolute } from "../lib/files.ts";
 import { isLoopback, reachableName } from "../lib/network.ts";
 import type { IrcServer } from "../surfaces/irc/server.ts";
-import type { IrcAccess } from "../verbs/rooms.ts";
+import type { IrcAccess } from "../verbs/parts.ts";
 import type { Context } from "../verbs/verb.ts";
 import { takePort } from "./listen.ts";
 

@@ -1,6 +1,6 @@
 import { RelayError } from "../lib/errors.ts";
 import type { MeshNode } from "../nodes/mesh-node.ts";
-import type { Nodes } from "../verbs/nodes.ts";
+import type { Nodes } from "../verbs/parts.ts";
 import type { Context } from "../verbs/verb.ts";
 
 /** One machine needs no mesh, and loads none of its code. */
@@ -29,7 +29,7 @@ export function openNodes(context: Context): Nodes {
       if (!node || !password) {
         throw new RelayError("mesh.url needs mesh.node and mesh.password.", "`relaygent mesh join` sets all three.");
       }
-      running = { settings, meshNode: new (await import("../nodes/mesh-node.ts")).MeshNode(context) };
+      running = { settings, meshNode: (await import("./node-calls.ts")).joinMesh(context) };
     },
     health: () => running?.meshNode.health() ?? [],
     others: () => running?.meshNode.directory.nodes() ?? [],

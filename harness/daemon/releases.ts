@@ -4,7 +4,8 @@ import type { Finding } from "../engines/engine.ts";
 import { manifestOf } from "../home/install.ts";
 import { publicEnvironment } from "../lib/environment.ts";
 import { oneLine } from "../lib/text.ts";
-import type { Context, Part } from "../verbs/verb.ts";
+import type { Part } from "../verbs/parts.ts";
+import type { Context } from "../verbs/verb.ts";
 
 const DAY_MS = 86_400_000;
 
@@ -40,7 +41,7 @@ export async function checkRelease(root: string, { updates }: Config): Promise<F
   return [{ name: "Release", level: isNewer ? "warn" : "ok", text: isNewer ? advice : `${own} is the newest` }];
 }
 
-export function openReleases(context: Context): Part {
+export function openReleases(context: Pick<Context, "root" | "config" | "report">): Part {
   let findings: Finding[] = [];
   let checked = "";
   let timer: NodeJS.Timeout | undefined;

@@ -7,24 +7,15 @@ import { letterPath, workingStatePath } from "../memory/letters.ts";
 import { type Agent, newAgent } from "../relay/lifecycle/agent.ts";
 import { findAgent, saveAgent } from "../relay/record/agents.ts";
 import { deleteGenerationsFrom, updateGeneration } from "../relay/record/generations.ts";
-import { Runner } from "../relay/runner.ts";
+import type { Runner } from "../relay/runner.ts";
 import { originOf } from "../relay/session/live.ts";
 import { groupOf } from "../relay/session/sessions.ts";
 import { standingOf } from "../relay/state.ts";
 import { addWorktree, discardWorktree, type Pruned, prune } from "../work/worktrees.ts";
-import {
-  addMember,
-  deleteMember,
-  livingMembers,
-  type Member,
-  memberOf,
-  memberWithKey,
-  saveMember,
-  servicesFor,
-} from "./members.ts";
-import { planSpawn, type SpawnRequest } from "./plan.ts";
+import { addMember, deleteMember, livingMembers, type Member, memberOf, memberWithKey, saveMember } from "./members.ts";
+import { type PlanServices, planSpawn, type SpawnRequest } from "./plan.ts";
 import type { HomeServices } from "./services.ts";
-import { supervise, tellOfEnd } from "./supervision.ts";
+import { type SupervisionServices, supervise, tellOfEnd } from "./supervision.ts";
 
 /** A spawn that is neither running nor blocked after this long is returned as it is. */
 const START_MS = 30_000;
@@ -38,18 +29,24 @@ export interface Inheritance {
   folder: string;
 }
 
-type SpawnOrder = SpawnRequest & { key?: string; worktree?: boolean; inheritance?: Inheritance };
+export type SpawnOrder = SpawnRequest & { key?: string; worktree?: boolean; inheritance?: Inheritance };
+
+type FleetServices = PlanServices &
+  SupervisionServices &
+  Pick<HomeServices, "kb" | "tmux" | "jobs" | "reminders" | "questions" | "alerts" | "log" | "report">;
 
 /** Makes and ends the agents beside `main`. */
 export class Fleet {
-  readonly #services: HomeServices;
+  readonly #services: FleetServices;
+  readonly #runnerFor: (member: Member) => Runner;
   readonly #starting = new Map<number, Promise<Member>>();
   readonly #ending = new Map<Runner, Promise<Member>>();
   readonly #inTurn = turns();
 
-  constructor(home: HomeServices) {
-    this.#services = home;
-    for (const member of livingMembers(home.db)) if (member.ready) this.#addRunner(member);
+  constructor(services: FleetServices, runnerFor: (member: Member) => Runner) {
+    this.#services = services;
+    this.#runnerFor = runnerFor;
+    for (const member of livingMembers(services.db)) if (member.ready) this.#addRunner(member);
   }
 
   /** Completes what a killed daemon left half done. The runners have been booted. */
@@ -70,7 +67,7 @@ export class Fleet {
     const { started } = await this.#inTurn(async () => {
       const known = key && memberWithKey(db, key);
       if (known) return { started: this.#starting.get(known.id) ?? Promise.resolve(known) };
-      const member = addMember(db, planSpawn(this.#services, this.#services.config, parent, request), key);
+      const member = addMember(db, planSpawn(this.#services, parent, request), key);
       const starting = this.#launch(await this.#prepare(member, request));
       this.#starting.set(member.id, starting);
       return { started: starting.finally(() => this.#starting.delete(member.id)) };
@@ -111,7 +108,7 @@ export class Fleet {
 
   /** An ended agent, to read its record with. It is never booted, so it starts nothing. */
   former(member: Member): Runner {
-    return new Runner(servicesFor(this.#services, member), member.name);
+    return this.#runnerFor(member);
   }
 
   async #prepare(member: Member, { worktree, inheritance }: SpawnOrder): Promise<Runner> {
@@ -166,7 +163,7 @@ export class Fleet {
   }
 
   #addRunner(member: Member): Runner {
-    const runner = new Runner(servicesFor(this.#services, member), member.name);
+    const runner = this.#runnerFor(member);
     this.#services.runners.set(member.name, runner);
     return runner;
   }

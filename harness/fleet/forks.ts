@@ -9,6 +9,8 @@ import type { HomeServices } from "./services.ts";
 
 const SESSION_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
+type ForkServices = Pick<HomeServices, "db" | "runners" | "config" | "cwd">;
+
 interface Source {
   fork: NonNullable<Member["fork"]>;
   cwd: string;
@@ -16,7 +18,7 @@ interface Source {
   model: string | null;
 }
 
-export function forkSource(home: HomeServices, parent: Runner | undefined, given: string, engine: EngineName): Source {
+export function forkSource(home: ForkServices, parent: Runner | undefined, given: string, engine: EngineName): Source {
   if (SESSION_ID.test(given)) {
     if (parent) throw new RelayError("Only the owner may take over a conversation by its id.", "", "forbidden");
     requireFeature(engineNamed(engine), "adopt");

@@ -4,7 +4,7 @@ import { RelayError } from "../lib/errors.ts";
 import { isInside } from "../lib/files.ts";
 import type { Runner } from "../relay/runner.ts";
 import { memberOf } from "./members.ts";
-import type { HomeServices } from "./services.ts";
+import type { HomeServices, Runners } from "./services.ts";
 
 /** Any other argument could widen what a session may do, and we cannot know every flag of every engine. */
 const HARMLESS_FLAG = /^(-m|--(model|fallback-model|effort|thinking|append-system-prompt|verbose))(=|$)/;
@@ -12,9 +12,10 @@ const HARMLESS_FLAG = /^(-m|--(model|fallback-model|effort|thinking|append-syste
 /** These decide which settings and programs a session finds. */
 const DECISIVE_VARIABLE = /CONFIG|HOME|PATH|SETTINGS|PERMISSION|SANDBOX|NODE_OPTIONS|^LD_|^DYLD_/i;
 
+type LimitServices = Pick<HomeServices, "home" | "cwd" | "runners" | "config">;
 export type Profile = Config["spawn"]["profiles"][string];
 
-export function checkLimits({ runners }: HomeServices, { spawn }: Config, depth: number): void {
+export function checkLimits(runners: Runners, { spawn }: Config, depth: number): void {
   if (depth > spawn.max_depth) {
     throw new RelayError(
       `spawn.max_depth is ${spawn.max_depth}, so this agent may not spawn another.`,
@@ -45,14 +46,10 @@ export function assertHarmless(name: string, { args, env }: Profile): void {
 }
 
 /** `cwd` has its links resolved, and so has each folder that it is compared with. */
-export function assertAllowed(
-  { home, cwd: main, runners }: HomeServices,
-  { spawn }: Config,
-  parent: Runner,
-  cwd: string,
-): void {
+export function assertAllowed(services: LimitServices, parent: Runner, cwd: string): void {
+  const { home, cwd: main, runners, config } = services;
   const project = projectOf(home) ?? main;
-  const listed = spawn.allowed_paths.flatMap((path) => {
+  const listed = config.spawn.allowed_paths.flatMap((path) => {
     try {
       return realFolder(path, project);
     } catch {

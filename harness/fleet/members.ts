@@ -1,9 +1,6 @@
-import type { Config } from "../config/schema.ts";
 import type { EngineName } from "../config/sections/relay.ts";
 import type { Assignment } from "../relay/assignment.ts";
-import type { Services } from "../relay/services.ts";
 import type { Database } from "../store/database.ts";
-import { Checkpoints } from "../work/checkpoints.ts";
 
 export const DEFAULT_CIRCLE = "default";
 
@@ -65,28 +62,8 @@ export function deleteMember(db: Database, { id }: Member): void {
   db.run("DELETE FROM members WHERE id = ?", id);
 }
 
-/** The home as this agent sees it: its own folder, and the settings with its own engine, model and variables. */
-export function servicesFor(home: Services, member: Member): Services {
-  let last: { base: Config; own: Config } | undefined;
-  const config = (): Config => {
-    const base = home.config;
-    if (last?.base !== base) {
-      const agent = { ...base.agent, engine: member.engine, model: member.model ?? undefined };
-      const spawn = { ...base.spawn, env: { ...base.spawn.env, ...member.env } };
-      last = { base, own: { ...base, agent, spawn, relay: { ...base.relay, done_when: undefined } } };
-    }
-    return last.own;
-  };
-  return Object.create(home, {
-    cwd: { value: member.cwd },
-    assignment: { value: member },
-    checkpoints: { value: new Checkpoints(home.db, member.cwd, home.home.run) },
-    config: { get: config },
-  }) as Services;
-}
-
 /** Undefined for `main`. */
-export function memberOf({ services }: { services: Services }): Member | undefined {
+export function memberOf({ services }: { services: { assignment?: Assignment } }): Member | undefined {
   return services.assignment as Member | undefined;
 }
 

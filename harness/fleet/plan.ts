@@ -7,11 +7,12 @@ import { parseDuration } from "../lib/units.ts";
 import { lastGeneration } from "../relay/record/generations.ts";
 import type { Runner } from "../relay/runner.ts";
 import { forkSource } from "./forks.ts";
-import type { Profile } from "./limits.ts";
-import { assertAllowed, assertHarmless, checkLimits } from "./limits.ts";
+import { assertAllowed, assertHarmless, checkLimits, type Profile } from "./limits.ts";
 import { DEFAULT_CIRCLE, type Member, memberNamed, memberOf } from "./members.ts";
 import { checkedName, freshName } from "./names.ts";
 import type { HomeServices } from "./services.ts";
+
+export type PlanServices = Pick<HomeServices, "home" | "cwd" | "db" | "runners" | "config">;
 
 export interface SpawnRequest {
   prompt?: string;
@@ -31,16 +32,11 @@ export interface SpawnRequest {
 }
 
 /** Decides what a spawn makes, or refuses it. `parent` is undefined for the owner. */
-export function planSpawn(
-  home: HomeServices,
-  config: Config,
-  parent: Runner | undefined,
-  request: SpawnRequest,
-): Omit<Member, "id"> {
-  const { db, runners } = home;
+export function planSpawn(home: PlanServices, parent: Runner | undefined, request: SpawnRequest): Omit<Member, "id"> {
+  const { db, runners, config } = home;
   const above = parent && memberOf(parent);
   const depth = parent ? (above?.depth ?? 0) + 1 : 0;
-  checkLimits(home, config, depth);
+  checkLimits(runners, config, depth);
   const name = request.name === undefined ? freshName((each) => !!memberNamed(db, each)) : checkedName(request.name);
   if (runners.has(name)) {
     throw new RelayError(`There is already an agent named ${name}.`, "Choose another name, or end it first.");
@@ -54,10 +50,8 @@ export function planSpawn(
   const settings = parent?.services.config.agent ?? config.agent;
   const inherited =
     parent && parent.engine.name !== settings.engine ? { engine: parent.engine.name, model: undefined } : settings;
-  const source =
-    request.fork === undefined
-      ? undefined
-      : forkSource(home, parent, request.fork, request.engine ?? config.agent.engine);
+  const { fork } = request;
+  const source = fork === undefined ? undefined : forkSource(home, parent, fork, request.engine ?? config.agent.engine);
   const engine = source?.engine ?? request.engine ?? profile?.engine ?? inherited.engine;
   const readOnly = !!request.readOnly || !!above?.readOnly;
   if (readOnly) requireFeature(engineNamed(engine), "readOnly");
@@ -79,7 +73,8 @@ export function planSpawn(
     (source?.fork.adopted ? "Go on with the work of the conversation that you began as." : "");
   if (!task) throw new RelayError("A new agent needs a task.", "Give a prompt.", "misuse");
   const cwd = realFolder(request.cwd ?? source?.cwd ?? ".", parent?.services.cwd ?? home.cwd);
-  if (parent) assertAllowed(home, config, parent, cwd);
+  if (parent) assertAllowed(home, parent, cwd);
+  const inheritedModel = engine === inherited.engine ? inherited.model : null;
   const spawnedAt = Date.now();
 
   return {
@@ -93,12 +88,7 @@ export function planSpawn(
     circle: request.circle ?? circle,
     service: !!request.service,
     profile: request.profile ?? above?.profile ?? null,
-    model:
-      request.model ??
-      profile?.model ??
-      source?.model ??
-      (engine === inherited.engine ? inherited.model : null) ??
-      null,
+    model: request.model ?? profile?.model ?? source?.model ?? inheritedModel ?? null,
     // What narrows the parent narrows its child too.
     args: [...(above?.args ?? []), ...(ownProfile ? [] : (profile?.args ?? []))],
     env: { ...above?.env, ...profile?.env },

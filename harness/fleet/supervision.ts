@@ -12,13 +12,16 @@ const LONGEST_WAIT_MS = 60_000;
 /** These blocks pass without anyone's help, or have reached the owner as a question. */
 const PASSING = ["overload", "approval"];
 
+type News = { key: string; text: string; forOwner: boolean };
+export type SupervisionServices = Pick<HomeServices, "db" | "events" | "inbox" | "changes" | "secrets">;
+
 /** Tells an agent's parent when it finishes or can go no further, and ends it when its time is up. */
-export function supervise(home: HomeServices, runner: Runner, endAgent: (outcome: string) => void): void {
+export function supervise(services: SupervisionServices, runner: Runner, endAgent: (outcome: string) => void): void {
   const member = memberOf(runner) as Member;
   let told: string | undefined;
   const look = (): void => {
     const news = member.outcome ? undefined : newsOf(runner);
-    if (news && news.key !== told) tell(home, member, news.key, news.text, news.forOwner);
+    if (news && news.key !== told) tell(services, member, news);
     told = news?.key;
   };
   runner.on("change", look);
@@ -33,33 +36,33 @@ export function supervise(home: HomeServices, runner: Runner, endAgent: (outcome
     if (now >= deadline) return endAgent(`its time budget of ${formatDuration(deadline - spawnedAt)} ran out`);
     if (now >= warnAt && runner.agent.rest?.kind !== "finished") {
       const body = `Your time ends in ${formatDuration(deadline - now)}. Call \`finish\` now with what you have.`;
-      home.inbox.post({ agent: name, sender: "relay", body, key: `member:${id}:warning` });
+      services.inbox.post({ agent: name, sender: "relay", body, key: `member:${id}:warning` });
     }
     setTimeout(checkTime, Math.min((now < warnAt ? warnAt : deadline) - now, LONGEST_WAIT_MS)).unref();
   };
   checkTime();
 }
 
-export function tellOfEnd(home: HomeServices, runner: Runner, by: string | undefined): void {
+export function tellOfEnd(services: SupervisionServices, runner: Runner, by: string | undefined): void {
   const member = memberOf(runner) as Member;
   // The result of one that had finished has been told already.
   if (runner.agent.rest?.kind === "finished" || (by && by === (member.parent ?? HUMAN))) return;
-  const [said] = home.events.latest(member.name, "said", 1, member.spawnedAt);
+  const [said] = services.events.latest(member.name, "said", 1, member.spawnedAt);
   const text = paragraphs(
     `${member.name} was ended before it finished: ${member.outcome}.${whereabouts(member)}`,
     said && `Its last words:\n${clip(said.data.text, 4000)}`,
   );
-  tell(home, member, "ended", text, true);
+  tell(services, member, { key: "ended", text, forOwner: true });
 }
 
-function newsOf(runner: Runner): { key: string; text: string; forOwner: boolean } | undefined {
+function newsOf(runner: Runner): News | undefined {
   const { name, rest, block, pause, current, generation } = runner.agent;
   if (rest?.kind === "finished") {
     const text = `${name} has finished.${whereabouts(memberOf(runner) as Member)}\n\n${rest.reason}`;
     return { key: `finished:${rest.since}`, text, forOwner: true };
   }
   // The owner has an alert for each of these.
-  const stuck = (key: string): ReturnType<typeof newsOf> => {
+  const stuck = (key: string): News => {
     const { state, reason } = standingOf(runner.agent);
     return { key, text: `${name} is ${state} and has not finished: ${reason}`, forOwner: false };
   };
@@ -75,13 +78,8 @@ function whereabouts({ branch, worktree }: Member): string {
 }
 
 /** Each piece of news is told once, whatever is killed meanwhile. */
-function tell(
-  { db, inbox, changes, secrets }: HomeServices,
-  { id, name, parent }: Member,
-  what: string,
-  text: string,
-  forOwner: boolean,
-): void {
+function tell(services: SupervisionServices, { id, name, parent }: Member, { key: what, text, forOwner }: News): void {
+  const { db, inbox, changes, secrets } = services;
   const key = `member:${id}:${what}`;
   if (parent) return void inbox.post({ agent: parent, sender: "peer", source: name, body: text, key });
   if (!forOwner || db.recall(`told:${id}`) === key) return;

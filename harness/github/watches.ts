@@ -19,16 +19,18 @@ export interface Watch {
   checkedAt: number;
 }
 
+type WatchServices = Pick<HomeServices, "home" | "db" | "config" | "inbox" | "alerts" | "changes" | "report">;
+
 /** Pull requests whose news reaches an agent, each piece once. */
 export class Watches {
-  readonly #services: HomeServices;
+  readonly #services: WatchServices;
   readonly #readers = new Map<number, { github: GitHub; failures: number; notBefore: number }>();
   #timer: NodeJS.Timeout | undefined;
   #polling = false;
 
-  constructor(home: HomeServices) {
-    this.#services = home;
-    home.changes.on("left", (agent) => this.list(agent).forEach((watch) => this.#forget(watch)));
+  constructor(services: WatchServices) {
+    this.#services = services;
+    services.changes.on("left", (agent) => this.list(agent).forEach((watch) => this.#forget(watch)));
   }
 
   list(agent?: string): Watch[] {

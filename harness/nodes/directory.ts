@@ -3,29 +3,27 @@ import type { HomeServices } from "../fleet/services.ts";
 import type { Alert } from "../inbox/alerts.ts";
 import type { Question } from "../inbox/questions.ts";
 import type { Peer } from "../peers/peers.ts";
+import type { RoomState } from "../rooms/rooms.ts";
 import { factsUnder } from "../store/facts.ts";
 
 export const CARD_MS = 15_000;
 const SILENT_MS = 3 * CARD_MS;
 
 /** What a node shows of itself to the others. */
-export interface Card<Status = { name: string }> {
+export interface Card {
   running: boolean;
   /** The nodes that have the owner's authority on it. */
   owners: string[];
   peers: Peer[];
-  agents: Status[];
+  agents: { name: string }[];
   alerts: Pick<Alert, "key" | "text" | "raisedAt">[];
   questions: Pick<Question, "id" | "agent" | "kind" | "text" | "options">[];
-  rooms: {
-    name: string;
-    topic: string;
-    agents: { agent: string; muted: boolean; answering: boolean }[];
-    held: number;
-  }[];
+  rooms: RoomState[];
   /** The last commit of the shared notes that it has. */
   notes: string;
 }
+
+export type KnownNode = { node: string; card: Card; at: number; present: boolean };
 
 const named = z.looseObject({ name: z.string().regex(/^[a-z][a-z\d-]*$/), state: z.string() });
 const cardSchema = z.object({
@@ -56,15 +54,17 @@ const cardSchema = z.object({
   notes: z.string(),
 });
 
+export type DirectoryServices = Pick<HomeServices, "db" | "config" | "alerts" | "questions" | "changes">;
+
 /** The other nodes as they last showed themselves. It is stored, so a node that is cut off can still address them. */
 export class Directory {
-  readonly #services: HomeServices;
+  readonly #services: DirectoryServices;
   readonly #cards: Map<string, { card: Card; at: number }>;
   #peers: Peer[] | undefined;
 
-  constructor(home: HomeServices) {
-    this.#services = home;
-    this.#cards = factsUnder(home.db, "card:");
+  constructor(services: DirectoryServices) {
+    this.#services = services;
+    this.#cards = factsUnder(services.db, "card:");
   }
 
   take(node: string, given: unknown, at: number): Card | undefined {
@@ -82,13 +82,9 @@ export class Directory {
     return card;
   }
 
-  nodes(): { node: string; card: Card; at: number; present: boolean }[] {
-    return [...this.#cards].map(([node, { card, at }]) => ({
-      node,
-      card,
-      at,
-      present: card.running && Date.now() - at < SILENT_MS,
-    }));
+  nodes(): KnownNode[] {
+    const isPresent = (card: Card, at: number): boolean => card.running && Date.now() - at < SILENT_MS;
+    return [...this.#cards].map(([node, { card, at }]) => ({ node, card, at, present: isPresent(card, at) }));
   }
 
   peers(): Peer[] {

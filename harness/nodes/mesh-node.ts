@@ -1,18 +1,18 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { answerNode } from "../daemon/node-calls.ts";
 import type { Finding } from "../engines/engine.ts";
+import type { Fleet } from "../fleet/fleet.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { plural } from "../lib/text.ts";
 import { listenUntil, within } from "../lib/waiting.ts";
+import type { Exchange } from "../peers/exchange.ts";
+import type { Peers } from "../peers/peers.ts";
 import type { Runner } from "../relay/runner.ts";
-import { described } from "../verbs/rooms.ts";
-import { agentStatusOf } from "../verbs/status.ts";
-import type { Context } from "../verbs/verb.ts";
-import { CARD_MS, type Card, Directory } from "./directory.ts";
-import { Link } from "./link.ts";
-import { MessageSync } from "./message-sync.ts";
-import { Moves } from "./moves.ts";
-import { NoteSharing } from "./notes.ts";
+import type { Rooms } from "../rooms/rooms.ts";
+import { CARD_MS, type Card, Directory, type DirectoryServices } from "./directory.ts";
+import { Link, type Receiver } from "./link.ts";
+import { MessageSync, type SyncServices } from "./message-sync.ts";
+import { type MoveServices, Moves } from "./moves.ts";
+import { type NoteServices, NoteSharing } from "./notes.ts";
 
 /** Every node gets every card, so changes are gathered. */
 const GATHER_MS = { urgent: 50, routine: 2000 };
@@ -20,26 +20,38 @@ const RETRY_MS = { first: 200, longest: 5000 };
 /** A shorter break is not worth an alert. */
 const PATIENCE_MS = 15_000;
 
+type NodeServices = DirectoryServices & SyncServices & MoveServices & NoteServices;
+
+interface NodeParts extends Pick<Receiver, "call"> {
+  fleet: Fleet;
+  peers: Peers;
+  exchange: Exchange;
+  rooms: Rooms;
+  statusOf(runner: Runner): { name: string };
+}
+
 /** This daemon as a node of the mesh: it keeps a link, and connects the inbox, the directory and the notes to it. */
 export class MeshNode {
   readonly directory: Directory;
   readonly moves: Moves;
-  readonly #context: Context;
+  readonly #services: NodeServices;
+  readonly #parts: NodeParts;
   readonly #messages: MessageSync;
   readonly #notes: NoteSharing;
   readonly #left = new AbortController();
   #problem = "It is connecting.";
   #card = { text: "", at: 0, dueAt: Infinity, timer: undefined as NodeJS.Timeout | undefined };
 
-  constructor(context: Context) {
-    this.#context = context;
-    this.directory = new Directory(context);
-    this.#messages = new MessageSync(context, context.exchange);
-    this.#notes = new NoteSharing(context, () => this.#publishCardIn(GATHER_MS.urgent));
-    this.moves = new Moves(context, context.fleet, (node, name, input) => this.call(node, name, input));
-    context.peers.remote = () => this.directory.peers();
+  constructor(services: NodeServices, parts: NodeParts) {
+    this.#parts = parts;
+    this.#services = services;
+    this.directory = new Directory(services);
+    this.#messages = new MessageSync(services, parts.exchange);
+    this.#notes = new NoteSharing(services, () => this.#publishCardIn(GATHER_MS.urgent));
+    this.moves = new Moves(services, parts.fleet, (node, name, input) => this.call(node, name, input));
+    parts.peers.remote = () => this.directory.peers();
     this.#listen();
-    this.#keepConnected().catch(context.report);
+    this.#keepConnected().catch(services.report);
     this.moves.resume();
     this.#notes.soon();
   }
@@ -69,47 +81,38 @@ export class MeshNode {
     const waiting = this.#messages.waiting();
     const others = this.directory.nodes().map(({ node, present }) => (present ? node : `${node} (away)`));
     const standing = link
-      ? `${this.#context.config.mesh.node} at ${link.server}, with ${others.join(", ") || "no other node yet"}.`
+      ? `${this.#services.config.mesh.node} at ${link.server}, with ${others.join(", ") || "no other node yet"}.`
       : this.#problem;
-    return [
-      {
-        name: "Mesh",
-        level: link ? "ok" : "warn",
-        text: `${standing}${waiting ? ` ${plural(waiting, "message")} to send.` : ""}`,
-      },
-    ];
+    const text = `${standing}${waiting ? ` ${plural(waiting, "message")} to send.` : ""}`;
+    return [{ name: "Mesh", level: link ? "ok" : "warn", text }];
   }
 
   async leave(): Promise<void> {
     const { link } = this.#messages;
     this.#left.abort();
-    this.#context.peers.remote = () => [];
-    this.#context.alerts.clear("mesh");
+    this.#parts.peers.remote = () => [];
+    this.#services.alerts.clear("mesh");
     clearTimeout(this.#card.timer);
-    if (link) {
-      await within(
-        1000,
-        link.publishCard(JSON.stringify({ ...this.#cardNow(), running: false })).catch(() => undefined),
-      );
-    }
+    const farewell = link?.publishCard(JSON.stringify({ ...this.#cardNow(), running: false }));
+    // If it is not heard, the others take this node for silent a little later.
+    await within(1000, Promise.allSettled([farewell]));
     await Promise.all([link?.close(), this.#notes.stop()]);
   }
 
   async #keepConnected(): Promise<void> {
-    const context = this.#context;
     const { signal } = this.#left;
     for (let [failures, since] = [0, Date.now()]; !signal.aborted; failures++) {
       try {
-        const link = await Link.open(context.config.mesh);
+        const link = await Link.open(this.#services.config.mesh);
         if (signal.aborted) return await link.close();
         this.#messages.link = link;
-        context.alerts.clear("mesh");
+        this.#services.alerts.clear("mesh");
         this.#card.at = 0;
         this.#publishCardIn(0);
         this.#messages.flush();
         await link.serve({
           mail: (from, batch) => this.#messages.receive(from, batch),
-          call: (from, name, input) => answerNode(context, from, name, input),
+          call: this.#parts.call,
           card: (node, card, at) => this.#takeCard(node, card, at),
         });
         this.#problem = `The connection to ${link.server} was lost.`;
@@ -120,7 +123,7 @@ export class MeshNode {
       this.#messages.link = undefined;
       if (signal.aborted) return;
       if (Date.now() - since > PATIENCE_MS) {
-        context.alerts.raise("mesh", `${this.#problem} Local agents go on, and messages for other nodes wait.`);
+        this.#services.alerts.raise("mesh", `${this.#problem} Local agents go on, and messages for other nodes wait.`);
       }
       await delay(Math.min(RETRY_MS.first * 2 ** failures, RETRY_MS.longest), undefined, { signal }).catch(
         () => undefined,
@@ -129,7 +132,7 @@ export class MeshNode {
   }
 
   #listen(): void {
-    const { inbox, alerts, questions, changes, runners } = this.#context;
+    const { inbox, alerts, questions, changes, runners } = this.#services;
     const on = listenUntil(this.#left.signal);
     const urgent = (): void => this.#publishCardIn(GATHER_MS.urgent);
     const follow = (runner: Runner): void => on(runner, "change", () => this.#publishCardIn(GATHER_MS.routine));
@@ -138,11 +141,11 @@ export class MeshNode {
     for (const event of ["joined", "left"]) on(changes, event, urgent);
     runners.forEach(follow);
     on(changes, "joined", follow);
-    on(this.#context.rooms, "said", () => this.#publishCardIn(GATHER_MS.routine));
+    on(this.#parts.rooms, "said", () => this.#publishCardIn(GATHER_MS.routine));
     on(changes, "notes", () => this.#notes.soon());
     on(changes, "notice", (agent: string, body: string) => {
       // The owner may be at any of these nodes.
-      for (const node of agent.includes("@") ? [] : this.#context.config.mesh.owners) {
+      for (const node of agent.includes("@") ? [] : this.#services.config.mesh.owners) {
         if (this.directory.nodes().some((each) => each.node === node)) {
           inbox.post({ agent: `human@${node}`, sender: "relay", source: agent, body });
         }
@@ -151,7 +154,7 @@ export class MeshNode {
   }
 
   #takeCard(node: string, given: unknown, at: number): void {
-    if (node === this.#context.config.mesh.node) return;
+    if (node === this.#services.config.mesh.node) return;
     const before = this.directory.nodes().find((each) => each.node === node)?.card.notes;
     const notes = this.directory.take(node, given, at)?.notes;
     if (notes && notes !== before && notes !== this.#notes.commit) this.#notes.soon(0);
@@ -174,20 +177,20 @@ export class MeshNode {
   }
 
   #cardNow(): Card {
-    const context = this.#context;
-    const { config, peers, runners, alerts, questions, secrets } = context;
+    const { config, runners, alerts, questions, secrets } = this.#services;
+    const { peers, rooms, statusOf } = this.#parts;
     return {
       running: true,
       owners: config.mesh.owners,
       peers: peers.local(),
-      agents: [...runners.values()].map((runner) => agentStatusOf(context, runner)),
+      agents: [...runners.values()].map(statusOf),
       alerts: alerts.open().filter(({ key }) => !/^(node|question):/.test(key)),
       questions: questions
         .open()
         .flatMap(({ id, agent, kind, text, options }) =>
           agent.includes("@") ? [] : { id, agent, kind, text: secrets.mask(text), options },
         ),
-      rooms: context.rooms.list().map((room) => described(context, room)),
+      rooms: rooms.list().map((room) => rooms.stateOf(room)),
       notes: this.#notes.commit,
     };
   }

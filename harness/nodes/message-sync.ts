@@ -38,15 +38,20 @@ const itemSchema = z.intersection(
 );
 type Item = z.infer<typeof itemSchema>;
 
+export type SyncServices = Pick<
+  HomeServices,
+  "db" | "config" | "inbox" | "alerts" | "secrets" | "runners" | "changes" | "report"
+>;
+
 /** Keeps inboxes in step across nodes: messages go one way, in order, and their receipts come back. */
 export class MessageSync {
-  readonly #services: HomeServices;
-  readonly #exchange: Exchange;
+  readonly #services: SyncServices;
+  readonly #exchange: Pick<Exchange, "assertQueueSpace">;
   readonly #sending = new Set<string>();
   link: Link | undefined;
 
-  constructor(home: HomeServices, exchange: Exchange) {
-    this.#services = home;
+  constructor(services: SyncServices, exchange: Pick<Exchange, "assertQueueSpace">) {
+    this.#services = services;
     this.#exchange = exchange;
   }
 
@@ -152,11 +157,8 @@ export class MessageSync {
   }
 
   /** This node decides what authority a message has, whatever the other one says. */
-  #post(
-    from: string,
-    key: string,
-    { agent, sender, source, body, quiet, owed, awaited }: Extract<Item, { kind: "post" }>,
-  ): void {
+  #post(from: string, key: string, item: Extract<Item, { kind: "post" }>): void {
+    const { agent, sender, source, body, quiet, owed, awaited } = item;
     const { inbox, runners, config, changes } = this.#services;
     const author = sender === "owner" ? HUMAN : (source ?? sender);
     const origin: Pick<Post, "sender" | "source"> =

@@ -18,7 +18,12 @@ import { bundlePieces, checkpointOf } from "./work-bundle.ts";
 
 const RETRY_MS = 2000;
 
-export type RemoteCall = (node: string, name: string, input: unknown) => Promise<unknown>;
+type RemoteCall = (node: string, name: string, input: unknown) => Promise<unknown>;
+
+export type MoveServices = Pick<
+  HomeServices,
+  "home" | "db" | "inbox" | "intent" | "jobs" | "alerts" | "runners" | "changes"
+>;
 
 /** From the moment that this is stored, the agent does not run here. It is kept until the other node has answered. */
 interface Move {
@@ -29,13 +34,13 @@ interface Move {
 
 /** Hands an agent off to another node. It is ended here before it is started there, so it never runs on both. */
 export class Moves {
-  readonly #services: HomeServices;
-  readonly #fleet: Fleet;
+  readonly #services: MoveServices;
+  readonly #fleet: Pick<Fleet, "endAgent">;
   readonly #call: RemoteCall;
   readonly #underWay = new Set<string>();
 
-  constructor(home: HomeServices, fleet: Fleet, call: RemoteCall) {
-    this.#services = home;
+  constructor(services: MoveServices, fleet: Pick<Fleet, "endAgent">, call: RemoteCall) {
+    this.#services = services;
     this.#fleet = fleet;
     this.#call = call;
   }
@@ -71,16 +76,8 @@ export class Moves {
           throw new RelayError(`${runner.agent.name} was resumed meanwhile, so it stays.`);
         }
         const workingState = readText(workingStatePath(this.#services.home, runner.agent.name)) ?? "";
-        move = {
-          agent: runner.agent.name,
-          node,
-          request: {
-            ...request,
-            name,
-            key: `move:${checkpoint}`,
-            inheritance: { letter, workingState, checkpoint, folder },
-          },
-        };
+        const arrival = { name, key: `move:${checkpoint}`, inheritance: { letter, workingState, checkpoint, folder } };
+        move = { agent: runner.agent.name, node, request: { ...request, ...arrival } };
       } catch (error) {
         if (!wasPaused && runner.agent.pause) runner.dispatch({ type: "resume" });
         throw error;
@@ -152,14 +149,8 @@ export class Moves {
     }
     db.durably(() => {
       for (const { id, sender, source, body, owed } of inbox.waiting(agent, { held: true })) {
-        const passed = inbox.post({
-          agent: there,
-          sender,
-          source: source ?? undefined,
-          body,
-          owed: !!owed,
-          key: `moved:${id}`,
-        });
+        const post = { agent: there, sender, source: source ?? undefined, body, owed: !!owed, key: `moved:${id}` };
+        const passed = inbox.post(post);
         inbox.supersedeOne(id, `it went on to ${there} as message ${passed.id}`);
       }
       if (agent === "main") db.remember("moved:main", there);

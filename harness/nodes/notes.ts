@@ -8,17 +8,19 @@ import { exchangeNotes } from "../memory/shared-notes.ts";
 const SETTLE_MS = 1000;
 const RETRY_MS = 60_000;
 
+export type NoteServices = Pick<HomeServices, "home" | "kb" | "config" | "inbox" | "alerts">;
+
 /** Exchanges notes when ours have changed or another node shows newer ones. One exchange runs at a time. */
 export class NoteSharing {
   /** The last commit of the shared notes that this node has. */
   commit = "";
-  readonly #services: HomeServices;
+  readonly #services: NoteServices;
   readonly #shared: () => void;
   #timer: NodeJS.Timeout | undefined;
   readonly #inTurn = turns();
 
-  constructor(home: HomeServices, shared: () => void) {
-    this.#services = home;
+  constructor(services: NoteServices, shared: () => void) {
+    this.#services = services;
     this.#shared = shared;
   }
 

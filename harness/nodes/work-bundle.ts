@@ -8,8 +8,10 @@ import { readWorkspace } from "../work/workspace.ts";
 const MAX_BYTES = 500 << 20;
 const PIECE_BYTES = 512 << 10;
 
+type Folders = Pick<Services, "cwd" | "home">;
+
 /** A working tree as one commit, whose parent is the commit that it was at. */
-export async function checkpointOf({ cwd, checkpoints }: Services): Promise<string> {
+export async function checkpointOf({ cwd, checkpoints }: Pick<Services, "cwd" | "checkpoints">): Promise<string> {
   const snapshot = await checkpoints.snapshot(await readWorkspace(cwd));
   if (!snapshot) {
     throw new RelayError(
@@ -41,7 +43,7 @@ export async function tipsOf(cwd: string): Promise<string[]> {
 
 /** Yields a git bundle of the checkpoint, in pieces that one call carries. */
 export async function* bundlePieces(
-  { cwd, home }: Services,
+  { cwd, home }: Folders,
   checkpoint: string,
   theirTips: string[],
 ): AsyncGenerator<{ offset: number; base64: string }> {
@@ -66,7 +68,7 @@ export async function* bundlePieces(
   }
 }
 
-export function receivePiece(services: Services, checkpoint: string, offset: number, base64: string): void {
+export function receivePiece(services: Folders, checkpoint: string, offset: number, base64: string): void {
   const file = incomingFile(services, checkpoint);
   if (!offset) rmSync(file, { force: true });
   if (offset > MAX_BYTES || offset !== (statSync(file, { throwIfNoEntry: false })?.size ?? 0)) {
@@ -77,11 +79,11 @@ export function receivePiece(services: Services, checkpoint: string, offset: num
 }
 
 /** Takes the received bundle's objects into the project's repository. */
-export async function importBundle(services: Services, checkpoint: string): Promise<void> {
+export async function importBundle(services: Folders, checkpoint: string): Promise<void> {
   const file = incomingFile(services, checkpoint);
   if (existsSync(file)) await git(services.cwd, ["bundle", "unbundle", file]).finally(() => rmSync(file));
 }
 
-function incomingFile({ home }: Services, checkpoint: string): string {
+function incomingFile({ home }: Folders, checkpoint: string): string {
   return join(home.run, `${checkpoint}.incoming`);
 }

@@ -9,12 +9,14 @@ interface Exchanges {
   last: number;
 }
 
+type LimitServices = Pick<HomeServices, "db" | "config" | "alerts" | "inbox">;
+
 /** Counts what two agents say to each other with nobody else's word between, so that they cannot go on for ever. */
 export class ExchangeLimit {
-  readonly #services: HomeServices;
+  readonly #services: LimitServices;
 
-  constructor(home: HomeServices) {
-    this.#services = home;
+  constructor(services: LimitServices) {
+    this.#services = services;
   }
 
   /** Counts one message. Returns whether it is past the limit, and so must wake nobody. */

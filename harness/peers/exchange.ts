@@ -11,6 +11,11 @@ import { addTrace, hasStage } from "./trace.ts";
 
 const LONGEST_WAIT_MS = 60_000;
 
+type ExchangeServices = Pick<
+  HomeServices,
+  "db" | "config" | "inbox" | "questions" | "alerts" | "secrets" | "runners" | "changes" | "report"
+>;
+
 export interface Sent {
   to: string;
   /** A message's number, or for the owner a question's. Null for a line to the owner. */
@@ -21,15 +26,15 @@ export interface Sent {
 
 /** Messages between peers. Each is a row of the recipient's inbox; an ask is one that only an answer closes. */
 export class Exchange {
-  readonly #services: HomeServices;
+  readonly #services: ExchangeServices;
   readonly #limit: ExchangeLimit;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(home: HomeServices) {
-    this.#services = home;
-    this.#limit = new ExchangeLimit(home);
-    home.inbox.on("answered", (message) => this.#passAnswer(message));
-    home.inbox.on("withdrawn", (message) => this.#bounce(message));
+  constructor(services: ExchangeServices) {
+    this.#services = services;
+    this.#limit = new ExchangeLimit(services);
+    services.inbox.on("answered", (message) => this.#passAnswer(message));
+    services.inbox.on("withdrawn", (message) => this.#bounce(message));
   }
 
   start(): void {

@@ -26,14 +26,16 @@ export interface Peer {
   openAsks: number;
 }
 
+type PeerServices = Pick<HomeServices, "db" | "config" | "inbox" | "intent" | "secrets" | "runners" | "changes">;
+
 /** Who there is, and who may reach whom. */
 export class Peers {
-  readonly #services: HomeServices;
+  readonly #services: PeerServices;
   /** The agents of other machines, named `name@node`. */
   remote: () => Peer[] = () => [];
 
-  constructor(home: HomeServices) {
-    this.#services = home;
+  constructor(services: PeerServices) {
+    this.#services = services;
   }
 
   local(): Peer[] {

@@ -36,7 +36,7 @@ const RANKS: Partial<Record<StageName, number>> = { routed: -2, stored: -1, answ
 
 /** Offers and deliveries are traced by the database itself, so that no path can forget one. */
 export function addTrace(
-  { db, secrets }: Services,
+  { db, secrets }: Pick<Services, "db" | "secrets">,
   message: number | null,
   stage: TracedStage,
   detail?: string,
@@ -57,7 +57,10 @@ export function routingDecisions(db: Database, limit: number): Decision[] {
   return rows.reverse().map(({ detail, ...row }) => ({ ...(JSON.parse(detail) as object), ...row }));
 }
 
-export function traceOf({ db, inbox }: Services, id: number): { message: Message; stages: Stage[] } {
+export function traceOf(
+  { db, inbox }: Pick<Services, "db" | "inbox">,
+  id: number,
+): { message: Message; stages: Stage[] } {
   const message = inbox.find(id);
   if (!message) {
     throw new RelayError(`There is no message ${id}.`, "`relaygent inbox NAME` and `relaygent asks` list them.");

@@ -10,11 +10,17 @@ import type { Peer, Peers } from "../peers/peers.ts";
 import { type Room, Roster, type Seat } from "./roster.ts";
 import { formatSaved, parseSaved, savedPath } from "./saved.ts";
 import { type Line, partiesOf, privateKey, Transcript } from "./transcript.ts";
-import { Turns } from "./turns.ts";
+import { type TurnServices, Turns } from "./turns.ts";
 
 const MAX_ROOMS = 1000;
 const MAX_TOPIC_CHARS = 390;
 const ROOM_NAME = /^[^\s,\p{Cc}]{1,49}$/u;
+
+export interface RoomState extends Pick<Room, "name" | "topic"> {
+  agents: { agent: string; muted: boolean; answering: boolean }[];
+  /** Turns that wait for the owner to continue. */
+  held: number;
+}
 
 /** `via` is the speaker's own to fill, and comes back with the event. */
 export type Saying = Pick<Line, "room" | "author" | "kind" | "text"> & { via?: unknown };
@@ -28,31 +34,33 @@ interface RoomEvents {
   topic: [room: Room];
 }
 
+type RoomServices = TurnServices & Pick<HomeServices, "home" | "kb" | "secrets">;
+
 /** Rooms that the owner and agents share: each has a roster, a topic and a transcript. */
 export class Rooms extends EventEmitter<RoomEvents> {
   readonly transcript: Transcript;
   readonly turns: Turns;
   readonly #roster: Roster;
-  readonly #services: HomeServices;
+  readonly #services: RoomServices;
   readonly #peers: Peers;
 
-  constructor(home: HomeServices, peers: Peers) {
+  constructor(services: RoomServices, peers: Peers) {
     super();
-    this.#services = home;
+    this.#services = services;
     this.#peers = peers;
-    this.transcript = new Transcript(home.db);
-    this.#roster = new Roster(home.db);
-    this.turns = new Turns(home, peers, {
+    this.transcript = new Transcript(services.db);
+    this.#roster = new Roster(services.db);
+    this.turns = new Turns(services, peers, {
       roster: this.#roster,
       transcript: this.transcript,
       say: (line) => this.say([line]),
       notify: (room, text) => this.emit("notice", room, text),
     });
-    home.changes.on("joined", ({ agent }) => {
+    services.changes.on("joined", ({ agent }) => {
       const lobby = this.find("default");
       if (lobby && this.#defaultAgents().some(({ name }) => name === agent.name)) this.invite(lobby, agent.name);
     });
-    home.changes.on("left", (agent) => {
+    services.changes.on("left", (agent) => {
       for (const room of this.roomsOf(agent)) this.kick(room, agent, agent, "ended");
     });
   }
@@ -103,6 +111,13 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   roomsOf(agent: string): Room[] {
     return this.#roster.roomsOf(agent);
+  }
+
+  stateOf({ key, name, topic }: Room): RoomState {
+    const turns = this.turns.of(key);
+    const answers = (agent: string): boolean => turns.some((turn) => turn.agent === agent && turn.message);
+    const agents = this.seats(key).map(({ agent, muted }) => ({ agent, muted: !!muted, answering: answers(agent) }));
+    return { name, topic, agents, held: this.turns.held(key) };
   }
 
   /** Stores the lines in one transaction, and gives a turn to those that they are for. Returns what the speaker should know. */

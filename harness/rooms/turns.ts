@@ -15,6 +15,8 @@ const PATIENCE_MS = 120_000;
 const MAX_TURNS_EACH = 100;
 const PASS = /^[\s/*_`"([]*pass[\s.*_`")\]]*$/i;
 
+export type TurnServices = Pick<HomeServices, "db" | "config" | "inbox" | "runners" | "changes" | "report">;
+
 interface Turn extends TurnRequest {
   id: number;
   /** Null until the turn is given. */
@@ -29,13 +31,13 @@ interface RoomAccess extends RoomRecord {
 
 /** Decides who speaks when. A turn is a row until its agent has answered, so a killed daemon loses none. */
 export class Turns {
-  readonly #services: HomeServices;
-  readonly #peers: Peers;
+  readonly #services: TurnServices;
+  readonly #peers: Pick<Peers, "agents">;
   readonly #rooms: RoomAccess;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(home: HomeServices, peers: Peers, rooms: RoomAccess) {
-    this.#services = home;
+  constructor(services: TurnServices, peers: Pick<Peers, "agents">, rooms: RoomAccess) {
+    this.#services = services;
     this.#peers = peers;
     this.#rooms = rooms;
   }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { timeZoneOf } from "../config/schema.ts";
+import { type Config, timeZoneOf } from "../config/schema.ts";
 import { buildReport, type Report } from "../goal/report.ts";
 import { RelayError } from "../lib/errors.ts";
 import { parseDuration } from "../lib/units.ts";
@@ -10,7 +10,7 @@ import { parseSince } from "../schedule/when.ts";
 import { Zone } from "../schedule/zone.ts";
 import { runnerFor } from "./callers.ts";
 import { agentName } from "./inputs.ts";
-import { type Call, verb } from "./verb.ts";
+import { verb } from "./verb.ts";
 
 const since = (): z.ZodDefault<z.ZodString> => z.string().default("7d").describe("A duration back from now, or a date");
 export const usage = verb({
@@ -19,7 +19,7 @@ export const usage = verb({
   for: "both",
   async run(call, input) {
     const { db, config } = call;
-    const from = await startOf(call, input.since);
+    const from = await startOf(call.config, input.since);
     return {
       since: from,
       total: totalsSince(db, from),
@@ -44,12 +44,12 @@ export const report = verb({
   readsRecord: true,
   async run(call, input) {
     const { services, agent } = runnerFor(call, input.agent);
-    const built = await buildReport(services, agent.name, await startOf(call, input.since));
+    const built = await buildReport(services, agent.name, await startOf(call.config, input.since));
     return JSON.parse(call.secrets.stringify(built)) as Report;
   },
 });
 
-async function startOf({ config }: Call, text: string): Promise<number> {
+async function startOf(config: Config, text: string): Promise<number> {
   const now = Date.now();
   const back = parseDuration(text.replace(/ ago$/i, ""));
   const start = /^all$/i.test(text)

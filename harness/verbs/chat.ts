@@ -6,7 +6,8 @@ import { formatDuration } from "../lib/units.ts";
 import type { Runner } from "../relay/runner.ts";
 import { filePaths, words } from "./inputs.ts";
 import { pair, pairings } from "./pairing.ts";
-import { type Context, type Part, verb } from "./verb.ts";
+import type { Part } from "./parts.ts";
+import { type Context, verb } from "./verb.ts";
 
 /** A number from the inbox, or a name such as `slack:C012#1700000000.000100`. */
 export type MessageName = number | string;

@@ -61,7 +61,7 @@ export const list = verb({
     const ended = all ? endedMembers(call.db, limit).filter(isVisible).reverse() : [];
     return [
       ...visibleRunners(call).map((runner) => agentStatusOf(call, runner)),
-      ...(call.caller.role === "owner" ? remoteAgents(call) : []),
+      ...(call.caller.role === "owner" ? remoteAgents<AgentStatus>(call) : []),
       ...ended.map((member) => statusOfMember(call, member)),
     ];
   },

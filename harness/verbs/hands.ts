@@ -1,21 +1,11 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
-import type { Browser } from "../tools/browser/browser.ts";
-import type { Desktop } from "../tools/desktop/desktop.ts";
-import type { Mail } from "../tools/mail/mail.ts";
 import { BROWSER_VERBS } from "./browser.ts";
 import { runnerFor } from "./callers.ts";
 import { DESKTOP_VERBS } from "./desktop.ts";
 import { agentName } from "./inputs.ts";
 import { MAIL_VERBS } from "./mail.ts";
-import { type Part, verb } from "./verb.ts";
-
-/** Each of these loads its group's code at the first call, and refuses while the group is off. */
-export interface Hands extends Part {
-  desktop(): Promise<Desktop>;
-  browser(): Promise<Browser>;
-  mail(): Promise<Mail>;
-}
+import { verb } from "./verb.ts";
 
 const screen = verb({
   summary: "Take one picture of the desktop, or of an agent's current tab. It starts neither.",

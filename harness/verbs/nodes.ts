@@ -1,19 +1,10 @@
 import * as z from "zod";
 import { RelayError } from "../lib/errors.ts";
-import type { Card } from "../nodes/directory.ts";
 import { splitName } from "../nodes/subjects.ts";
 import type { Runner } from "../relay/runner.ts";
 import { runnerFor } from "./callers.ts";
-import type { AgentStatus } from "./status.ts";
-import type { Verb } from "./verb.ts";
-import { type Call, type Context, type Part, verb } from "./verb.ts";
-
-/** This node's part in a mesh of machines. */
-export interface Nodes extends Part {
-  others(): { node: string; card: Card; at: number; present: boolean }[];
-  call(node: string, name: string, input: unknown): Promise<unknown>;
-  move(runner: Runner, node: string): Promise<string>;
-}
+import type { Nodes } from "./parts.ts";
+import { type Context, type Verb, verb } from "./verb.ts";
 
 export const move = verb({
   summary: "Hand an agent off to another machine, with its letter and its work",
@@ -26,9 +17,9 @@ export const move = verb({
 });
 
 /** The agents of the other nodes. Those of a node that has gone silent count as stopped. */
-export function remoteAgents({ parts }: Context): AgentStatus[] {
+export function remoteAgents<Status extends { name: string }>({ parts }: Pick<Context, "parts">): Status[] {
   return parts.nodes.others().flatMap(({ node, card, present, at }) =>
-    (card.agents as AgentStatus[]).map((agent) => {
+    (card.agents as Status[]).map((agent) => {
       const reason = card.running
         ? `${node} has been silent since ${new Date(at).toISOString()}`
         : `${node} is stopped`;
@@ -39,12 +30,12 @@ export function remoteAgents({ parts }: Context): AgentStatus[] {
 
 /** Carries the verb out on the node of the agent that it names. Undefined if that is this node. */
 export function elsewhere(
-  context: Context,
+  context: Pick<Context, "config" | "parts">,
   name: string,
   { at }: Verb,
   input: Record<string, unknown>,
 ): Promise<unknown> | undefined {
-  if (at === "room") return inRemoteRoom(context, name, input);
+  if (at === "room") return inRemoteRoom(context.parts.nodes, name, input);
   const [agent, named] = splitName(typeof input.agent === "string" ? input.agent : "");
   const node = name === "spawn" ? (input.node as string | undefined) : named;
   if (!node || node === context.config.mesh.node) return undefined;
@@ -54,16 +45,12 @@ export function elsewhere(
   if (name !== "spawn" && at !== "agent") return undefined;
   const own = name === "spawn" ? { ...input, node: undefined } : { ...input, agent };
   return context.parts.nodes.call(node, name, own).then((result) => {
-    const { name: local, state } = (result ?? {}) as Partial<AgentStatus>;
+    const { name: local, state } = (result ?? {}) as { name?: string; state?: string };
     return local && state ? { ...(result as object), name: `${local}@${node}` } : result;
   });
 }
 
-function inRemoteRoom(
-  { parts: { nodes } }: Context,
-  name: string,
-  input: Record<string, unknown>,
-): Promise<unknown> | undefined {
+function inRemoteRoom(nodes: Nodes, name: string, input: Record<string, unknown>): Promise<unknown> | undefined {
   const [, room, node] = /^(.+)@([^@]+)$/.exec(String(input.room)) ?? [];
   if (!node || !nodes.others().some((each) => each.node === node)) return undefined;
   return nodes.call(node, name, { ...input, room }).then((result) => {
@@ -76,7 +63,7 @@ function inRemoteRoom(
 }
 
 /** An agent that is moving, or has moved and still lives there, must not be started here. */
-export function assertHere({ db, peers }: Call, { agent: { name } }: Runner): void {
+export function assertHere({ db, peers }: Pick<Context, "db" | "peers">, { agent: { name } }: Runner): void {
   const there = db.recall<string>(`moved:${name}`);
   if (db.recall(`move:${name}`)) {
     throw new RelayError(`${name} is moving to another node.`, "`relaygent status` shows how far that is.");

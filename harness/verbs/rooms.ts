@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { RelayError } from "../lib/errors.ts";
+import type { RoomState } from "../rooms/rooms.ts";
 import type { Room } from "../rooms/roster.ts";
 import { callingAgent, nameOf } from "./callers.ts";
 import { count, words } from "./inputs.ts";
-import { type Call, type Context, verb } from "./verb.ts";
+import { type Call, verb } from "./verb.ts";
 
 const OWNER = "owner";
 
@@ -20,9 +21,9 @@ export const rooms = verb({
   tool: "deferred",
   run: (call) =>
     call.caller.role === "agent"
-      ? call.rooms.roomsOf(nameOf(call)).map((each) => described(call, each))
+      ? call.rooms.roomsOf(nameOf(call)).map((each) => call.rooms.stateOf(each))
       : [
-          ...call.rooms.list().map((each) => described(call, each)),
+          ...call.rooms.list().map((each) => call.rooms.stateOf(each)),
           ...call.parts.nodes
             .others()
             .flatMap(({ node, card }) => card.rooms.map((each) => ({ ...each, name: `${each.name}@${node}` }))),
@@ -48,7 +49,7 @@ export const room = verb({
     const found = roomFor(call, input.room, input.join);
     const until = call.rooms.transcript.find(input.before ?? 0);
     return {
-      ...described(call, found),
+      ...call.rooms.stateOf(found),
       lines: call.rooms.transcript.between(found.key, undefined, until && [until.at, until.id], input.limit, "last"),
     };
   },
@@ -119,19 +120,6 @@ export const irc = verb({
   run: ({ parts }) => parts.irc.access(),
 });
 
-export interface IrcAccess {
-  host: string;
-  port: number;
-  tls: boolean;
-  password: string;
-}
-
-export interface RoomState extends Pick<Room, "name" | "topic"> {
-  agents: { agent: string; muted: boolean; answering: boolean }[];
-  /** Turns that wait for the owner to continue. */
-  held: number;
-}
-
 function seatVerb(
   summary: string,
   act: (call: Call, within: Room, agent: string) => unknown,
@@ -163,15 +151,5 @@ function roomFor(call: Call, given: string, mayCreate = false): Room {
 
 function changed(call: Call, what: Room): RoomState {
   call.changes.emit("other");
-  return described(call, what);
-}
-
-export function described({ rooms: all }: Context, { key, name, topic: text }: Room): RoomState {
-  const turns = all.turns.of(key);
-  const agents = all.seats(key).map(({ agent, muted }) => ({
-    agent,
-    muted: !!muted,
-    answering: turns.some((turn) => turn.agent === agent && turn.message),
-  }));
-  return { name, topic: text, agents, held: all.turns.held(key) };
+  return call.rooms.stateOf(what);
 }

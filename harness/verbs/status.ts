@@ -85,7 +85,7 @@ function statusOf(context: Call, everywhere: boolean): Status {
     project: context.cwd,
     agents: [
       ...visibleRunners(context).map((runner) => agentStatusOf(context, runner)),
-      ...(others.length ? remoteAgents(context) : []),
+      ...(others.length ? remoteAgents<AgentStatus>(context) : []),
     ],
     alerts: [...context.alerts.open(), ...unmirrored.filter(({ key }) => !context.alerts.isOpen(key))],
     parts: Object.values(context.parts).flatMap((part) => part.health()),

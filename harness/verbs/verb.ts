@@ -1,6 +1,5 @@
 import * as z from "zod";
 import type { Config } from "../config/schema.ts";
-import type { Finding } from "../engines/engine.ts";
 import type { Fleet } from "../fleet/fleet.ts";
 import type { HomeServices } from "../fleet/services.ts";
 import type { Watches } from "../github/watches.ts";
@@ -12,22 +11,9 @@ import type { Router } from "../peers/routing/router.ts";
 import type { Runner } from "../relay/runner.ts";
 import type { Live } from "../relay/session/live.ts";
 import type { Rooms } from "../rooms/rooms.ts";
+import type { Hands } from "../tools/hands.ts";
 import type { Chat } from "./chat.ts";
-import type { Hands } from "./hands.ts";
-import type { Nodes } from "./nodes.ts";
-import type { IrcAccess } from "./rooms.ts";
-
-/** An optional part of the daemon. It loads its code only when the settings ask for it, and its failure stays its own. */
-export interface Part {
-  /** Starts, changes or stops to match the settings. Called at the daemon's start and after each change, one at a time. */
-  sync(): Promise<void>;
-  /** The relay is being stopped. A daemon that is killed or restarted calls nothing. */
-  stop(): Promise<void>;
-  /** Its lines in `status` and `doctor`; none while it is off. */
-  health(): Finding[];
-  /** Its lines in an agent's packet. */
-  agenda?(agent: string): string[];
-}
+import type { IrcAccess, Nodes, Part } from "./parts.ts";
 
 /** All the parts of one home. */
 export interface Context extends HomeServices {

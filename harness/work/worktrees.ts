@@ -26,7 +26,7 @@ const REBUILT = /(^|\/)(node_modules|__pycache__|\.?venv|target|dist|build|cover
 
 /** Branches from the commit that `member.cwd` is at, or from what the agent has brought. Returns the same folder within the new worktree. */
 export async function addWorktree(
-  { db, home }: Services,
+  { db, home }: Pick<Services, "db" | "home">,
   { id, name, cwd }: Member,
   brought?: { checkpoint: string; folder: string },
 ): Promise<Worktree & { cwd: string }> {
@@ -75,13 +75,13 @@ export async function addWorktree(
 }
 
 /** Takes back the worktree of an agent that never ran. */
-export async function discardWorktree(services: Services, member: Member): Promise<void> {
+export async function discardWorktree(services: Pick<Services, "db" | "home">, member: Member): Promise<void> {
   const made = services.db.get<Worktree>("SELECT * FROM worktrees WHERE member = ?", member.id);
   if (made) await remove(services, made, ["--force", "--force"]);
 }
 
 /** Removes each worktree that no agent uses and that holds nothing which exists only there. */
-export async function prune(services: Services, living: Member[]): Promise<Pruned> {
+export async function prune(services: Pick<Services, "db" | "home">, living: Member[]): Promise<Pruned> {
   const pruned: Pruned = { removed: [], kept: [] };
   for (const worktree of services.db.all<Worktree>("SELECT * FROM worktrees ORDER BY member")) {
     const user = living.find(({ id, cwd }) => id === worktree.member || isInside(worktree.path, cwd));
@@ -118,7 +118,11 @@ async function valuables({ path, repository, branch }: Worktree): Promise<string
     .join(", ");
 }
 
-async function remove({ db }: Services, { path, repository, branch }: Worktree, flags: string[]): Promise<void> {
+async function remove(
+  { db }: Pick<Services, "db" | "home">,
+  { path, repository, branch }: Worktree,
+  flags: string[],
+): Promise<void> {
   const isKnown = (await git(repository, ["worktree", "list", "--porcelain"])).split("\n").includes(`worktree ${path}`);
   if (isKnown) await git(repository, ["worktree", "remove", ...flags, path]);
   if (await git(repository, ["for-each-ref", `refs/heads/${branch}`])) await git(repository, ["branch", "-D", branch]);

@@ -110,10 +110,14 @@ test("an agent spawns only where it may, with no more than it has, within count 
   const plan =
     (parent, request, spawn = {}) =>
     () =>
-      planSpawn(home, { ...home.config, spawn: { ...home.config.spawn, ...spawn } }, home.runners.get(parent), {
-        prompt: "Go.",
-        ...request,
-      });
+      planSpawn(
+        { ...home, config: { ...home.config, spawn: { ...home.config.spawn, ...spawn } } },
+        home.runners.get(parent),
+        {
+          prompt: "Go.",
+          ...request,
+        },
+      );
   symlinkSync(secret, join(home.cwd, "link"));
   mkdirSync(`${allowed}/sub`);
   expect(plan("main", { cwd: "link" })).toThrow(`may not spawn in ${secret}`);

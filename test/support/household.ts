@@ -1,4 +1,5 @@
 import { stringify } from "yaml";
+import { memberRunner } from "../../harness/daemon/members.ts";
 import { Fleet } from "../../harness/fleet/fleet.ts";
 import { addMember } from "../../harness/fleet/members.ts";
 import { planSpawn } from "../../harness/fleet/plan.ts";
@@ -9,10 +10,10 @@ import { openHome } from "./setup.ts";
 export function openHousehold(agents: Record<string, object>, config = {}) {
   const home = openHome({ "config.yaml": stringify({ irc: { port: 0 }, ...config }) });
   for (const [name, request] of Object.entries(agents)) {
-    const plan = planSpawn(home, home.config, undefined, { name, prompt: `Be ${name}.`, ...request });
+    const plan = planSpawn(home, undefined, { name, prompt: `Be ${name}.`, ...request });
     addMember(home.db, { ...plan, ready: true }, undefined);
   }
-  home.fleet = new Fleet(home);
+  home.fleet = new Fleet(home, (member) => memberRunner(home, member));
   const notices: string[] = [];
   home.changes.on("notice", (agent, text) => notices.push(`${agent}: ${text}`));
   const as = (agent: string, verb: string, input = {}): Promise<any> => {

@@ -1,6 +1,7 @@
 import { formatTime } from "../../lib/units.ts";
+import type { RoomState } from "../../rooms/rooms.ts";
 import type { ResultOf } from "../../verbs/index.ts";
-import type { IrcAccess, RoomState } from "../../verbs/rooms.ts";
+import type { IrcAccess } from "../../verbs/parts.ts";
 import { type Kit, textOf, wholeNumber } from "../kit.ts";
 import { indent, paint, table } from "../output.ts";
 

@@ -18,17 +18,19 @@ export interface Ask {
   key?: string;
 }
 
+type RouterServices = Pick<HomeServices, "db" | "config" | "secrets" | "report">;
+
 /** Finds the recipient of an ask. One that is named gets it, or nobody does. */
 export class Router {
-  readonly #services: HomeServices;
+  readonly #services: RouterServices;
   readonly #peers: Peers;
   readonly #exchange: Exchange;
   readonly #arms = new Arms();
   #asks = 0;
   #shadows = 0;
 
-  constructor(home: HomeServices, peers: Peers, exchange: Exchange) {
-    this.#services = home;
+  constructor(services: RouterServices, peers: Peers, exchange: Exchange) {
+    this.#services = services;
     this.#peers = peers;
     this.#exchange = exchange;
   }

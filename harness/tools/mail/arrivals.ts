@@ -12,13 +12,15 @@ const RETRY = { firstMs: 500, mostMs: 300_000 };
 /** A connection that drops and comes back is no news. */
 const ALERT_AFTER_MS = 120_000;
 
+type ArrivalServices = Pick<MailServices, "db" | "config" | "inbox" | "alerts" | "secrets">;
+
 /** Watches the inbox, and wakes `main` for mail from allowed senders. */
 export class Arrivals {
   /** Why it is not watching, if it is not. */
   problem: string | undefined = "Connecting.";
-  readonly #services: MailServices;
+  readonly #services: ArrivalServices;
 
-  constructor(services: MailServices) {
+  constructor(services: ArrivalServices) {
     this.#services = services;
   }
 

@@ -14,6 +14,8 @@ const MAX_SHOWN_CHARS = 20_000;
 const MAY_HAVE_GONE = "state IN ('sending', 'sent', 'unsure')";
 const CHECK = "Do not send it again unless you learn that it did not arrive; then give `again`.";
 
+type OutboxServices = Pick<MailServices, "home" | "db" | "config" | "inbox" | "questions" | "secrets">;
+
 interface Row {
   id: number;
   agent: string;
@@ -27,10 +29,10 @@ interface Row {
 
 /** Mail on its way out. Each step is stored before it is taken, so that no restart sends one twice or drops one unsaid. */
 export class Outbox {
-  readonly #services: MailServices;
+  readonly #services: OutboxServices;
   readonly #mailbox: Mailbox;
 
-  constructor(services: MailServices, mailbox: Mailbox) {
+  constructor(services: OutboxServices, mailbox: Mailbox) {
     this.#services = services;
     this.#mailbox = mailbox;
   }
@@ -129,14 +131,14 @@ export class Outbox {
 }
 
 /** For a new daemon: tells of the sends that the last one was in the middle of. */
-export function reportInterrupted(services: MailServices): void {
+export function reportInterrupted(services: OutboxServices): void {
   for (const row of services.db.all<Row>("SELECT * FROM mail_out WHERE state = 'sending'")) {
     conclude(services, row, "unsure", `It may have gone out: the relay ended while sending it. ${CHECK}`);
   }
 }
 
 /** For when mail is turned off, so that the owner is not asked for what would not happen. */
-export function withdrawHeld(services: MailServices): void {
+export function withdrawHeld(services: OutboxServices): void {
   const { db, questions } = services;
   for (const row of db.all<Row>("SELECT * FROM mail_out WHERE state = 'held'")) {
     if (!questions.find(row.question as number).outcome) questions.close(row.question as number, "withdrawn");
@@ -145,7 +147,7 @@ export function withdrawHeld(services: MailServices): void {
 }
 
 /** Stores an outcome that no call waits for, and tells the agent. */
-function conclude(services: MailServices, row: Row, state: Row["state"], text: string): void {
+function conclude(services: OutboxServices, row: Row, state: Row["state"], text: string): void {
   const { db, inbox } = services;
   const to = (JSON.parse(row.recipients) as string[]).join(", ");
   db.durably(() => {
@@ -157,7 +159,7 @@ function conclude(services: MailServices, row: Row, state: Row["state"], text: s
   rmSync(fileOf(services, row), { force: true });
 }
 
-function fileOf({ home }: MailServices, { id }: Row): string {
+function fileOf({ home }: OutboxServices, { id }: Row): string {
   return join(home.outbox, `${id}.eml`);
 }
 

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { RoomState } from "../../../verbs/rooms.ts";
+import type { RoomState } from "../../../rooms/rooms.ts";
 import { call } from "../api.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";
 import { Act, Ago, Card, Empty, Form, Problem } from "../parts/basics.tsx";

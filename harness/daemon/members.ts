@@ -1,0 +1,26 @@
+import type { Config } from "../config/schema.ts";
+import type { Member } from "../fleet/members.ts";
+import { Runner } from "../relay/runner.ts";
+import type { Services } from "../relay/services.ts";
+import { Checkpoints } from "../work/checkpoints.ts";
+
+/** A spawned agent has its own folder, and the settings with its own engine, model and variables. */
+export function memberRunner(home: Services, member: Member): Runner {
+  let last: { base: Config; own: Config } | undefined;
+  const config = (): Config => {
+    const base = home.config;
+    if (last?.base !== base) {
+      const agent = { ...base.agent, engine: member.engine, model: member.model ?? undefined };
+      const spawn = { ...base.spawn, env: { ...base.spawn.env, ...member.env } };
+      last = { base, own: { ...base, agent, spawn, relay: { ...base.relay, done_when: undefined } } };
+    }
+    return last.own;
+  };
+  const services = Object.create(home, {
+    cwd: { value: member.cwd },
+    assignment: { value: member },
+    checkpoints: { value: new Checkpoints(home.db, member.cwd, home.home.run) },
+    config: { get: config },
+  }) as Services;
+  return new Runner(services, member.name);
+}
