@@ -1,8 +1,7 @@
-import { execa } from "execa";
 import type { Config } from "../config/schema.ts";
 import type { Finding } from "../engines/engine.ts";
 import { manifestOf } from "../home/install.ts";
-import { publicEnvironment } from "../lib/environment.ts";
+import { runCommand } from "../lib/command.ts";
 import { oneLine } from "../lib/text.ts";
 import type { Part } from "../verbs/parts.ts";
 import type { Context } from "../verbs/verb.ts";
@@ -13,28 +12,13 @@ const DAY_MS = 86_400_000;
 export async function checkRelease(root: string, { updates }: Config): Promise<Finding[]> {
   if (!updates.check_enabled) return [];
   const own = manifestOf(root).version;
-  const options = {
-    cwd: root,
-    env: publicEnvironment(),
-    extendEnv: false,
-    timeout: 30_000,
-    reject: false,
-    stdin: "ignore",
-  } as const;
-  const { stdout, stderr, shortMessage } = await execa(
-    "npm",
-    ["view", "--ignore-scripts", "--fetch-retries=0", "--", updates.source, "version"],
-    options,
-  );
-  const newest = /^\d+\.\d+\.\d+\S*$/.exec(stdout.trim())?.[0];
+  const view = ["npm", "view", "--ignore-scripts", "--fetch-retries=0", "--", updates.source, "version"];
+  const { output, timedOut } = await runCommand(view, { cwd: root, timeoutMs: 30_000 });
+  const newest = /^\d+\.\d+\.\d+\S*$/m.exec(output)?.[0];
   if (!newest) {
-    return [
-      {
-        name: "Release",
-        level: "warn",
-        text: `npm found no release at ${updates.source}: ${oneLine(stderr || (shortMessage ?? ""), 120)} Check updates.source.`,
-      },
-    ];
+    const cause = timedOut ? "it timed out." : oneLine(output, 120);
+    const text = `npm found no release at ${updates.source}: ${cause} Check updates.source.`;
+    return [{ name: "Release", level: "warn", text }];
   }
   const isNewer = !newest.includes("-") && newest.localeCompare(own, "en", { numeric: true }) > 0;
   const advice = `${newest} is out at ${updates.source}; this is ${own}. Install it as you did this one, then \`relaygent restart\`.`;

@@ -12,6 +12,7 @@ import { originOf } from "../relay/session/live.ts";
 import { groupOf } from "../relay/session/sessions.ts";
 import { standingOf } from "../relay/state.ts";
 import { addWorktree, discardWorktree, type Pruned, prune } from "../work/worktrees.ts";
+import type { Inheritance } from "./inheritance.ts";
 import { addMember, deleteMember, livingMembers, type Member, memberOf, memberWithKey, saveMember } from "./members.ts";
 import { type PlanServices, planSpawn, type SpawnRequest } from "./plan.ts";
 import type { HomeServices } from "./services.ts";
@@ -19,15 +20,6 @@ import { type SupervisionServices, supervise, tellOfEnd } from "./supervision.ts
 
 /** A spawn that is neither running nor blocked after this long is returned as it is. */
 const START_MS = 30_000;
-
-/** What an agent brings from another node. `checkpoint` is a commit of its files, on top of the commit that it was at. */
-export interface Inheritance {
-  letter: string;
-  workingState: string;
-  checkpoint: string;
-  /** Where it worked within the repository. */
-  folder: string;
-}
 
 export type SpawnOrder = SpawnRequest & { key?: string; worktree?: boolean; inheritance?: Inheritance };
 

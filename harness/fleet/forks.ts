@@ -29,12 +29,8 @@ export function forkSource(home: ForkServices, parent: Runner | undefined, given
         "`/status` in that conversation shows its id.",
       );
     }
-    return {
-      fork: { conversation: given, transcript: found.transcript, adopted: true },
-      cwd: found.cwd,
-      engine,
-      model: null,
-    };
+    const { transcript, cwd } = found;
+    return { fork: { conversation: given, transcript, adopted: true }, cwd, engine, model: null };
   }
   const { db, runners } = home;
   const earlier = given.toLowerCase() === "predecessor";
@@ -60,10 +56,6 @@ export function forkSource(home: ForkServices, parent: Runner | undefined, given
   const { agent } = home.config;
   const model = runners.get(name)?.agent.model ?? (member ? member.model : agent.model) ?? null;
   const cwd = member && existsSync(member.cwd) ? member.cwd : home.cwd;
-  return {
-    fork: { conversation, transcript, adopted: false },
-    cwd,
-    engine: ranOn ?? member?.engine ?? agent.engine,
-    model,
-  };
+  const fork = { conversation, transcript, adopted: false };
+  return { fork, cwd, engine: ranOn ?? member?.engine ?? agent.engine, model };
 }

@@ -77,17 +77,10 @@ export class GitHub {
     const [, status, head = "", text = ""] = /^HTTP\S* (\d+)(.*?)\n\r?\n(.*)$/s.exec(stdout) ?? [];
     const header = (name: string): string | undefined => new RegExp(`^${name}: (.*)`, "im").exec(head)?.[1];
     if (status === "304" && known) return known.body as Body;
-    if (
-      status === "429" ||
-      (status === "403" &&
-        (header("retry-after") || header("x-ratelimit-remaining") === "0" || /rate limit/i.test(text)))
-    ) {
-      const reset = header("x-ratelimit-remaining") === "0" && Number(header("x-ratelimit-reset")) * 1000;
-      throw new RateLimit(
-        header("retry-after")
-          ? Date.now() + Number(header("retry-after")) * 1000
-          : reset || Date.now() + SECONDARY_LIMIT_MS,
-      );
+    const [retryAfter, isUsedUp] = [header("retry-after"), header("x-ratelimit-remaining") === "0"];
+    if (status === "429" || (status === "403" && (retryAfter || isUsedUp || /rate limit/i.test(text)))) {
+      if (retryAfter) throw new RateLimit(Date.now() + Number(retryAfter) * 1000);
+      throw new RateLimit((isUsedUp && Number(header("x-ratelimit-reset")) * 1000) || Date.now() + SECONDARY_LIMIT_MS);
     }
     if (status !== "200") {
       throw new RelayError(

@@ -81,16 +81,11 @@ export async function readPullRequest(github: GitHub, { repository, number }: Pu
     ...submitted.map((each) => feedback("review", `Review (${each.state?.toLowerCase().replace("_", " ")})`, each)),
     ...onLines.map((each) => feedback("line", `Comment on ${each.path}${each.line ? `:${each.line}` : ""}`, each)),
     ...comments.map((each) => feedback("comment", "Comment", each)),
-    ...checks
-      .filter(({ result }) => FAILED.includes(result))
-      .map(
-        ({ key, name, result, link, detail }): Item => ({
-          key,
-          kind: "failure",
-          text: `The check ${name} ended in ${result} at ${sha.slice(0, 7)}. ${link ?? ""}\n${clip(detail ?? "", QUOTED_CHARS)}`.trim(),
-        }),
-      ),
   ];
+  for (const { key, name, result, link, detail } of checks.filter((each) => FAILED.includes(each.result))) {
+    const heading = `The check ${name} ended in ${result} at ${sha.slice(0, 7)}. ${link ?? ""}`;
+    items.push({ key, kind: "failure", text: `${heading}\n${clip(detail ?? "", QUOTED_CHARS)}`.trim() });
+  }
   const ended = pull.state === "closed" ? (pull.merged ? "merged" : "closed") : undefined;
   return { sha, ended, items, green: checks.length > 0 && checks.every(({ result }) => PASSED.includes(result)) };
 }

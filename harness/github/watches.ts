@@ -1,4 +1,5 @@
 import type { HomeServices } from "../fleet/services.ts";
+import { backoffMs } from "../lib/backoff.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { paragraphs } from "../lib/text.ts";
 import { formatTime, parseDuration } from "../lib/units.ts";
@@ -102,7 +103,7 @@ export class Watches {
       reader.failures = 0;
       alerts.clear(`watch:${id}`);
     } catch (error) {
-      const backoff = Math.min(parseDuration(config.watch.interval) * 2 ** reader.failures++, LONGEST_BACKOFF_MS);
+      const backoff = backoffMs(reader.failures++, parseDuration(config.watch.interval), LONGEST_BACKOFF_MS);
       reader.notBefore = Date.now() + Math.max(backoff, SHORTEST_INTERVAL_MS);
       // The limit is the account's, so it holds for every watch, and for the next daemon.
       if (error instanceof RateLimit) db.remember(`github-limit:${found.host}`, error.until);

@@ -1,33 +1,19 @@
 import * as z from "zod";
 import type { HomeServices } from "../fleet/services.ts";
-import type { Alert } from "../inbox/alerts.ts";
-import type { Question } from "../inbox/questions.ts";
 import type { Peer } from "../peers/peers.ts";
-import type { RoomState } from "../rooms/rooms.ts";
 import { factsUnder } from "../store/facts.ts";
 
 export const CARD_MS = 15_000;
 const SILENT_MS = 3 * CARD_MS;
 
 /** What a node shows of itself to the others. */
-export interface Card {
-  running: boolean;
-  /** The nodes that have the owner's authority on it. */
-  owners: string[];
-  peers: Peer[];
-  agents: { name: string }[];
-  alerts: Pick<Alert, "key" | "text" | "raisedAt">[];
-  questions: Pick<Question, "id" | "agent" | "kind" | "text" | "options">[];
-  rooms: RoomState[];
-  /** The last commit of the shared notes that it has. */
-  notes: string;
-}
-
+export type Card = Omit<z.infer<typeof cardSchema>, "peers" | "agents"> & { peers: Peer[]; agents: { name: string }[] };
 export type KnownNode = { node: string; card: Card; at: number; present: boolean };
 
 const named = z.looseObject({ name: z.string().regex(/^[a-z][a-z\d-]*$/), state: z.string() });
 const cardSchema = z.object({
   running: z.boolean(),
+  /** The nodes that have the owner's authority on it. */
   owners: z.array(z.string()),
   peers: z.array(
     named.extend({ role: z.enum(["agent", "service"]), circle: z.string(), description: z.string(), cwd: z.string() }),
@@ -51,6 +37,7 @@ const cardSchema = z.object({
       held: z.int(),
     }),
   ),
+  /** The last commit of the shared notes that it has. */
   notes: z.string(),
 });
 

@@ -1,14 +1,13 @@
 import * as z from "zod";
 import type { Fleet, SpawnOrder } from "../fleet/fleet.ts";
+import { inheritanceSchema } from "../fleet/inheritance.ts";
 import type { Member } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
 import { type PlanServices, planSpawn } from "../fleet/plan.ts";
 import { RelayError } from "../lib/errors.ts";
 import { importBundle, receivePiece, tipsOf } from "./work-bundle.ts";
 
-const commit = z.string().regex(/^[\da-f]{40,64}$/);
-const piece = z.object({ checkpoint: commit, offset: z.int(), base64: z.string() });
-const inheritance = z.object({ letter: z.string(), workingState: z.string(), checkpoint: commit, folder: z.string() });
+const piece = z.object({ checkpoint: inheritanceSchema.shape.checkpoint, offset: z.int(), base64: z.string() });
 
 export const hostingCall = z.enum(["spawn", "offer", "piece", "arrive"]);
 
@@ -43,7 +42,7 @@ export async function hostAgent(
     return receivePiece(host, checkpoint, offset, base64);
   }
 
-  const request = spawnInput.extend({ inheritance: inheritance.optional() }).parse(input) as SpawnOrder;
+  const request = spawnInput.extend({ inheritance: inheritanceSchema.optional() }).parse(input) as SpawnOrder;
   // Without the owner's authority, a node spawns as an agent of ours would.
   const parent = isOwner ? undefined : host.runners.get("main");
   host.reloadSettings();

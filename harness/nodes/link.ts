@@ -42,14 +42,8 @@ export class Link {
       const replicas = connection.info?.cluster ? 3 : 1;
       const manager = await jetstreamManager(connection, { timeout: REQUEST_MS, checkAPI: false });
       const name = streamOf(node);
-      await manager.streams.info(name).catch(() =>
-        manager.streams.add({
-          name,
-          subjects: [mailSubject(node, "*")],
-          retention: RetentionPolicy.Workqueue,
-          num_replicas: replicas,
-        }),
-      );
+      const stream = { name, subjects: [mailSubject(node, "*")], retention: RetentionPolicy.Workqueue };
+      await manager.streams.info(name).catch(() => manager.streams.add({ ...stream, num_replicas: replicas }));
       const consumer = {
         durable_name: "daemon",
         ack_policy: AckPolicy.Explicit,
@@ -57,11 +51,8 @@ export class Link {
         ack_wait: nanos(ACK_WAIT_MS),
       };
       await manager.consumers.info(name, "daemon").catch(() => manager.consumers.add(name, consumer));
-      const cards = await new Kvm(jetstream(connection, { timeout: REQUEST_MS })).create(BUCKET, {
-        history: 1,
-        replicas,
-      });
-      return new Link(connection, cards, node);
+      const buckets = new Kvm(jetstream(connection, { timeout: REQUEST_MS }));
+      return new Link(connection, await buckets.create(BUCKET, { history: 1, replicas }), node);
     } catch (error) {
       await connection.close();
       throw new RelayError(
@@ -117,11 +108,8 @@ export class Link {
 
   async #consume(receiver: Receiver): Promise<void> {
     const consumer = await this.#stream.consumers.get(streamOf(this.#node), "daemon");
-    for await (const message of await consumer.consume({
-      expires: 4000,
-      idle_heartbeat: 1000,
-      abort_on_missing_resource: true,
-    })) {
+    const options = { expires: 4000, idle_heartbeat: 1000, abort_on_missing_resource: true };
+    for await (const message of await consumer.consume(options)) {
       if (!isRepublished(message)) receiver.mail(senderOf(message.subject), parsed(message.string()));
       message.ack();
     }
@@ -129,11 +117,8 @@ export class Link {
 
   async #watch(receiver: Receiver): Promise<void> {
     for await (const entry of await this.#cards.watch()) {
-      receiver.card(
-        entry.key,
-        entry.operation === "PUT" ? parsed(entry.string()) : undefined,
-        entry.isUpdate ? Date.now() : entry.created.getTime(),
-      );
+      const card = entry.operation === "PUT" ? parsed(entry.string()) : undefined;
+      receiver.card(entry.key, card, entry.isUpdate ? Date.now() : entry.created.getTime());
     }
   }
 

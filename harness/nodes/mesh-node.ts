@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Finding } from "../engines/engine.ts";
 import type { Fleet } from "../fleet/fleet.ts";
+import { backoffMs } from "../lib/backoff.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { plural } from "../lib/text.ts";
 import { listenUntil, within } from "../lib/waiting.ts";
@@ -125,9 +126,7 @@ export class MeshNode {
       if (Date.now() - since > PATIENCE_MS) {
         this.#services.alerts.raise("mesh", `${this.#problem} Local agents go on, and messages for other nodes wait.`);
       }
-      await delay(Math.min(RETRY_MS.first * 2 ** failures, RETRY_MS.longest), undefined, { signal }).catch(
-        () => undefined,
-      );
+      await delay(backoffMs(failures, RETRY_MS.first, RETRY_MS.longest), undefined, { signal }).catch(() => undefined);
     }
   }
 

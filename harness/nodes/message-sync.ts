@@ -3,14 +3,16 @@ import * as z from "zod";
 import { HUMAN } from "../fleet/names.ts";
 import type { HomeServices } from "../fleet/services.ts";
 import type { Message, Post } from "../inbox/message.ts";
+import { backoffMs } from "../lib/backoff.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
+import { head } from "../lib/text.ts";
 import type { Exchange } from "../peers/exchange.ts";
 import { addTrace } from "../peers/trace.ts";
 import type { Link } from "./link.ts";
 import { splitName } from "./subjects.ts";
 
 const BATCH = { items: 500, bytes: 256 << 10 };
-const RETRY_MS = 250;
+const RETRY_MS = { first: 250, longest: 5000 };
 
 /** A message is known by its id and its random seal, since a restored or new database uses its ids again. */
 const itemSchema = z.intersection(
@@ -92,7 +94,7 @@ export class MessageSync {
           if (items.length) await this.link.send(node, `[${items.join()}]`);
           failures = 0;
         } catch {
-          await delay(Math.min(RETRY_MS * ++failures, 5000), undefined, { ref: false });
+          await delay(backoffMs(failures++, RETRY_MS.first, RETRY_MS.longest), undefined, { ref: false });
           continue;
         }
         db.transaction(() => {
@@ -136,7 +138,7 @@ export class MessageSync {
     }
     const { answer, answeredAt, deliveredAt, deliveredTo } = message;
     const [, , theirSeal = "", theirId] = key.split(":");
-    const final = answeredAt ? (answer ?? "").slice(0, maxBytes / 8) : null;
+    const final = answeredAt ? head(answer ?? "", maxBytes / 8) : null;
     return deliveredAt
       ? { kind, seal: theirSeal, id: Number(theirId), generation: deliveredTo, answer: final, withdrawn: !!withdrawn }
       : undefined;

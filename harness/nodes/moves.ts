@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
-import type { Fleet, Inheritance } from "../fleet/fleet.ts";
+import type { Fleet } from "../fleet/fleet.ts";
+import type { Inheritance } from "../fleet/inheritance.ts";
 import { memberOf } from "../fleet/members.ts";
 import type { SpawnRequest } from "../fleet/plan.ts";
 import type { HomeServices } from "../fleet/services.ts";
@@ -128,23 +129,23 @@ export class Moves {
     const { db, inbox, runners, alerts } = this.#services;
     const runner = runners.get(agent);
     const there = `${request.name}@${node}`;
-    for (;;) {
+    const forget = (): void => {
+      db.remember(`move:${agent}`, undefined);
+      alerts.clear(`move:${agent}`);
+    };
+    for (; ; await delay(RETRY_MS, undefined, { ref: false })) {
       try {
         await this.#call(node, "arrive", request);
         break;
       } catch (error) {
         if (error instanceof RelayError && error.kind !== "down") {
           // The other node has said that it started nothing.
-          db.remember(`move:${agent}`, undefined);
-          alerts.clear(`move:${agent}`);
+          forget();
           runner?.dispatch({ type: "resume" });
           throw new RelayError(`${agent} could not move, and goes on here. ${error.message}`);
         }
-        alerts.raise(
-          `move:${agent}`,
-          `${agent} is held until ${node} says whether it has arrived. ${messageOf(error)}`,
-        );
-        await delay(RETRY_MS, undefined, { ref: false });
+        const held = `${agent} is held until ${node} says whether it has arrived.`;
+        alerts.raise(`move:${agent}`, `${held} ${messageOf(error)}`);
       }
     }
     db.durably(() => {
@@ -156,8 +157,7 @@ export class Moves {
       if (agent === "main") db.remember("moved:main", there);
     });
     if (runner && agent !== "main") await this.#fleet.endAgent(runner, `moved to ${there}`);
-    db.remember(`move:${agent}`, undefined);
-    alerts.clear(`move:${agent}`);
+    forget();
     return there;
   }
 

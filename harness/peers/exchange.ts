@@ -16,6 +16,8 @@ type ExchangeServices = Pick<
   "db" | "config" | "inbox" | "questions" | "alerts" | "secrets" | "runners" | "changes" | "report"
 >;
 
+type SendOptions = { ask?: boolean; key?: string };
+
 export interface Sent {
   to: string;
   /** A message's number, or for the owner a question's. Null for a line to the owner. */
@@ -44,12 +46,7 @@ export class Exchange {
     this.#expire();
   }
 
-  send(
-    from: string,
-    { name: to }: Peer,
-    body: string,
-    { ask = false, key }: { ask?: boolean; key?: string } = {},
-  ): Sent {
+  send(from: string, { name: to }: Peer, body: string, { ask = false, key }: SendOptions = {}): Sent {
     const { db, inbox, questions, changes, secrets } = this.#services;
     if (to === HUMAN) {
       if (!ask) changes.emit("notice", from, secrets.mask(`${from} says: ${body}`));
@@ -92,14 +89,8 @@ export class Exchange {
     if (sender !== "peer" || !source || !(this.#isLocal(source) || /^[a-z\d-]+@[a-z\d-]+$/.test(source))) return;
     const text = `In answer to your ${owed ? "ask" : "message"} ${id}, "${oneLine(body, 200)}":\n${answer}`;
     const quiet = this.#limit.count(agent, source);
-    const passed = inbox.post({
-      agent: source,
-      sender: "peer",
-      source: agent,
-      body: text,
-      key: `response:${id}`,
-      quiet,
-    });
+    const key = `response:${id}`;
+    const passed = inbox.post({ agent: source, sender: "peer", source: agent, body: text, key, quiet });
     addTrace(this.#services, id, "passed on", `to ${source} as message ${passed.id}`);
   }
 

@@ -2,7 +2,7 @@ import type { Line } from "./transcript.ts";
 
 const HEADING = /^#+ +(\d{4}-\d\d-\d\dT[\d:.]+Z) +(\S+)(?: +\((owner|notice)\))?\s*$/;
 
-export type SavedLine = Omit<Line, "id" | "room">;
+type SavedLine = Omit<Line, "id" | "room">;
 
 /** The note's path in the knowledge base. A room's name may hold any character, and a file's may not. */
 export function savedPath(key: string): string {

@@ -61,11 +61,13 @@ export class Hands {
     }
     if (!config.browser.enabled) await new Hosted(home, "browser").stop();
     if (!config.desktop.enabled || config.desktop.display === "real") await new Hosted(home, "desktop").stop();
-    if (config.mail.enabled) return void (await this.mail());
-    // What comes while mail is off is not new when it is on again.
-    db.remember(CURSOR, undefined);
-    alerts.clear(MAIL_ALERT);
-    withdrawHeld(this.#services);
+    if (config.mail.enabled) await this.mail();
+    else {
+      // What comes while mail is off is not new when it is on again.
+      db.remember(CURSOR, undefined);
+      alerts.clear(MAIL_ALERT);
+      withdrawHeld(this.#services);
+    }
   }
 
   async stop(): Promise<void> {

@@ -13,3 +13,8 @@ export interface ToolResult {
 export function pictureOf(bytes: Buffer, format: "png" | "jpeg"): Picture {
   return { data: bytes.toString("base64"), mimeType: `image/${format}` };
 }
+
+/** Tells how to get the rest of a long text, if there is any after `next`. */
+export function pagingHint(tool: string, next: number, length: number): string {
+  return next < length ? `\nOf ${length} characters. ${tool} with offset ${next} goes on.` : "";
+}

@@ -2,6 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import type { Config } from "../config/schema.ts";
 import { RelayError } from "../lib/errors.ts";
+import { head } from "../lib/text.ts";
 import type { Screen } from "../tools/desktop/screen.ts";
 import { modifierOf, parseKeys } from "../tools/keys.ts";
 import type { ToolResult } from "../tools/result.ts";
@@ -149,7 +150,7 @@ export const DESKTOP_VERBS = {
     run: (call, { script }) =>
       act(call, { show: "nothing" }, async ({ driver }) => {
         if (!driver.appleScript) throw new RelayError("AppleScript needs macOS.");
-        return (await driver.appleScript(script)).trim().slice(0, 20_000);
+        return head((await driver.appleScript(script)).trim(), 20_000);
       }),
   }),
 };

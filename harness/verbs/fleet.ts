@@ -41,10 +41,8 @@ export const spawn = verb({
       );
     }
     call.reloadSettings();
-    return statusOfMember(
-      call,
-      await call.fleet.spawn(call.caller.role === "agent" ? call.caller.runner : undefined, request),
-    );
+    const parent = call.caller.role === "agent" ? call.caller.runner : undefined;
+    return statusOfMember(call, await call.fleet.spawn(parent, request));
   },
   say: ({ name, state, reason, branch }) =>
     `${name} is ${state}${branch ? ` on the branch ${branch}` : ""}.${reason ? ` ${reason}` : ""}`,
@@ -90,10 +88,8 @@ export const kill = verb({
     if (call.caller.role === "agent" && !descends(memberOf(runner))) {
       throw new RelayError("An agent may end only those that it spawned, and theirs.", "", "forbidden");
     }
-    return statusOfMember(
-      call,
-      await call.fleet.endAgent(runner, `ended by ${call.caller.role === "owner" ? "the owner" : by}`, by),
-    );
+    const outcome = `ended by ${call.caller.role === "owner" ? "the owner" : by}`;
+    return statusOfMember(call, await call.fleet.endAgent(runner, outcome, by));
   },
   say: ({ name, branch }) => `${name} is ended.${branch ? ` Its work stays on the branch ${branch}.` : ""}`,
 });

@@ -14,6 +14,7 @@ const peerName = (): z.ZodString => z.string().max(100);
 const key = (): z.ZodOptional<z.ZodString> =>
   z.string().max(200).optional().describe("A second call with the same key sends nothing");
 
+type Shown = { id: number; from: string; to: string; text: string };
 type Attempt = Sent | { to: string; error: string };
 
 export const peers = verb({
@@ -116,14 +117,7 @@ export const asks = verb({
   for: "both",
   tool: "deferred",
   run: (call) =>
-    openAsksOf(call).map(({ id, source, agent, storedAt, deliveredAt, body }) => ({
-      id,
-      from: source ?? HUMAN,
-      to: agent,
-      storedAt,
-      deliveredAt,
-      text: clip(call.secrets.mask(body), 2000),
-    })),
+    openAsksOf(call).map((each) => ({ ...shown(call, each), storedAt: each.storedAt, deliveredAt: each.deliveredAt })),
   say: (all) =>
     all.map(({ id, from, to, text: asked }) => `${id}: ${from} asks ${to}: ${asked}`).join("\n") || "There are none.",
 });
@@ -136,13 +130,7 @@ export const trace = verb({
     const { message, stages } = traceOf(call, id);
     assertParty(call, [message.agent, message.source]);
     const masked = stages.map((stage) => ({ ...stage, detail: stage.detail && call.secrets.mask(stage.detail) }));
-    return {
-      id,
-      from: message.source ?? message.sender,
-      to: message.agent,
-      text: clip(call.secrets.mask(message.body), 2000),
-      stages: masked,
-    };
+    return { ...shown(call, message), from: message.source ?? message.sender, stages: masked };
   },
 });
 
@@ -156,6 +144,10 @@ export const route = verb({
     decisions: routingDecisions(db, limit),
   }),
 });
+
+function shown({ secrets }: Pick<Call, "secrets">, { id, source, agent, body }: Message): Shown {
+  return { id, from: source ?? HUMAN, to: agent, text: clip(secrets.mask(body), 2000) };
+}
 
 function openAsksOf(call: Call): Message[] {
   return call.inbox.openAsks({ to: callingAgent(call), from: callingAgent(call) });

@@ -1,33 +1,27 @@
 import * as z from "zod";
 import { RelayError } from "../lib/errors.ts";
-import type { RoomState } from "../rooms/rooms.ts";
+import type { RoomState, Rooms } from "../rooms/rooms.ts";
 import type { Room } from "../rooms/roster.ts";
 import { callingAgent, nameOf } from "./callers.ts";
 import { count, words } from "./inputs.ts";
-import { type Call, verb } from "./verb.ts";
+import { type Call, type Verb, verb } from "./verb.ts";
 
 const OWNER = "owner";
 
 const roomName = (): z.ZodDefault<z.ZodString> => z.string().max(100).default("default");
-const seat = (): { room: z.ZodDefault<z.ZodString>; agent: z.ZodString } => ({
-  room: roomName(),
-  agent: z.string().max(100),
-});
 
 export const rooms = verb({
   summary: "List the rooms, with their topics and agents",
   input: {},
   for: "both",
   tool: "deferred",
-  run: (call) =>
-    call.caller.role === "agent"
-      ? call.rooms.roomsOf(nameOf(call)).map((each) => call.rooms.stateOf(each))
-      : [
-          ...call.rooms.list().map((each) => call.rooms.stateOf(each)),
-          ...call.parts.nodes
-            .others()
-            .flatMap(({ node, card }) => card.rooms.map((each) => ({ ...each, name: `${each.name}@${node}` }))),
-        ],
+  run(call) {
+    const stateOf = (each: Room): RoomState => call.rooms.stateOf(each);
+    if (call.caller.role === "agent") return call.rooms.roomsOf(nameOf(call)).map(stateOf);
+    const nodes = call.parts.nodes.others();
+    const remote = nodes.flatMap(({ node, card }) => card.rooms.map((at) => ({ ...at, name: `${at.name}@${node}` })));
+    return [...call.rooms.list().map(stateOf), ...remote];
+  },
   say: (all) =>
     all
       .map(({ name, topic, agents }) => `#${name} (${agents.map(({ agent }) => agent).join(", ")}) ${topic}`)
@@ -87,14 +81,10 @@ export const topic = verb({
   run: (call, input) => changed(call, call.rooms.setTopic(roomFor(call, input.room, true), input.text, OWNER)),
 });
 
-export const invite = seatVerb("Add an agent to a room", (call, into, agent) => call.rooms.invite(into, agent));
-export const kick = seatVerb("Take an agent out of a room", (call, from, agent) => call.rooms.kick(from, agent, OWNER));
-export const mute = seatVerb("Give an agent no turns in a room", (call, within, agent) =>
-  call.rooms.mute(within, agent, true),
-);
-export const unmute = seatVerb("Give a muted agent turns again", (call, within, agent) =>
-  call.rooms.mute(within, agent, false),
-);
+export const invite = seatVerb("Add an agent to a room", (all, at, agent) => all.invite(at, agent));
+export const kick = seatVerb("Take an agent out of a room", (all, at, agent) => all.kick(at, agent, OWNER));
+export const mute = seatVerb("Give an agent no turns in a room", (all, at, agent) => all.mute(at, agent, true));
+export const unmute = seatVerb("Give a muted agent turns again", (all, at, agent) => all.mute(at, agent, false));
 
 export const continueRoom = verb({
   summary: "Renew a room's turn budget",
@@ -120,18 +110,17 @@ export const irc = verb({
   run: ({ parts }) => parts.irc.access(),
 });
 
-function seatVerb(
-  summary: string,
-  act: (call: Call, within: Room, agent: string) => unknown,
-): ReturnType<typeof verb<ReturnType<typeof seat>, RoomState, "owner">> {
+type SeatVerb = Verb<z.ZodObject<{ room: z.ZodDefault<z.ZodString>; agent: z.ZodString }>, RoomState, "owner">;
+
+function seatVerb(summary: string, act: (rooms: Rooms, room: Room, agent: string) => unknown): SeatVerb {
   return verb({
     summary,
-    input: seat(),
+    input: { room: roomName(), agent: z.string().max(100) },
     for: "owner",
     at: "room",
     run(call, input) {
       const found = roomFor(call, input.room);
-      act(call, found, input.agent);
+      act(call.rooms, found, input.agent);
       return changed(call, found);
     },
   });

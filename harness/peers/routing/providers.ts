@@ -20,7 +20,7 @@ export interface Failure {
 }
 
 /** An ask, and the candidates under keys that say nothing about them. */
-export interface Case {
+interface Case {
   ask: string;
   candidates: Record<string, object>;
 }

@@ -15,7 +15,7 @@ import { type Command, type Settings, savedTabs, saveTabs, socketOf } from "./pr
 /** Every command has a shorter limit of its own, so this one means that the process hangs. */
 const HUNG_MS = 150_000;
 
-export interface BrowserOptions {
+interface BrowserOptions {
   root: string;
   home: Home;
   config: Config;
@@ -57,13 +57,10 @@ export class Browser {
   /** For an agent that has ended. */
   async closeTabsOf(agent: string): Promise<void> {
     const { folder } = this.#hosted;
-    if (!savedTabs(folder).some((tab) => tab.agent === agent) || (await this.runIfOpen(agent, { kind: "leave" }))) {
-      return;
-    }
-    saveTabs(
-      folder,
-      savedTabs(folder).filter((tab) => tab.agent !== agent),
-    );
+    if (!savedTabs(folder).some((tab) => tab.agent === agent)) return;
+    if (await this.runIfOpen(agent, { kind: "leave" })) return;
+    const others = savedTabs(folder).filter((tab) => tab.agent !== agent);
+    saveTabs(folder, others);
   }
 
   close(): void {

@@ -89,17 +89,8 @@ export class Accessibility {
     ]);
     const value = await this.#valueOf(node, role, has(EDITABLE)).catch(() => "");
     const states = Object.entries(STATES).flatMap(([name, bit]) => (has(bit) ? name : []));
-    return {
-      depth,
-      role,
-      title,
-      value,
-      x,
-      y,
-      width,
-      height,
-      states: has(SENSITIVE) ? states : [...states, "disabled"],
-    };
+    if (!has(SENSITIVE)) states.push("disabled");
+    return { depth, role, title, value, x, y, width, height, states };
   }
 
   async #valueOf(node: Node, role: string, editable: boolean): Promise<string> {

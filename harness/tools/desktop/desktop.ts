@@ -16,7 +16,7 @@ import { Lease } from "./lease.ts";
 import { Screen } from "./screen.ts";
 import { X11 } from "./x11.ts";
 
-export interface DesktopOptions {
+interface DesktopOptions {
   root: string;
   home: Home;
   config: Config;

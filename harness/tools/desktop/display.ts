@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Program } from "../../tmux/script.ts";
 
 /** The variables that send a program to a display. Undefined removes one. */
-export type DisplayVariables = Record<string, string | undefined>;
+type DisplayVariables = Record<string, string | undefined>;
 
 /**
  * The server says when it listens, and the window manager when it manages. When either ends, all of it does. So it does

@@ -55,15 +55,9 @@ export function likeliest(matches: Placed[], { title = "" }: Wanted): Placed[] {
 export function outline(elements: Placed[], view: View): string {
   const lines = elements.map((element) => {
     const { depth, role, title, value, states } = element;
-
     const { x, y } = toPicture(view, middleOf(element, view.box) ?? element);
-    const parts = [
-      role,
-      title && JSON.stringify(title),
-      value && `= ${JSON.stringify(value)}`,
-      `@${x},${y}`,
-      ...states,
-    ];
+    const texts = [title && JSON.stringify(title), value && `= ${JSON.stringify(value)}`];
+    const parts = [role, ...texts, `@${x},${y}`, ...states];
     return " ".repeat(depth) + parts.filter(Boolean).join(" ");
   });
   return lines.join("\n");

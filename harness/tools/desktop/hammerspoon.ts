@@ -90,12 +90,8 @@ export class Hammerspoon implements Driver {
   }
 
   async launch(app: string, args: string[], cwd: string): ReturnType<Driver["launch"]> {
-    const remedy = "desktop_windows lists the apps.";
-    await run("open", ["-a", app, ...(args.length ? ["--args", ...args] : [])], {
-      env: this.#options.env,
-      cwd,
-      remedy,
-    });
+    const options = { env: this.#options.env, cwd, remedy: "desktop_windows lists the apps." };
+    await run("open", ["-a", app, ...(args.length ? ["--args", ...args] : [])], options);
     return {};
   }
 

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { RelayError } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
 
-export interface RunOptions {
+interface RunOptions {
   env: NodeJS.ProcessEnv;
   cwd: string;
   input?: string;

@@ -15,7 +15,7 @@ const REMEDY = "Check that the display is there: `relaygent enable desktop` trie
 /** Time for an app to read the keys that it was sent, before they change their meaning. */
 const KEYS_READ_MS = 300;
 
-export interface X11Options {
+interface X11Options {
   env: NodeJS.ProcessEnv;
   /** For scratch files. */
   folder: string;

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
+import { backoffMs } from "../../lib/backoff.ts";
 import { messageOf, RelayError } from "../../lib/errors.ts";
 import { head, oneLine, plural } from "../../lib/text.ts";
 import { isListed } from "./addresses.ts";
@@ -43,7 +44,7 @@ export class Arrivals {
         alerts.raise(MAIL_ALERT, `New mail is not noticed. ${this.problem}`);
       }
       // Trying a wrong password often gets an account locked.
-      const pause = refused ? RETRY.mostMs : Math.min(RETRY.mostMs, RETRY.firstMs * 2 ** (failures - 1));
+      const pause = refused ? RETRY.mostMs : backoffMs(failures - 1, RETRY.firstMs, RETRY.mostMs);
       await delay(pause, undefined, { signal }).catch(() => undefined);
     }
   }

@@ -67,15 +67,10 @@ export class Gmail implements Mailbox {
     const ids = (found.messages ?? []).map(({ id }) => id ?? "");
     const mails: Summary[] = [];
     for (let at = 0; at < ids.length; at += AT_ONCE) {
-      for (const { from, to, labels, ...rest } of (
-        await Promise.all(ids.slice(at, at + AT_ONCE).map((id) => this.#headers(id)))
-      ).flat()) {
-        mails.push({
-          ...rest,
-          from: showPeople(from),
-          to: showPeople(to),
-          labels: labels.map((id) => names.get(id) ?? id),
-        });
+      const batch = await Promise.all(ids.slice(at, at + AT_ONCE).map((id) => this.#headers(id)));
+      for (const { from, to, labels, ...rest } of batch.flat()) {
+        const named = labels.map((id) => names.get(id) ?? id);
+        mails.push({ ...rest, from: showPeople(from), to: showPeople(to), labels: named });
       }
     }
     return { mails, total: found.resultSizeEstimate ?? mails.length, next: found.nextPageToken ?? undefined };

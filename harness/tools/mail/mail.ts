@@ -5,6 +5,7 @@ import { placeFor } from "../../home/attachments.ts";
 import { RelayError } from "../../lib/errors.ts";
 import { head, oneLine } from "../../lib/text.ts";
 import { formatTime } from "../../lib/units.ts";
+import { pagingHint } from "../result.ts";
 import { untrusted } from "../untrusted.ts";
 import { Arrivals } from "./arrivals.ts";
 import { openMailbox } from "./backends.ts";
@@ -61,11 +62,8 @@ export class Mail {
   async readMail(id: string, offset: number): Promise<string> {
     const { source, labels } = await this.#mailbox.fetch(id);
     const email = await parseMail(source);
-    const folder = join(
-      this.#services.home.files,
-      "mail",
-      createHash("sha256").update(source).digest("hex").slice(0, 12),
-    );
+    const digest = createHash("sha256").update(source).digest("hex");
+    const folder = join(this.#services.home.files, "mail", digest.slice(0, 12));
     const files: string[] = [];
     for (const [index, { filename, mimeType, content }] of email.attachments.slice(0, MAX_SAVED_FILES).entries()) {
       const [path, bytes] = [placeFor(folder, filename ?? "", String(index + 1)), Buffer.from(content as ArrayBuffer)];
@@ -75,8 +73,7 @@ export class Mail {
     if (email.attachments.length > files.length) files.push(`Only the first ${files.length} attachments were saved.`);
     const text = await textOf(email);
     const shown = head(text.slice(offset), READ_CHARS);
-    const next = offset + shown.length;
-    const more = next < text.length ? `\nOf ${text.length} characters. read_email with offset ${next} goes on.` : "";
+    const more = pagingHint("read_email", offset + shown.length, text.length);
     return untrusted("mail", [headingOf(email), `Labels: ${labels.join(" ")}`, ...files, "", shown].join("\n")) + more;
   }
 

@@ -1,5 +1,5 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { placeFor } from "../../home/attachments.ts";
 import { messageOf, RelayError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text.ts";
@@ -55,7 +55,7 @@ export class Outbox {
       const added = db.get<Row>(sql, agent, ...values, reason ? "held" : "sending", Date.now()) as Row;
       if (!reason) return added;
       // What is approved is what goes out, whatever becomes of the attached files meanwhile.
-      mkdirSync(dirname(fileOf(this.#services, added)), { recursive: true, mode: 0o700 });
+      mkdirSync(this.#services.home.outbox, { recursive: true, mode: 0o700 });
       writeFileSync(fileOf(this.#services, added), mail.source, { mode: 0o600, flush: true });
       const text = `Send mail ${added.id}? ${reason}\n${this.#shown(added, mail)}`;
       const { id } = questions.ask({ agent, kind: "approval", text });
@@ -117,10 +117,8 @@ export class Outbox {
       return { state: "sent", text: `Sent to ${reached.join(", ")}.${but}` };
     } catch (error) {
       if (error instanceof NotSent || !source) return { state: "failed", text: `It was not sent. ${messageOf(error)}` };
-      return {
-        state: "unsure",
-        text: `It may have gone out: the server gave no answer (${oneLine(messageOf(error))}). ${CHECK}`,
-      };
+      const cause = oneLine(messageOf(error));
+      return { state: "unsure", text: `It may have gone out: the server gave no answer (${cause}). ${CHECK}` };
     }
   }
 
