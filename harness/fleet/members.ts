@@ -67,6 +67,11 @@ export function memberOf({ services }: { services: { assignment?: Assignment } }
   return services.assignment as Member | undefined;
 }
 
+/** A name is free again once its agent has ended, and what came before the spawn was another agent's. */
+export function existedAt(runner: Parameters<typeof memberOf>[0] | undefined, time: number): boolean {
+  return !!runner && (memberOf(runner)?.spawnedAt ?? 0) <= time;
+}
+
 function select(db: Database, where: string, ...values: (string | number)[]): Member[] {
   const rows = db.all<{ id: number; member: string }>(`SELECT id, member FROM members WHERE ${where}`, ...values);
   return rows.map(({ id, member }) => ({ ...(JSON.parse(member) as Member), id }));

@@ -1,3 +1,4 @@
+import { existedAt } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
 import type { HomeServices } from "../fleet/services.ts";
 import type { Message } from "../inbox/message.ts";
@@ -74,19 +75,22 @@ export class Exchange {
   }
 
   agenda(agent: string): string[] {
-    const asked = this.#services.inbox.openAsks({ from: agent });
+    const asked = this.#services.inbox
+      .openAsks({ from: agent })
+      .filter(({ storedAt }) => this.#isHere(agent, storedAt));
     return asked.map(({ id, agent: to, body }) => `Your ask ${id} to ${to} is open: ${body}`);
   }
 
   #passAnswer(message: Message): void {
     const { inbox, changes, secrets } = this.#services;
-    const { id, agent, sender, source, owed, body, answer } = message;
+    const { id, agent, sender, source, owed, body, answer, storedAt } = message;
     // The node of the asker passes on the answer to an ask itself, when the receipt comes.
     if (owed && message.key.startsWith("node:")) return;
     if (sender === "owner" && owed) {
       changes.emit("notice", agent, secrets.mask(`${agent} answers ask ${id}: ${answer}`));
     }
-    if (sender !== "peer" || !source || !(this.#isLocal(source) || /^[a-z\d-]+@[a-z\d-]+$/.test(source))) return;
+    if (sender !== "peer" || !source) return;
+    if (!this.#isHere(source, storedAt) && !/^[a-z\d-]+@[a-z\d-]+$/.test(source)) return;
     const text = `In answer to your ${owed ? "ask" : "message"} ${id}, "${oneLine(body, 200)}":\n${answer}`;
     const quiet = this.#limit.count(agent, source);
     const key = `response:${id}`;
@@ -94,12 +98,12 @@ export class Exchange {
     addTrace(this.#services, id, "passed on", `to ${source} as message ${passed.id}`);
   }
 
-  #bounce({ id, key, agent, sender, source, owed, quiet, body, answer, deliveredTo }: Message): void {
+  #bounce({ id, key, agent, sender, source, owed, quiet, body, answer, deliveredTo, storedAt }: Message): void {
     const { inbox, changes } = this.#services;
     if ((!owed && deliveredTo !== null) || key.startsWith("node:")) return;
     const text = `Your ${owed ? "ask" : "message"} ${id} to ${agent} got no answer ${answer}: ${clip(body, 500)}`;
     if (sender === "owner") changes.emit("notice", agent, this.#services.secrets.mask(text));
-    if (sender !== "peer" || !source || !this.#isLocal(source)) return;
+    if (sender !== "peer" || !source || !this.#isHere(source, storedAt)) return;
     inbox.post({ agent: source, sender: "relay", body: text, key: `bounce:${id}`, quiet: !!quiet });
   }
 
@@ -108,10 +112,10 @@ export class Exchange {
     const { inbox, config, report } = this.#services;
     const ttl = parseDuration(config.mesh.queue_ttl);
     try {
-      for (const { id, agent, source, offers, key } of inbox.fromPeersUpTo(Date.now() - ttl)) {
+      for (const { id, agent, source, offers, key, storedAt } of inbox.fromPeersUpTo(Date.now() - ttl)) {
         if (!offers && !/^(member|response):/.test(key)) {
           inbox.withdraw(id, `it expired undelivered after ${config.mesh.queue_ttl}`);
-        } else if (offers && source && this.#isLocal(source) && !inbox.withKey(`overdue:${id}`)) {
+        } else if (offers && source && this.#isHere(source, storedAt) && !inbox.withKey(`overdue:${id}`)) {
           const body = `${agent} has had your ask ${id} for ${config.mesh.queue_ttl} and has not answered. It stays open.`;
           inbox.post({ agent: source, sender: "relay", body, key: `overdue:${id}` });
         }
@@ -148,7 +152,7 @@ export class Exchange {
     });
   }
 
-  #isLocal(name: string): boolean {
-    return this.#services.runners.has(name);
+  #isHere(sender: string, sentAt: number): boolean {
+    return existedAt(this.#services.runners.get(sender), sentAt);
   }
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { existedAt } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
 import type { Message } from "../inbox/message.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
@@ -128,7 +129,7 @@ export const trace = verb({
   for: "both",
   run(call, { id }) {
     const { message, stages } = traceOf(call, id);
-    assertParty(call, [message.agent, message.source]);
+    if (!mayRead(call, message)) throw new RelayError("That message is neither from you nor to you.", "", "forbidden");
     const masked = stages.map((stage) => ({ ...stage, detail: stage.detail && call.secrets.mask(stage.detail) }));
     return { ...shown(call, message), from: message.source ?? message.sender, stages: masked };
   },
@@ -150,12 +151,13 @@ function shown({ secrets }: Pick<Call, "secrets">, { id, source, agent, body }: 
 }
 
 function openAsksOf(call: Call): Message[] {
-  return call.inbox.openAsks({ to: callingAgent(call), from: callingAgent(call) });
+  const agent = callingAgent(call);
+  return call.inbox.openAsks({ to: agent, from: agent }).filter((each) => mayRead(call, each));
 }
 
-function assertParty(call: Call, parties: (string | null)[]): void {
-  if (call.caller.role === "owner" || parties.includes(nameOf(call))) return;
-  throw new RelayError("That message is neither from you nor to you.", "", "forbidden");
+function mayRead({ caller }: Pick<Call, "caller">, { agent, source, storedAt }: Message): boolean {
+  if (caller.role === "owner") return true;
+  return [agent, source].includes(caller.live.agent) && existedAt(caller.runner, storedAt);
 }
 
 async function attemptEach(names: string[], send: (to: string) => Sent | Promise<Sent>): Promise<Attempt[]> {
