@@ -56,6 +56,8 @@ export class Directory {
 
   take(node: string, given: unknown, at: number): Card | undefined {
     const card = cardSchema.safeParse(given).data as Card | undefined;
+    const unreadable = `The node ${node} is left out: this Relaygent cannot read its status. Run the same version on both.`;
+    this.#services.alerts.set(`mesh:card:${node}`, given !== undefined && !card && unreadable);
     const names = (each: Card | undefined): string | undefined =>
       each?.peers.map(({ name, circle }) => `${name} ${circle}`).join();
     if (names(card) !== names(this.#cards.get(node)?.card)) {

@@ -93,6 +93,7 @@ export class MeshNode {
     this.#left.abort();
     this.#parts.peers.remote = () => [];
     this.#services.alerts.clear("mesh");
+    for (const kind of ["unsent", "card"]) this.#services.alerts.setAll(`mesh:${kind}:`, new Map());
     clearTimeout(this.#card.timer);
     const farewell = link?.publishCard(JSON.stringify({ ...this.#cardNow(), running: false }));
     // If it is not heard, the others take this node for silent a little later.

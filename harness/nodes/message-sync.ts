@@ -13,6 +13,9 @@ import { splitName } from "./subjects.ts";
 
 const BATCH = { items: 500, bytes: 256 << 10 };
 const RETRY_MS = { first: 250, longest: 5000 };
+/** A server that restarts is back within these. */
+const QUIET_FAILURES = 6;
+const REMEDY = "Start the relay there once, and check the server's storage.";
 
 /** A message is known by its id and its random seal, since a restored or new database uses its ids again. */
 const itemSchema = z.intersection(
@@ -84,7 +87,7 @@ export class MessageSync {
   }
 
   async #send(node: string): Promise<void> {
-    const { db } = this.#services;
+    const { db, alerts } = this.#services;
     this.#sending.add(node);
     try {
       for (let failures = 0; this.link; ) {
@@ -93,7 +96,10 @@ export class MessageSync {
         try {
           if (items.length) await this.link.send(node, `[${items.join()}]`);
           failures = 0;
-        } catch {
+          alerts.clear(`mesh:unsent:${node}`);
+        } catch (error) {
+          const text = `Messages for ${node} wait, since the mesh's server does not take them (${messageOf(error)}).`;
+          if (failures >= QUIET_FAILURES) alerts.raise(`mesh:unsent:${node}`, `${text} ${REMEDY}`);
           await delay(backoffMs(failures++, RETRY_MS.first, RETRY_MS.longest), undefined, { ref: false });
           continue;
         }
