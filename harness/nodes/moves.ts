@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Fleet } from "../fleet/fleet.ts";
 import type { Inheritance } from "../fleet/inheritance.ts";
@@ -9,6 +8,7 @@ import { messageOf, RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
 import { git } from "../lib/git.ts";
 import { bullets, paragraphs } from "../lib/text.ts";
+import { orAfter, until } from "../lib/waiting.ts";
 import { workingStatePath } from "../memory/letters.ts";
 import { listPins } from "../memory/pins.ts";
 import { findGeneration } from "../relay/record/generations.ts";
@@ -18,6 +18,8 @@ import { factsUnder } from "../store/facts.ts";
 import { bundlePieces, checkpointOf } from "./work-bundle.ts";
 
 const RETRY_MS = 2000;
+/** What a handoff may take beyond its own limits, for a slow step or checkpoint. */
+const HANDOFF_MARGIN_MS = 15 * 60_000;
 
 type RemoteCall = (node: string, name: string, input: unknown) => Promise<unknown>;
 
@@ -119,7 +121,13 @@ export class Moves {
       reason: "owner",
       note: `Your successor goes on at another machine, ${node}, with the project's files as you leave them.`,
     });
-    while (runner.agent.handoff && !runner.agent.stopped) await once(runner, "change");
+    const late = orAfter(
+      new AbortController().signal,
+      runner.policy.letterMs + runner.policy.drainMs + HANDOFF_MARGIN_MS,
+    );
+    await until(runner, "change", late, () => !runner.agent.handoff || runner.agent.stopped || undefined).catch(() => {
+      throw new RelayError(`The handoff of ${name} did not end in time, so it stays.`, "See `relaygent status`.");
+    });
     const letter = runner.agent.generation > generation && findGeneration(this.#services.db, name, generation)?.letter;
     if (letter) return letter;
     throw new RelayError(`The handoff of ${name} was called off, so it stays.`, "`relaygent alerts` says why.");
