@@ -3,7 +3,9 @@ import { findProgram, publicEnvironment } from "../lib/environment.ts";
 import { RelayError } from "../lib/errors.ts";
 import { git } from "../lib/git.ts";
 import { oneLine } from "../lib/text.ts";
+import { within } from "../lib/waiting.ts";
 
+const GH_MS = 60_000;
 const PAGE = 100;
 const MAX_PAGES = 100;
 /** GitHub asks for at least a minute when it names no time. */
@@ -51,8 +53,9 @@ export async function findPullRequest(url: string | undefined, cwd: string): Pro
     return parsePullRequest(stdout);
   }
   const found = parsePullRequest(url);
-  const remotes = (await git(cwd, ["remote", "-v"]).catch(() => "")).toLowerCase().split(/[\s@/:]+/);
-  if (["github.com", process.env.GH_HOST?.toLowerCase(), ...remotes].includes(found.host)) return found;
+  if (["github.com", process.env.GH_HOST?.toLowerCase()].includes(found.host)) return found;
+  const remotes = (await git(cwd, ["remote", "-v"])).toLowerCase().split(/[\s@/:]+/);
+  if (remotes.includes(found.host)) return found;
   throw new RelayError(
     `${found.host} is not a host of this project's remotes.`,
     "Add the remote, or set GH_HOST before `relaygent start`.",
@@ -99,7 +102,8 @@ export class GitHub {
     const items: Item[] = [];
     for (let page = 1; page <= MAX_PAGES; page++) {
       const body = await this.get<Record<string, Item[]> & Item[]>(`${path}?per_page=${PAGE}&page=${page}`);
-      const more = (field ? body[field] : body) ?? [];
+      const more = field ? body[field] : body;
+      if (!Array.isArray(more)) throw new RelayError(`GitHub's answer for ${path} holds no list.`);
       items.push(...more);
       if (more.length < PAGE) return items;
     }
@@ -126,13 +130,9 @@ async function gh(args: string[], cwd: string): Promise<{ stdout: string; stderr
     CLICOLOR_FORCE: "0",
     NO_COLOR: "1",
   };
-  return execa("gh", args, {
-    cwd,
-    env,
-    extendEnv: false,
-    stdin: "ignore",
-    timeout: 60_000,
-    reject: false,
-    stripFinalNewline: false,
-  });
+  const options = { cwd, env, extendEnv: false, stdin: "ignore", timeout: GH_MS, reject: false } as const;
+  // A program that gh has started can hold its pipes open after gh itself is killed.
+  const result = await within(GH_MS, execa("gh", args, { ...options, stripFinalNewline: false }));
+  if (result && !result.timedOut) return result;
+  throw new RelayError(`gh gave no answer within ${GH_MS / 1000} s.`, "Check the network and `gh auth status`.");
 }

@@ -86,7 +86,9 @@ export class Watches {
 
   async #poll(): Promise<void> {
     this.#polling = true;
-    for (const watch of this.list()) if (this.#dueAt(watch) <= Date.now()) await this.#check(watch);
+    for (const watch of this.list()) {
+      if (this.#dueAt(watch) <= Date.now()) await this.#check(watch).catch(this.#services.report);
+    }
     this.#polling = false;
     this.schedule();
   }
