@@ -85,7 +85,7 @@ export class Gmail implements Mailbox {
     return { source: Buffer.from(raw ?? "", "base64url"), labels, thread: threadId ?? undefined };
   }
 
-  async send({ source, thread }: Outgoing): Promise<string[]> {
+  async send({ source, thread }: Outgoing): ReturnType<Mailbox["send"]> {
     // An upload is not repeated with a new token, so a plain request first shows that this one is good.
     await this.#labelNames().catch((error: unknown) => Promise.reject(new NotSent(messageOf(error))));
     const { raw, media } = contentOf(source);
@@ -95,7 +95,7 @@ export class Gmail implements Mailbox {
         (statusOf(error) ?? 500) < 500 || /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/.test(codeOf(error) ?? "");
       throw refused ? new NotSent(failure(error).message) : error;
     });
-    return [];
+    return { refused: [] };
   }
 
   async draft({ source, thread }: Outgoing): Promise<string> {

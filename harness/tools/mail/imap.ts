@@ -68,14 +68,14 @@ export class Imap implements Mailbox {
     return this.#use(async (client) => fetchStored(client, await reach(client, id)));
   }
 
-  async send(mail: Outgoing): Promise<string[]> {
+  async send(mail: Outgoing): ReturnType<Mailbox["send"]> {
     const refused = await submit(this.#settings, mail);
     // The mail has gone, whatever becomes of its copy. Google's servers file one themselves.
-    await this.#use(async (client) => {
+    const unfiled = await this.#use(async (client): Promise<undefined> => {
       if (client.capabilities.has("X-GM-EXT-1")) return;
       await client.append(await findFolder(client, "SENT", { create: true }), mail.source, ["\\Seen"]);
-    }).catch(() => undefined);
-    return refused;
+    }).catch(messageOf);
+    return { refused, unfiled };
   }
 
   draft({ source }: Outgoing): Promise<string> {

@@ -27,6 +27,12 @@ export interface Outgoing {
   thread?: string;
 }
 
+export interface Sent {
+  refused: string[];
+  /** Why the mailbox has no copy of it. */
+  unfiled?: string;
+}
+
 /** Where watching has got to, in the back end's own form. It is kept across restarts. */
 export interface Cursor {
   load<Value>(): Value | undefined;
@@ -48,8 +54,8 @@ export interface Mailbox {
   check(): Promise<void>;
   search(query: string, limit: number, page?: string): Promise<{ mails: Summary[]; total: number; next?: string }>;
   fetch(id: string): Promise<Stored>;
-  /** Returns the recipients that were refused. Throws `NotSent` if nothing went out; after any other error, it may have. */
-  send(mail: Outgoing): Promise<string[]>;
+  /** Throws `NotSent` if nothing went out; after any other error, it may have. */
+  send(mail: Outgoing): Promise<Sent>;
   draft(mail: Outgoing): Promise<string>;
   /** Returns the mail's id from now on. */
   modify(id: string, add: string[], remove: string[]): Promise<string>;

@@ -111,10 +111,11 @@ export class Outbox {
     let source: Buffer | undefined;
     try {
       source = readSource();
-      const refused = await this.#mailbox.send({ source, recipients, thread: row.thread ?? undefined });
+      const { refused, unfiled } = await this.#mailbox.send({ source, recipients, thread: row.thread ?? undefined });
       const reached = recipients.filter((each) => !refused.includes(each));
       const but = refused.length ? ` The server refused ${refused.join(", ")}.` : "";
-      return { state: "sent", text: `Sent to ${reached.join(", ")}.${but}` };
+      const copy = unfiled ? ` Do not send it again, though the Sent folder has no copy: ${unfiled}` : "";
+      return { state: "sent", text: `Sent to ${reached.join(", ")}.${but}${copy}` };
     } catch (error) {
       if (error instanceof NotSent || !source) return { state: "failed", text: `It was not sent. ${messageOf(error)}` };
       const cause = oneLine(messageOf(error));
