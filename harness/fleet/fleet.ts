@@ -45,8 +45,8 @@ export class Fleet {
   async start(): Promise<void> {
     for (const member of livingMembers(this.#services.db)) {
       const runner = this.#services.runners.get(member.name);
-      if (!runner) await this.#undoSpawn(member);
-      else if (member.outcome) await this.endAgent(runner, member.outcome);
+      if (!runner) await this.#undoSpawn(member).catch(this.#services.report);
+      else if (member.outcome) await this.endAgent(runner, member.outcome).catch(this.#services.report);
       else this.#supervise(runner);
     }
   }
