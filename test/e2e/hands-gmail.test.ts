@@ -85,7 +85,7 @@ test("it searches by the page, labels and drafts", async () => {
   expect(first).toMatch(/Second.*Größe.*2 of 3/s);
   expect(front.paths.filter((path) => path.includes("format="))).toHaveLength(2);
   const last = await rig.say("search_emails", { query: "in:inbox from:ada", page: /page "(.*)"/.exec(first)[1] });
-  const [, id] = /^(\w+) \|.*From before/m.exec(last);
+  const [, id] = /^(\S+) \|.*From before/m.exec(last);
   await rig.say("modify_email", { id, add: ["Done", "starred"], remove: ["inbox", "UNREAD"] });
   expect(await rig.say("search_emails", { query: "label:Done" })).toMatch(
     /From before \| (Done STARRED|STARRED Done)\n/,
