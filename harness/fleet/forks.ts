@@ -2,12 +2,14 @@ import { existsSync } from "node:fs";
 import type { EngineName } from "../config/sections/relay.ts";
 import { engineNamed, requireFeature } from "../engines/index.ts";
 import { RelayError } from "../lib/errors.ts";
-import { findGeneration } from "../relay/record/generations.ts";
+import { findGeneration, lastGeneration } from "../relay/record/generations.ts";
 import type { Runner } from "../relay/runner.ts";
-import type { Household } from "./household.ts";
 import { DEFAULT_CIRCLE, type Member, memberNamed, memberOf } from "./members.ts";
+import type { HomeServices } from "./services.ts";
 
 const SESSION_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+
+type ForkServices = Pick<HomeServices, "db" | "runners" | "config" | "cwd">;
 
 interface Source {
   fork: NonNullable<Member["fork"]>;
@@ -16,7 +18,7 @@ interface Source {
   model: string | null;
 }
 
-export function forkSource(home: Household, parent: Runner | undefined, given: string, engine: EngineName): Source {
+export function forkSource(home: ForkServices, parent: Runner | undefined, given: string, engine: EngineName): Source {
   if (SESSION_ID.test(given)) {
     if (parent) throw new RelayError("Only the owner may take over a conversation by its id.", "", "forbidden");
     requireFeature(engineNamed(engine), "adopt");
@@ -27,12 +29,8 @@ export function forkSource(home: Household, parent: Runner | undefined, given: s
         "`/status` in that conversation shows its id.",
       );
     }
-    return {
-      fork: { conversation: given, transcript: found.transcript, adopted: true },
-      cwd: found.cwd,
-      engine,
-      model: null,
-    };
+    const { transcript, cwd } = found;
+    return { fork: { conversation: given, transcript, adopted: true }, cwd, engine, model: null };
   }
   const { db, runners } = home;
   const earlier = given.toLowerCase() === "predecessor";
@@ -47,8 +45,7 @@ export function forkSource(home: Household, parent: Runner | undefined, given: s
       `There is: ${valid.join(", ")}, predecessor, or a session's id.`,
     );
   }
-  const sql = "SELECT max(generation) FROM generations WHERE agent = ? AND (transcript IS NOT NULL OR ?)";
-  const last = db.value<number>(sql, name, Number(earlier)) ?? 0;
+  const last = lastGeneration(db, name, { withTranscript: !earlier });
   const { conversation, transcript, engine: ranOn } = findGeneration(db, name, last - Number(earlier)) ?? {};
   if (!conversation || !transcript || !existsSync(transcript)) {
     throw new RelayError(
@@ -59,10 +56,6 @@ export function forkSource(home: Household, parent: Runner | undefined, given: s
   const { agent } = home.config;
   const model = runners.get(name)?.agent.model ?? (member ? member.model : agent.model) ?? null;
   const cwd = member && existsSync(member.cwd) ? member.cwd : home.cwd;
-  return {
-    fork: { conversation, transcript, adopted: false },
-    cwd,
-    engine: ranOn ?? member?.engine ?? agent.engine,
-    model,
-  };
+  const fork = { conversation, transcript, adopted: false };
+  return { fork, cwd, engine: ranOn ?? member?.engine ?? agent.engine, model };
 }

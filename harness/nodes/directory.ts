@@ -1,34 +1,19 @@
 import * as z from "zod";
-import type { Household } from "../fleet/household.ts";
-import type { Alert } from "../inbox/alerts.ts";
-import type { Question } from "../inbox/questions.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import type { Peer } from "../peers/peers.ts";
+import { factsUnder } from "../store/facts.ts";
 
 export const CARD_MS = 15_000;
 const SILENT_MS = 3 * CARD_MS;
 
 /** What a node shows of itself to the others. */
-export interface Card<Status = { name: string }> {
-  running: boolean;
-  /** The nodes that have the owner's authority on it. */
-  owners: string[];
-  peers: Peer[];
-  agents: Status[];
-  alerts: Pick<Alert, "key" | "text" | "raisedAt">[];
-  questions: Pick<Question, "id" | "agent" | "kind" | "text" | "options">[];
-  rooms: {
-    name: string;
-    topic: string;
-    agents: { agent: string; muted: boolean; answering: boolean }[];
-    held: number;
-  }[];
-  /** The last commit of the shared notes that it has. */
-  notes: string;
-}
+export type Card = Omit<z.infer<typeof cardSchema>, "peers" | "agents"> & { peers: Peer[]; agents: { name: string }[] };
+export type KnownNode = { node: string; card: Card; at: number; present: boolean };
 
 const named = z.looseObject({ name: z.string().regex(/^[a-z][a-z\d-]*$/), state: z.string() });
 const cardSchema = z.object({
   running: z.boolean(),
+  /** The nodes that have the owner's authority on it. */
   owners: z.array(z.string()),
   peers: z.array(
     named.extend({ role: z.enum(["agent", "service"]), circle: z.string(), description: z.string(), cwd: z.string() }),
@@ -52,45 +37,43 @@ const cardSchema = z.object({
       held: z.int(),
     }),
   ),
+  /** The last commit of the shared notes that it has. */
   notes: z.string(),
 });
 
+export type DirectoryServices = Pick<HomeServices, "db" | "config" | "alerts" | "questions" | "changes">;
+
 /** The other nodes as they last showed themselves. It is stored, so a node that is cut off can still address them. */
 export class Directory {
-  readonly #home: Household;
+  readonly #services: DirectoryServices;
   readonly #cards: Map<string, { card: Card; at: number }>;
   #peers: Peer[] | undefined;
 
-  constructor(home: Household) {
-    this.#home = home;
-    const stored = home.db.all<{ key: string; value: string }>("SELECT * FROM facts WHERE key GLOB 'card:*'");
-    this.#cards = new Map(
-      stored.map(({ key, value }) => [key.slice("card:".length), JSON.parse(value) as { card: Card; at: number }]),
-    );
+  constructor(services: DirectoryServices) {
+    this.#services = services;
+    this.#cards = factsUnder(services.db, "card:");
   }
 
   take(node: string, given: unknown, at: number): Card | undefined {
     const card = cardSchema.safeParse(given).data as Card | undefined;
+    const unreadable = `The node ${node} is left out: this Relaygent cannot read its status. Run the same version on both.`;
+    this.#services.alerts.set(`mesh:card:${node}`, given !== undefined && !card && unreadable);
     const names = (each: Card | undefined): string | undefined =>
       each?.peers.map(({ name, circle }) => `${name} ${circle}`).join();
     if (names(card) !== names(this.#cards.get(node)?.card)) {
-      this.#home.db.remember(`card:${node}`, card && { card, at });
+      this.#services.db.remember(`card:${node}`, card && { card, at });
     }
     if (card) this.#cards.set(node, { card, at });
     else this.#cards.delete(node);
     this.#peers = undefined;
-    this.#mirror(node, card?.owners.includes(this.#home.config.mesh.node) ? card : undefined);
-    this.#home.changes.emit("other");
+    this.#mirror(node, card?.owners.includes(this.#services.config.mesh.node) ? card : undefined);
+    this.#services.changes.emit("other");
     return card;
   }
 
-  nodes(): { node: string; card: Card; at: number; present: boolean }[] {
-    return [...this.#cards].map(([node, { card, at }]) => ({
-      node,
-      card,
-      at,
-      present: card.running && Date.now() - at < SILENT_MS,
-    }));
+  nodes(): KnownNode[] {
+    const isPresent = (card: Card, at: number): boolean => card.running && Date.now() - at < SILENT_MS;
+    return [...this.#cards].map(([node, { card, at }]) => ({ node, card, at, present: isPresent(card, at) }));
   }
 
   peers(): Peer[] {
@@ -102,7 +85,7 @@ export class Directory {
 
   /** A node's alerts and questions become ours where its owner is, so that every surface here shows them. */
   #mirror(node: string, card: Card | undefined): void {
-    const { alerts, questions } = this.#home;
+    const { alerts, questions } = this.#services;
     alerts.setAll(`node:${node}:`, new Map(card?.alerts.map(({ key, text }) => [key, `[${node}] ${text}`])));
     const session = `node:${node}`;
     const open = new Map(card?.questions.map((question) => [String(question.id), question]));
@@ -111,13 +94,8 @@ export class Directory {
     }
     for (const [call, { agent, kind, text, options }] of open) {
       const own = `${session}:${call}`;
-      if (
-        !this.#home.db.value(
-          "SELECT 1 FROM questions WHERE session = ? AND text = ? AND outcome IS NOT 'withdrawn'",
-          own,
-          text,
-        )
-      ) {
+      const sql = "SELECT 1 FROM questions WHERE session = ? AND text = ? AND outcome IS NOT 'withdrawn'";
+      if (!this.#services.db.value(sql, own, text)) {
         questions.ask({ agent: `${agent}@${node}`, kind, text, options, session: own, call });
       }
     }

@@ -1,22 +1,32 @@
-import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
-import type { Fleet, Inheritance } from "../fleet/fleet.ts";
-import type { Household } from "../fleet/household.ts";
+import type { Fleet } from "../fleet/fleet.ts";
+import type { Inheritance } from "../fleet/inheritance.ts";
 import { memberOf } from "../fleet/members.ts";
 import type { SpawnRequest } from "../fleet/plan.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
 import { git } from "../lib/git.ts";
 import { bullets, paragraphs } from "../lib/text.ts";
+import { orAfter, until } from "../lib/waiting.ts";
 import { workingStatePath } from "../memory/letters.ts";
 import { listPins } from "../memory/pins.ts";
 import { findGeneration } from "../relay/record/generations.ts";
+import { costSince } from "../relay/record/spending.ts";
 import type { Runner } from "../relay/runner.ts";
-import { checkpointOf, pack } from "./luggage.ts";
+import { factsUnder } from "../store/facts.ts";
+import { bundlePieces, checkpointOf } from "./work-bundle.ts";
 
 const RETRY_MS = 2000;
+/** What a handoff may take beyond its own limits, for a slow step or checkpoint. */
+const HANDOFF_MARGIN_MS = 15 * 60_000;
 
-export type RemoteCall = (node: string, name: string, input: unknown) => Promise<unknown>;
+type RemoteCall = (node: string, name: string, input: unknown) => Promise<unknown>;
+
+export type MoveServices = Pick<
+  HomeServices,
+  "home" | "db" | "inbox" | "intent" | "jobs" | "alerts" | "runners" | "changes"
+>;
 
 /** From the moment that this is stored, the agent does not run here. It is kept until the other node has answered. */
 interface Move {
@@ -27,23 +37,22 @@ interface Move {
 
 /** Hands an agent off to another node. It is ended here before it is started there, so it never runs on both. */
 export class Moves {
-  readonly #home: Household;
-  readonly #fleet: Fleet;
+  readonly #services: MoveServices;
+  readonly #fleet: Pick<Fleet, "endAgent">;
   readonly #call: RemoteCall;
   readonly #underWay = new Set<string>();
 
-  constructor(home: Household, fleet: Fleet, call: RemoteCall) {
-    this.#home = home;
+  constructor(services: MoveServices, fleet: Pick<Fleet, "endAgent">, call: RemoteCall) {
+    this.#services = services;
     this.#fleet = fleet;
     this.#call = call;
   }
 
   /** Completes the moves that a killed daemon had decided. */
   resume(): void {
-    for (const { value } of this.#home.db.all<{ value: string }>("SELECT value FROM facts WHERE key GLOB 'move:*'")) {
-      const move = JSON.parse(value) as Move;
+    for (const move of factsUnder<Move>(this.#services.db, "move:").values()) {
       this.#once(move.agent, () => this.#complete(move)).catch((error: unknown) =>
-        this.#home.changes.emit("notice", move.agent, messageOf(error)),
+        this.#services.changes.emit("notice", move.agent, messageOf(error)),
       );
     }
   }
@@ -62,35 +71,27 @@ export class Moves {
         const letter = await this.#takeLetter(runner, node);
         const { name, tips } = await offer();
         const checkpoint = await checkpointOf(runner.services);
-        for await (const piece of pack(runner.services, checkpoint, tips)) {
+        for await (const piece of bundlePieces(runner.services, checkpoint, tips)) {
           await this.#call(node, "piece", { checkpoint, ...piece });
         }
         const folder = await git(runner.services.cwd, ["rev-parse", "--show-prefix"]);
         if (runner.agent.current || !runner.agent.pause) {
           throw new RelayError(`${runner.agent.name} was resumed meanwhile, so it stays.`);
         }
-        const workingState = readText(workingStatePath(this.#home.home, runner.agent.name)) ?? "";
-        move = {
-          agent: runner.agent.name,
-          node,
-          request: {
-            ...request,
-            name,
-            key: `move:${checkpoint}`,
-            inheritance: { letter, workingState, checkpoint, folder },
-          },
-        };
+        const workingState = readText(workingStatePath(this.#services.home, runner.agent.name)) ?? "";
+        const arrival = { name, key: `move:${checkpoint}`, inheritance: { letter, workingState, checkpoint, folder } };
+        move = { agent: runner.agent.name, node, request: { ...request, ...arrival } };
       } catch (error) {
         if (!wasPaused && runner.agent.pause) runner.dispatch({ type: "resume" });
         throw error;
       }
-      this.#home.db.durably(() => this.#home.db.remember(`move:${move.agent}`, move));
+      this.#services.db.durably(() => this.#services.db.remember(`move:${move.agent}`, move));
       return this.#complete(move);
     });
   }
 
   #requestFor(runner: Runner): SpawnRequest {
-    const { db, intent, jobs } = this.#home;
+    const { db, intent, jobs } = this.#services;
     const member = memberOf(runner);
     const { name } = runner.agent;
     if (jobs.running().some(({ agent }) => agent === name)) {
@@ -98,8 +99,7 @@ export class Moves {
     }
     const pins = listPins(db).map(({ text }) => text);
     const prompt = paragraphs(member?.task ?? intent.text(), pins.length > 0 && `The owner pinned:\n${bullets(pins)}`);
-    const spent =
-      db.value<number>("SELECT total(cost) FROM usage WHERE agent = ? AND at >= ?", name, member?.spawnedAt ?? 0) ?? 0;
+    const spent = costSince(db, member?.spawnedAt ?? 0, name);
     return {
       name,
       prompt,
@@ -121,52 +121,51 @@ export class Moves {
       reason: "owner",
       note: `Your successor goes on at another machine, ${node}, with the project's files as you leave them.`,
     });
-    while (runner.agent.handoff && !runner.agent.stopped) await once(runner, "change");
-    const letter = runner.agent.generation > generation && findGeneration(this.#home.db, name, generation)?.letter;
+    const late = orAfter(
+      new AbortController().signal,
+      runner.policy.letterMs + runner.policy.drainMs + HANDOFF_MARGIN_MS,
+    );
+    await until(runner, "change", late, () => !runner.agent.handoff || runner.agent.stopped || undefined).catch(() => {
+      throw new RelayError(`The handoff of ${name} did not end in time, so it stays.`, "See `relaygent status`.");
+    });
+    const letter = runner.agent.generation > generation && findGeneration(this.#services.db, name, generation)?.letter;
     if (letter) return letter;
     throw new RelayError(`The handoff of ${name} was called off, so it stays.`, "`relaygent alerts` says why.");
   }
 
   async #complete({ agent, node, request }: Move): Promise<string> {
-    const { db, inbox, runners, alerts } = this.#home;
+    const { db, inbox, runners, alerts } = this.#services;
     const runner = runners.get(agent);
     const there = `${request.name}@${node}`;
-    for (;;) {
+    const forget = (): void => {
+      db.remember(`move:${agent}`, undefined);
+      alerts.clear(`move:${agent}`);
+    };
+    for (; ; await delay(RETRY_MS, undefined, { ref: false })) {
       try {
         await this.#call(node, "arrive", request);
         break;
       } catch (error) {
         if (error instanceof RelayError && error.kind !== "down") {
           // The other node has said that it started nothing.
-          db.remember(`move:${agent}`, undefined);
-          alerts.clear(`move:${agent}`);
+          forget();
           runner?.dispatch({ type: "resume" });
           throw new RelayError(`${agent} could not move, and goes on here. ${error.message}`);
         }
-        alerts.raise(
-          `move:${agent}`,
-          `${agent} is held until ${node} says whether it has arrived. ${messageOf(error)}`,
-        );
-        await delay(RETRY_MS, undefined, { ref: false });
+        const held = `${agent} is held until ${node} says whether it has arrived.`;
+        alerts.raise(`move:${agent}`, `${held} ${messageOf(error)}`);
       }
     }
     db.durably(() => {
       for (const { id, sender, source, body, owed } of inbox.waiting(agent, { held: true })) {
-        const passed = inbox.post({
-          agent: there,
-          sender,
-          source: source ?? undefined,
-          body,
-          owed: !!owed,
-          key: `moved:${id}`,
-        });
+        const post = { agent: there, sender, source: source ?? undefined, body, owed: !!owed, key: `moved:${id}` };
+        const passed = inbox.post(post);
         inbox.supersedeOne(id, `it went on to ${there} as message ${passed.id}`);
       }
       if (agent === "main") db.remember("moved:main", there);
     });
-    if (runner && agent !== "main") await this.#fleet.end(runner, `moved to ${there}`);
-    db.remember(`move:${agent}`, undefined);
-    alerts.clear(`move:${agent}`);
+    if (runner && agent !== "main") await this.#fleet.endAgent(runner, `moved to ${there}`);
+    forget();
     return there;
   }
 

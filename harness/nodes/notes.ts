@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Household } from "../fleet/household.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import { messageOf } from "../lib/errors.ts";
 import { oneLine } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
@@ -8,22 +8,24 @@ import { exchangeNotes } from "../memory/shared-notes.ts";
 const SETTLE_MS = 1000;
 const RETRY_MS = 60_000;
 
+export type NoteServices = Pick<HomeServices, "home" | "kb" | "config" | "inbox" | "alerts">;
+
 /** Exchanges notes when ours have changed or another node shows newer ones. One exchange runs at a time. */
 export class NoteSharing {
   /** The last commit of the shared notes that this node has. */
   commit = "";
-  readonly #home: Household;
+  readonly #services: NoteServices;
   readonly #shared: () => void;
   #timer: NodeJS.Timeout | undefined;
   readonly #inTurn = turns();
 
-  constructor(home: Household, shared: () => void) {
-    this.#home = home;
+  constructor(services: NoteServices, shared: () => void) {
+    this.#services = services;
     this.#shared = shared;
   }
 
   soon(ms = SETTLE_MS): void {
-    if (!this.#home.config.memory.remote) return;
+    if (!this.#services.config.memory.remote) return;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => void this.#inTurn(() => this.#exchange()), ms).unref();
   }
@@ -34,7 +36,7 @@ export class NoteSharing {
   }
 
   async #exchange(): Promise<void> {
-    const { kb, home, config, inbox, alerts } = this.#home;
+    const { kb, home, config, inbox, alerts } = this.#services;
     if (!config.memory.remote) return;
     const tell = (path: string): void => {
       const body = `${join(home.kb, path)} was changed here and on another node at once. Both versions are kept, in it or beside it: read it, and join them.`;

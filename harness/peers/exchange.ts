@@ -1,17 +1,23 @@
-import type { Household } from "../fleet/household.ts";
+import { existedAt } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import type { Message } from "../inbox/message.ts";
 import { RelayError } from "../lib/errors.ts";
 import { clip, oneLine } from "../lib/text.ts";
 import { parseDuration } from "../lib/units.ts";
 import type { Runner } from "../relay/runner.ts";
-import { Chatter } from "./chatter.ts";
+import { ExchangeLimit } from "./exchange-limit.ts";
 import type { Peer } from "./peers.ts";
-import { addTrace } from "./trace.ts";
+import { addTrace, hasStage } from "./trace.ts";
 
 const LONGEST_WAIT_MS = 60_000;
-const QUEUED = "messages INDEXED BY messages_queued WHERE sender = 'peer' AND answeredAt IS NULL";
-const OWED = "messages INDEXED BY messages_owed WHERE owed AND answeredAt IS NULL";
+
+type ExchangeServices = Pick<
+  HomeServices,
+  "db" | "config" | "inbox" | "questions" | "alerts" | "secrets" | "runners" | "changes" | "report"
+>;
+
+type SendOptions = { ask?: boolean; key?: string };
 
 export interface Sent {
   to: string;
@@ -23,31 +29,26 @@ export interface Sent {
 
 /** Messages between peers. Each is a row of the recipient's inbox; an ask is one that only an answer closes. */
 export class Exchange {
-  readonly #home: Household;
-  readonly #chatter: Chatter;
+  readonly #services: ExchangeServices;
+  readonly #limit: ExchangeLimit;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(home: Household) {
-    this.#home = home;
-    this.#chatter = new Chatter(home);
-    home.inbox.on("answered", (message) => this.#passAnswer(message));
-    home.inbox.on("withdrawn", (message) => this.#bounce(message));
+  constructor(services: ExchangeServices) {
+    this.#services = services;
+    this.#limit = new ExchangeLimit(services);
+    services.inbox.on("answered", (message) => this.#passAnswer(message));
+    services.inbox.on("withdrawn", (message) => this.#bounce(message));
   }
 
   start(): void {
-    this.#home.runners.forEach((runner) => this.#remindOfAsks(runner));
-    this.#home.changes.on("joined", (runner) => this.#remindOfAsks(runner));
-    this.#home.inbox.on("unread", (agent) => this.#chatter.review(agent));
+    this.#services.runners.forEach((runner) => this.#remindOfAsks(runner));
+    this.#services.changes.on("joined", (runner) => this.#remindOfAsks(runner));
+    this.#services.inbox.on("unread", (agent) => this.#limit.review(agent));
     this.#expire();
   }
 
-  send(
-    from: string,
-    { name: to }: Peer,
-    body: string,
-    { ask = false, key }: { ask?: boolean; key?: string } = {},
-  ): Sent {
-    const { db, inbox, questions, changes, secrets } = this.#home;
+  send(from: string, { name: to }: Peer, body: string, { ask = false, key }: SendOptions = {}): Sent {
+    const { db, inbox, questions, changes, secrets } = this.#services;
     if (to === HUMAN) {
       if (!ask) changes.emit("notice", from, secrets.mask(`${from} says: ${body}`));
       return { to, id: ask ? questions.ask({ agent: from, kind: "question", text: body }).id : null, held: false };
@@ -57,88 +58,69 @@ export class Exchange {
       const known = post.key && inbox.withKey(post.key);
       if (known) return known;
       if (from === HUMAN) return inbox.post({ ...post, sender: "owner" });
-      this.assertRoom(to);
-      return inbox.post({ ...post, sender: "peer", source: from, quiet: this.#chatter.count(from, to) });
+      this.assertQueueSpace(to);
+      return inbox.post({ ...post, sender: "peer", source: from, quiet: this.#limit.count(from, to) });
     });
     if (!this.#timer) this.#expire();
     return { to, id, held: !!quiet };
   }
 
-  assertRoom(agent: string): void {
-    const { db, config } = this.#home;
-    const sql = `SELECT count(*) FROM ${QUEUED} AND agent = ? AND (deliveredAt IS NULL OR owed)`;
-    if ((db.value<number>(sql, agent) ?? 0) < config.mesh.queue_max) return;
+  assertQueueSpace(agent: string): void {
+    const { inbox, config } = this.#services;
+    if (inbox.countFromPeers(agent) < config.mesh.queue_max) return;
     throw new RelayError(
       `${agent} has ${config.mesh.queue_max} messages waiting, which is mesh.queue_max. Yours was not stored.`,
       "Try later, or ask another peer.",
     );
   }
 
-  /** Oldest first. With `party`, those that it asked or was asked. */
-  openAsks(party?: string): Message[] {
-    return this.#home.db.all<Message>(
-      `SELECT * FROM ${OWED} AND (?1 IS NULL OR ?1 IN (source, agent)) ORDER BY id`,
-      party,
-    );
-  }
-
   agenda(agent: string): string[] {
-    const asked = this.#home.db.all<Message>(`SELECT * FROM ${OWED} AND source = ? ORDER BY id`, agent);
+    const asked = this.#services.inbox
+      .openAsks({ from: agent })
+      .filter(({ storedAt }) => this.#isHere(agent, storedAt));
     return asked.map(({ id, agent: to, body }) => `Your ask ${id} to ${to} is open: ${body}`);
   }
 
   #passAnswer(message: Message): void {
-    const { inbox, changes, secrets } = this.#home;
-    const { id, agent, sender, source, owed, body, answer } = message;
+    const { inbox, changes, secrets } = this.#services;
+    const { id, agent, sender, source, owed, body, answer, storedAt } = message;
     // The node of the asker passes on the answer to an ask itself, when the receipt comes.
     if (owed && message.key.startsWith("node:")) return;
     if (sender === "owner" && owed) {
       changes.emit("notice", agent, secrets.mask(`${agent} answers ask ${id}: ${answer}`));
     }
-    if (sender !== "peer" || !source || !(this.#isLocal(source) || /^[a-z\d-]+@[a-z\d-]+$/.test(source))) return;
+    if (sender !== "peer" || !source) return;
+    if (!this.#isHere(source, storedAt) && !/^[a-z\d-]+@[a-z\d-]+$/.test(source)) return;
     const text = `In answer to your ${owed ? "ask" : "message"} ${id}, "${oneLine(body, 200)}":\n${answer}`;
-    const quiet = this.#chatter.count(agent, source);
-    const passed = inbox.post({
-      agent: source,
-      sender: "peer",
-      source: agent,
-      body: text,
-      key: `response:${id}`,
-      quiet,
-    });
-    addTrace(this.#home, id, "passed on", `to ${source} as message ${passed.id}`);
+    const quiet = this.#limit.count(agent, source);
+    const key = `response:${id}`;
+    const passed = inbox.post({ agent: source, sender: "peer", source: agent, body: text, key, quiet });
+    addTrace(this.#services, id, "passed on", `to ${source} as message ${passed.id}`);
   }
 
-  #bounce({ id, key, agent, sender, source, owed, quiet, body, answer, deliveredTo }: Message): void {
-    const { inbox, changes } = this.#home;
+  #bounce({ id, key, agent, sender, source, owed, quiet, body, answer, deliveredTo, storedAt }: Message): void {
+    const { inbox, changes } = this.#services;
     if ((!owed && deliveredTo !== null) || key.startsWith("node:")) return;
     const text = `Your ${owed ? "ask" : "message"} ${id} to ${agent} got no answer ${answer}: ${clip(body, 500)}`;
-    if (sender === "owner") changes.emit("notice", agent, this.#home.secrets.mask(text));
-    if (sender !== "peer" || !source || !this.#isLocal(source)) return;
+    if (sender === "owner") changes.emit("notice", agent, this.#services.secrets.mask(text));
+    if (sender !== "peer" || !source || !this.#isHere(source, storedAt)) return;
     inbox.post({ agent: source, sender: "relay", body: text, key: `bounce:${id}`, quiet: !!quiet });
   }
 
   /** What was never delivered goes back to its sender. An ask that was delivered stays open, and the asker is told so. */
   #expire(): void {
-    const { db, inbox, config, report } = this.#home;
+    const { inbox, config, report } = this.#services;
     const ttl = parseDuration(config.mesh.queue_ttl);
-    const waiting = `${QUEUED} AND (owed OR offers = 0)`;
     try {
-      for (const { id, agent, source, offers, key } of db.all<Message>(
-        `SELECT * FROM ${waiting} AND storedAt <= ?`,
-        Date.now() - ttl,
-      )) {
+      for (const { id, agent, source, offers, key, storedAt } of inbox.fromPeersUpTo(Date.now() - ttl)) {
         if (!offers && !/^(member|response):/.test(key)) {
           inbox.withdraw(id, `it expired undelivered after ${config.mesh.queue_ttl}`);
-        } else if (offers && source && this.#isLocal(source) && !inbox.withKey(`overdue:${id}`)) {
+        } else if (offers && source && this.#isHere(source, storedAt) && !inbox.withKey(`overdue:${id}`)) {
           const body = `${agent} has had your ask ${id} for ${config.mesh.queue_ttl} and has not answered. It stays open.`;
           inbox.post({ agent: source, sender: "relay", body, key: `overdue:${id}` });
         }
       }
-      const next = db.value<number | null>(
-        `SELECT min(storedAt) FROM ${waiting} AND storedAt > ?`,
-        Date.now() - ttl - 1000,
-      );
+      const next = inbox.firstFromPeersAfter(Date.now() - ttl - 1000);
       this.#timer = next
         ? setTimeout(() => this.#expire(), Math.min(Math.max(next + ttl - Date.now(), 200), LONGEST_WAIT_MS)).unref()
         : undefined;
@@ -150,20 +132,18 @@ export class Exchange {
 
   /** An agent that comes to rest with an ask unanswered is reminded once, since the asker would otherwise wait unheard. */
   #remindOfAsks(runner: Runner): void {
-    const { db, inbox } = this.#home;
+    const { db, inbox } = this.#services;
     let seen: number | undefined;
     runner.on("change", () => {
       const { name, rest, current, handoff } = runner.agent;
       if (!rest || rest.since === seen || rest.kind === "person" || handoff || current?.stage !== "idle") return;
       seen = rest.since;
-      const held = db.all<Message>(`SELECT * FROM ${OWED} AND agent = ? AND offeredAt IS NOT NULL`, name);
-      const ids = held
-        .map(({ id }) => id)
-        .filter((id) => !db.value("SELECT 1 FROM traces WHERE message = ? AND stage = 'reminded'", id));
+      const held = inbox.openAsks({ to: name }).filter(({ offeredAt }) => offeredAt !== null);
+      const ids = held.map(({ id }) => id).filter((id) => !hasStage(db, id, "reminded"));
       if (!ids.length) return;
       db.durably(() => {
         for (const id of ids) {
-          addTrace(this.#home, id, "reminded");
+          addTrace(this.#services, id, "reminded");
           inbox.offerAgain(id);
         }
         const body = `You have not answered ask ${ids.join(", ")}. Call \`respond\`, now or when you can; saying that you cannot help is an answer too.`;
@@ -172,7 +152,7 @@ export class Exchange {
     });
   }
 
-  #isLocal(name: string): boolean {
-    return this.#home.runners.has(name);
+  #isHere(sender: string, sentAt: number): boolean {
+    return existedAt(this.#services.runners.get(sender), sentAt);
   }
 }

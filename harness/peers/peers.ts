@@ -1,6 +1,6 @@
-import type { Household } from "../fleet/household.ts";
 import { DEFAULT_CIRCLE, memberOf } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import { RelayError } from "../lib/errors.ts";
 import { oneLine } from "../lib/text.ts";
 import { localName } from "../nodes/subjects.ts";
@@ -26,18 +26,25 @@ export interface Peer {
   openAsks: number;
 }
 
+type PeerServices = Pick<HomeServices, "db" | "config" | "inbox" | "intent" | "secrets" | "runners" | "changes">;
+
 /** Who there is, and who may reach whom. */
 export class Peers {
-  readonly #home: Household;
+  readonly #services: PeerServices;
   /** The agents of other machines, named `name@node`. */
   remote: () => Peer[] = () => [];
 
-  constructor(home: Household) {
-    this.#home = home;
+  constructor(services: PeerServices) {
+    this.#services = services;
   }
 
   local(): Peer[] {
-    return [...this.#home.runners.values()].map((runner) => this.peerOf(runner));
+    return [...this.#services.runners.values()].map((runner) => this.peerOf(runner));
+  }
+
+  /** Those of every node. */
+  agents(): Peer[] {
+    return [...this.local(), ...this.remote()];
   }
 
   /** All that `from` may reach: its circle and the owner. The owner reaches everyone. */
@@ -55,13 +62,13 @@ export class Peers {
       branch: null,
       openAsks: 0,
     };
-    return [...this.local(), ...this.remote(), human].filter((peer) => this.#reaches(from, peer));
+    return [...this.agents(), human].filter((peer) => this.#reaches(from, peer));
   }
 
   /** The peer of exactly this name. Nothing is guessed, since a message must not go to another. */
   resolve(from: string, given: string): Peer {
-    const name = localName(this.#home.config, given.trim().replace(/^@/, ""));
-    const runner = this.#home.runners.get(name);
+    const name = localName(this.#services.config, given.trim().replace(/^@/, ""));
+    const runner = this.#services.runners.get(name);
     const near = runner && this.peerOf(runner);
     if (near && this.#reaches(from, near)) return near;
     const peers = this.reachable(from);
@@ -81,12 +88,12 @@ export class Peers {
   }
 
   describe(runner: Runner, description: string): void {
-    this.#home.db.remember(keyOf(runner), description);
-    this.#home.changes.emit("other");
+    this.#services.db.remember(keyOf(runner), description);
+    this.#services.changes.emit("other");
   }
 
   circleOf(name: string): string {
-    const runner = this.#home.runners.get(name);
+    const runner = this.#services.runners.get(name);
     return (runner && memberOf(runner)?.circle) ?? DEFAULT_CIRCLE;
   }
 
@@ -95,11 +102,9 @@ export class Peers {
   }
 
   peerOf(runner: Runner): Peer {
-    const { db, intent, secrets } = this.#home;
+    const { db, inbox, intent, secrets } = this.#services;
     const { agent, services } = runner;
     const member = memberOf(runner);
-    const sql =
-      "SELECT count(*) FROM messages INDEXED BY messages_owed WHERE owed AND answeredAt IS NULL AND agent = ?";
     return {
       name: agent.name,
       role: member?.service ? "service" : "agent",
@@ -115,7 +120,7 @@ export class Peers {
       fill: percentOf(agent, runner.policy),
       cwd: services.cwd,
       branch: member?.branch ?? null,
-      openAsks: db.value<number>(sql, agent.name) ?? 0,
+      openAsks: inbox.countOpenAsks(agent.name),
     };
   }
 }

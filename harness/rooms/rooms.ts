@@ -1,38 +1,25 @@
 import { EventEmitter } from "node:events";
 import { join } from "node:path";
-import type { Household } from "../fleet/household.ts";
 import { DEFAULT_CIRCLE } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import { RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
 import { fold, oneLine } from "../lib/text.ts";
 import type { Peer, Peers } from "../peers/peers.ts";
+import { type Room, Roster, type Seat } from "./roster.ts";
 import { formatSaved, parseSaved, savedPath } from "./saved.ts";
 import { type Line, partiesOf, privateKey, Transcript } from "./transcript.ts";
-import { Turns } from "./turns.ts";
+import { type TurnServices, Turns } from "./turns.ts";
 
 const MAX_ROOMS = 1000;
 const MAX_TOPIC_CHARS = 390;
 const ROOM_NAME = /^[^\s,\p{Cc}]{1,49}$/u;
 
-export interface Room {
-  /** The name without regard to ASCII case, as IRC compares. */
-  key: string;
-  name: string;
-  createdAt: number;
-  topic: string;
-  topicBy: string | null;
-  topicAt: number | null;
-  turnsUsed: number;
-}
-
-export interface Seat {
-  room: string;
-  agent: string;
-  muted: number;
-  /** The last line that the agent was given, and the generation that got it. */
-  seen: number;
-  seenBy: number | null;
+export interface RoomState extends Pick<Room, "name" | "topic"> {
+  agents: { agent: string; muted: boolean; answering: boolean }[];
+  /** Turns that wait for the owner to continue. */
+  held: number;
 }
 
 /** `via` is the speaker's own to fill, and comes back with the event. */
@@ -47,35 +34,44 @@ interface RoomEvents {
   topic: [room: Room];
 }
 
+type RoomServices = TurnServices & Pick<HomeServices, "home" | "kb" | "secrets">;
+
 /** Rooms that the owner and agents share: each has a roster, a topic and a transcript. */
 export class Rooms extends EventEmitter<RoomEvents> {
   readonly transcript: Transcript;
   readonly turns: Turns;
-  readonly #home: Household;
+  readonly #roster: Roster;
+  readonly #services: RoomServices;
   readonly #peers: Peers;
 
-  constructor(home: Household, peers: Peers) {
+  constructor(services: RoomServices, peers: Peers) {
     super();
-    this.#home = home;
+    this.#services = services;
     this.#peers = peers;
-    this.transcript = new Transcript(home.db);
-    this.turns = new Turns(home, peers, this);
-    home.changes.on("joined", ({ agent }) => {
-      const lobby = this.find("default");
-      if (lobby && this.#regulars().some(({ name }) => name === agent.name)) this.invite(lobby, agent.name);
+    this.transcript = new Transcript(services.db);
+    this.#roster = new Roster(services.db);
+    this.turns = new Turns(services, peers, {
+      roster: this.#roster,
+      transcript: this.transcript,
+      say: (line) => this.say([line]),
+      notify: (room, text) => this.emit("notice", room, text),
     });
-    home.changes.on("left", (agent) => {
+    services.changes.on("joined", ({ agent }) => {
+      const lobby = this.find("default");
+      if (lobby && this.#defaultAgents().some(({ name }) => name === agent.name)) this.invite(lobby, agent.name);
+    });
+    services.changes.on("left", (agent) => {
       for (const room of this.roomsOf(agent)) this.kick(room, agent, agent, "ended");
     });
   }
 
   list(): Room[] {
-    return this.#home.db.all<Room>("SELECT * FROM rooms ORDER BY key");
+    return this.#roster.list();
   }
 
   /** `given` is a name with or without its `#`. */
   find(given: string): Room | undefined {
-    return this.#home.db.get<Room>("SELECT * FROM rooms WHERE key = ?", this.keyOf(given));
+    return this.#roster.find(this.keyOf(given));
   }
 
   keyOf(given: string): string {
@@ -84,7 +80,7 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   /** Makes the room if need be, with every agent that no circle sets apart, and with its saved transcript if it has one. */
   open(given: string): Room {
-    const { db, home, changes } = this.#home;
+    const { db, home, changes } = this.#services;
     const known = this.find(given);
     if (known) return known;
     const name = this.#nameOf(given);
@@ -101,8 +97,8 @@ export class Rooms extends EventEmitter<RoomEvents> {
     const key = fold(name);
     const { topic, lines } = parseSaved(readText(join(home.kb, savedPath(key))) ?? "");
     db.transaction(() => {
-      db.run("INSERT INTO rooms (key, name, createdAt, topic) VALUES (?, ?, ?, ?)", key, name, Date.now(), topic);
-      for (const agent of this.#regulars()) db.run("INSERT INTO seats (room, agent) VALUES (?, ?)", key, agent.name);
+      this.#roster.add(key, name, topic);
+      for (const agent of this.#defaultAgents()) this.#roster.seat(key, agent.name);
       for (const line of lines) this.transcript.add({ ...line, room: key }, Math.min(line.at, Date.now()));
     });
     changes.emit("other");
@@ -110,19 +106,23 @@ export class Rooms extends EventEmitter<RoomEvents> {
   }
 
   seats(room: string): Seat[] {
-    return this.#home.db.all<Seat>("SELECT * FROM seats WHERE room = ? ORDER BY rowid", room);
+    return this.#roster.seats(room);
   }
 
   roomsOf(agent: string): Room[] {
-    return this.#home.db.all<Room>(
-      "SELECT rooms.* FROM rooms JOIN seats ON room = key WHERE agent = ? ORDER BY key",
-      agent,
-    );
+    return this.#roster.roomsOf(agent);
+  }
+
+  stateOf({ key, name, topic }: Room): RoomState {
+    const turns = this.turns.of(key);
+    const answers = (agent: string): boolean => turns.some((turn) => turn.agent === agent && turn.message);
+    const agents = this.seats(key).map(({ agent, muted }) => ({ agent, muted: !!muted, answering: answers(agent) }));
+    return { name, topic, agents, held: this.turns.held(key) };
   }
 
   /** Stores the lines in one transaction, and gives a turn to those that they are for. Returns what the speaker should know. */
   say(sayings: Saying[]): { lines: Line[]; notices: string[] } {
-    const { db, secrets, changes } = this.#home;
+    const { db, secrets, changes } = this.#services;
     const { lines, notices } = db.durably(() => {
       const added = sayings.map((saying) =>
         Object.assign(this.transcript.add({ ...saying, text: secrets.mask(saying.text) }), { via: saying.via }),
@@ -145,15 +145,13 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   invite({ key }: Room, given: string): string {
     const { name } = this.#peers.resolve(HUMAN, given);
-    if (this.#home.db.run("INSERT OR IGNORE INTO seats (room, agent) VALUES (?, ?)", key, name)) {
-      this.emit("seated", key, name);
-    }
+    if (this.#roster.seat(key, name)) this.emit("seated", key, name);
     return name;
   }
 
   kick(room: Room, given: string, by: string, reason = ""): string {
     const { agent } = this.#seatOf(room, given);
-    this.#home.db.run("DELETE FROM seats WHERE room = ? AND agent = ?", room.key, agent);
+    this.#roster.unseat(room.key, agent);
     this.turns.cancel(room.key, agent);
     this.emit("unseated", room.key, agent, by, reason);
     return agent;
@@ -161,28 +159,21 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   mute(room: Room, given: string, muted: boolean): string {
     const { agent } = this.#seatOf(room, given);
-    this.#home.db.run("UPDATE seats SET muted = ? WHERE room = ? AND agent = ?", Number(muted), room.key, agent);
+    this.#roster.mute(room.key, agent, muted);
     if (muted) this.turns.cancel(room.key, agent);
     this.emit("notice", room.key, `${agent} is ${muted ? "muted" : "no longer muted"}.`);
     return agent;
   }
 
   setTopic({ key }: Room, topic: string, by: string): Room {
-    const text = oneLine(this.#home.secrets.mask(topic), MAX_TOPIC_CHARS);
-    const room = this.#home.db.get<Room>(
-      "UPDATE rooms SET topic = ?, topicBy = ?, topicAt = ? WHERE key = ? RETURNING *",
-      text,
-      by,
-      Date.now(),
-      key,
-    ) as Room;
+    const room = this.#roster.setTopic(key, oneLine(this.#services.secrets.mask(topic), MAX_TOPIC_CHARS), by);
     this.emit("topic", room);
     return room;
   }
 
   /** Returns the note's path. */
   async save({ key, name, topic }: Room): Promise<string> {
-    const { home, kb } = this.#home;
+    const { home, kb } = this.#services;
     const file = join(home.kb, savedPath(key));
     writeAtomic(file, formatSaved(name, topic, this.transcript.all(key)));
     await kb.commit(`Save the room #${name}`);
@@ -191,10 +182,10 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   #nameOf(given: string): string {
     const name = given.replace(/^#/, "");
-    return fold(name) === "default" ? this.#home.config.rooms.default : name;
+    return fold(name) === "default" ? this.#services.config.rooms.default : name;
   }
 
-  #regulars(): Peer[] {
+  #defaultAgents(): Peer[] {
     return this.#peers.local().filter(({ role, circle }) => role === "agent" && circle === DEFAULT_CIRCLE);
   }
 

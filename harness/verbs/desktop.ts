@@ -2,9 +2,10 @@ import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import type { Config } from "../config/schema.ts";
 import { RelayError } from "../lib/errors.ts";
+import { head } from "../lib/text.ts";
 import type { Screen } from "../tools/desktop/screen.ts";
 import { modifierOf, parseKeys } from "../tools/keys.ts";
-import type { Sight } from "../tools/sight.ts";
+import type { ToolResult } from "../tools/result.ts";
 import { actorOf, handTool, masked } from "./hand-tool.ts";
 import { words } from "./inputs.ts";
 import { type Call, verb } from "./verb.ts";
@@ -149,12 +150,12 @@ export const DESKTOP_VERBS = {
     run: (call, { script }) =>
       act(call, { show: "nothing" }, async ({ driver }) => {
         if (!driver.appleScript) throw new RelayError("AppleScript needs macOS.");
-        return (await driver.appleScript(script)).trim().slice(0, 20_000);
+        return head((await driver.appleScript(script)).trim(), 20_000);
       }),
   }),
 };
 
-async function look(call: Call, see: (screen: Screen) => Promise<Sight>): Promise<Sight> {
+async function look(call: Call, see: (screen: Screen) => Promise<ToolResult>): Promise<ToolResult> {
   return masked(call, await (await call.parts.hands.desktop()).use(undefined, see));
 }
 
@@ -162,7 +163,7 @@ async function act(
   call: Call,
   input: { show: (typeof SHOWS)[number] },
   work: (screen: Screen) => Promise<string | void>,
-): Promise<Sight> {
+): Promise<ToolResult> {
   const desktop = await call.parts.hands.desktop();
   return desktop.use(actorOf(call).name, async (screen) => {
     // A call that waited its turn may have been given up meanwhile.

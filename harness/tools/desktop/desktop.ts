@@ -8,7 +8,7 @@ import { RelayError } from "../../lib/errors.ts";
 import { turns } from "../../lib/turns.ts";
 import { Hosted } from "../hosted.ts";
 import { requirePrograms } from "../needs.ts";
-import type { Picture } from "../sight.ts";
+import type { Picture } from "../result.ts";
 import { variablesOf, virtualDisplay } from "./display.ts";
 import type { Driver } from "./driver.ts";
 import { Hammerspoon } from "./hammerspoon.ts";
@@ -16,7 +16,7 @@ import { Lease } from "./lease.ts";
 import { Screen } from "./screen.ts";
 import { X11 } from "./x11.ts";
 
-export interface DesktopOptions {
+interface DesktopOptions {
   root: string;
   home: Home;
   config: Config;

@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
+import { backoffMs } from "../../lib/backoff.ts";
 import { messageOf, RelayError } from "../../lib/errors.ts";
 import { head, oneLine, plural } from "../../lib/text.ts";
+import { isListed } from "./addresses.ts";
 import type { Cursor, Mailbox, Stored } from "./mailbox.ts";
 import { authorOf, headerOf, headingOf, isForged, MAILER, parseMail, textOf } from "./parse.ts";
-import { isListed } from "./people.ts";
 import { CURSOR, MAIL_ALERT, type MailServices } from "./services.ts";
 
 const PREVIEW_CHARS = 4000;
@@ -12,13 +13,15 @@ const RETRY = { firstMs: 500, mostMs: 300_000 };
 /** A connection that drops and comes back is no news. */
 const ALERT_AFTER_MS = 120_000;
 
+type ArrivalServices = Pick<MailServices, "db" | "config" | "inbox" | "alerts" | "secrets">;
+
 /** Watches the inbox, and wakes `main` for mail from allowed senders. */
 export class Arrivals {
   /** Why it is not watching, if it is not. */
   problem: string | undefined = "Connecting.";
-  readonly #services: MailServices;
+  readonly #services: ArrivalServices;
 
-  constructor(services: MailServices) {
+  constructor(services: ArrivalServices) {
     this.#services = services;
   }
 
@@ -41,7 +44,7 @@ export class Arrivals {
         alerts.raise(MAIL_ALERT, `New mail is not noticed. ${this.problem}`);
       }
       // Trying a wrong password often gets an account locked.
-      const pause = refused ? RETRY.mostMs : Math.min(RETRY.mostMs, RETRY.firstMs * 2 ** (failures - 1));
+      const pause = refused ? RETRY.mostMs : backoffMs(failures - 1, RETRY.firstMs, RETRY.mostMs);
       await delay(pause, undefined, { signal }).catch(() => undefined);
     }
   }

@@ -67,15 +67,10 @@ export class Gmail implements Mailbox {
     const ids = (found.messages ?? []).map(({ id }) => id ?? "");
     const mails: Summary[] = [];
     for (let at = 0; at < ids.length; at += AT_ONCE) {
-      for (const { from, to, labels, ...rest } of (
-        await Promise.all(ids.slice(at, at + AT_ONCE).map((id) => this.#headers(id)))
-      ).flat()) {
-        mails.push({
-          ...rest,
-          from: showPeople(from),
-          to: showPeople(to),
-          labels: labels.map((id) => names.get(id) ?? id),
-        });
+      const batch = await Promise.all(ids.slice(at, at + AT_ONCE).map((id) => this.#headers(id)));
+      for (const { from, to, labels, ...rest } of batch.flat()) {
+        const named = labels.map((id) => names.get(id) ?? id);
+        mails.push({ ...rest, from: showPeople(from), to: showPeople(to), labels: named });
       }
     }
     return { mails, total: found.resultSizeEstimate ?? mails.length, next: found.nextPageToken ?? undefined };
@@ -90,7 +85,7 @@ export class Gmail implements Mailbox {
     return { source: Buffer.from(raw ?? "", "base64url"), labels, thread: threadId ?? undefined };
   }
 
-  async send({ source, thread }: Outgoing): Promise<string[]> {
+  async send({ source, thread }: Outgoing): ReturnType<Mailbox["send"]> {
     // An upload is not repeated with a new token, so a plain request first shows that this one is good.
     await this.#labelNames().catch((error: unknown) => Promise.reject(new NotSent(messageOf(error))));
     const { raw, media } = contentOf(source);
@@ -100,7 +95,7 @@ export class Gmail implements Mailbox {
         (statusOf(error) ?? 500) < 500 || /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/.test(codeOf(error) ?? "");
       throw refused ? new NotSent(failure(error).message) : error;
     });
-    return [];
+    return { refused: [] };
   }
 
   async draft({ source, thread }: Outgoing): Promise<string> {

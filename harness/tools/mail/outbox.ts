@@ -1,17 +1,20 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { placeFor } from "../../home/attachments.ts";
 import { messageOf, RelayError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text.ts";
 import { formatTime } from "../../lib/units.ts";
+import { isListed } from "./addresses.ts";
 import type { Composed } from "./compose.ts";
 import { type Mailbox, NotSent } from "./mailbox.ts";
-import { isListed } from "./people.ts";
 import type { MailServices } from "./services.ts";
 
 const DAY_MS = 86_400_000;
 const MAX_SHOWN_CHARS = 20_000;
+const MAY_HAVE_GONE = "state IN ('sending', 'sent', 'unsure')";
 const CHECK = "Do not send it again unless you learn that it did not arrive; then give `again`.";
+
+type OutboxServices = Pick<MailServices, "home" | "db" | "config" | "inbox" | "questions" | "secrets">;
 
 interface Row {
   id: number;
@@ -26,10 +29,10 @@ interface Row {
 
 /** Mail on its way out. Each step is stored before it is taken, so that no restart sends one twice or drops one unsaid. */
 export class Outbox {
-  readonly #services: MailServices;
+  readonly #services: OutboxServices;
   readonly #mailbox: Mailbox;
 
-  constructor(services: MailServices, mailbox: Mailbox) {
+  constructor(services: OutboxServices, mailbox: Mailbox) {
     this.#services = services;
     this.#mailbox = mailbox;
   }
@@ -37,11 +40,8 @@ export class Outbox {
   /** Sends the mail, or holds it for the owner, and says which. */
   async submit(agent: string, mail: Composed, again: boolean): Promise<string> {
     const { db, questions } = this.#services;
-    const same = db.get<Row>(
-      "SELECT * FROM mail_out WHERE digest = ? AND (state = 'held' OR at > ? AND state IN ('sending', 'sent', 'unsure')) ORDER BY id DESC",
-      mail.digest,
-      Date.now() - DAY_MS,
-    );
+    const recent = `SELECT * FROM mail_out WHERE digest = ? AND (state = 'held' OR at > ? AND ${MAY_HAVE_GONE})`;
+    const same = db.get<Row>(`${recent} ORDER BY id DESC`, mail.digest, Date.now() - DAY_MS);
     if (same?.state === "held") return waits(same);
     if (same?.state === "sending") return "The same mail is being sent just now, so this one was not.";
     if (same && !again) {
@@ -55,7 +55,7 @@ export class Outbox {
       const added = db.get<Row>(sql, agent, ...values, reason ? "held" : "sending", Date.now()) as Row;
       if (!reason) return added;
       // What is approved is what goes out, whatever becomes of the attached files meanwhile.
-      mkdirSync(dirname(fileOf(this.#services, added)), { recursive: true, mode: 0o700 });
+      mkdirSync(this.#services.home.outbox, { recursive: true, mode: 0o700 });
       writeFileSync(fileOf(this.#services, added), mail.source, { mode: 0o600, flush: true });
       const text = `Send mail ${added.id}? ${reason}\n${this.#shown(added, mail)}`;
       const { id } = questions.ask({ agent, kind: "approval", text });
@@ -94,7 +94,7 @@ export class Outbox {
       return "It holds a stored secret.";
     }
     const sql = `SELECT count(*) FROM mail_out, json_each(recipients)
-      WHERE at > ? AND state IN ('sending', 'sent', 'unsure') AND lower(value) = lower(?)`;
+      WHERE at > ? AND ${MAY_HAVE_GONE} AND lower(value) = lower(?)`;
     const flooded = recipients.find((each) => (db.value<number>(sql, Date.now() - DAY_MS, each) ?? 0) >= daily_limit);
     return flooded && `${flooded} has been sent ${daily_limit} mails in 24 hours, which could be a loop.`;
   }
@@ -106,21 +106,20 @@ export class Outbox {
     return `${clip(shown, MAX_SHOWN_CHARS)}\n[All ${shown.length} characters are in ${file}]`;
   }
 
-  async #send(row: Row, read: () => Buffer): Promise<{ state: Row["state"]; text: string }> {
+  async #send(row: Row, readSource: () => Buffer): Promise<{ state: Row["state"]; text: string }> {
     const recipients = JSON.parse(row.recipients) as string[];
     let source: Buffer | undefined;
     try {
-      source = read();
-      const refused = await this.#mailbox.send({ source, recipients, thread: row.thread ?? undefined });
+      source = readSource();
+      const { refused, unfiled } = await this.#mailbox.send({ source, recipients, thread: row.thread ?? undefined });
       const reached = recipients.filter((each) => !refused.includes(each));
       const but = refused.length ? ` The server refused ${refused.join(", ")}.` : "";
-      return { state: "sent", text: `Sent to ${reached.join(", ")}.${but}` };
+      const copy = unfiled ? ` Do not send it again, though the Sent folder has no copy: ${unfiled}` : "";
+      return { state: "sent", text: `Sent to ${reached.join(", ")}.${but}${copy}` };
     } catch (error) {
       if (error instanceof NotSent || !source) return { state: "failed", text: `It was not sent. ${messageOf(error)}` };
-      return {
-        state: "unsure",
-        text: `It may have gone out: the server gave no answer (${oneLine(messageOf(error))}). ${CHECK}`,
-      };
+      const cause = oneLine(messageOf(error));
+      return { state: "unsure", text: `It may have gone out: the server gave no answer (${cause}). ${CHECK}` };
     }
   }
 
@@ -131,14 +130,14 @@ export class Outbox {
 }
 
 /** For a new daemon: tells of the sends that the last one was in the middle of. */
-export function reportInterrupted(services: MailServices): void {
+export function reportInterrupted(services: OutboxServices): void {
   for (const row of services.db.all<Row>("SELECT * FROM mail_out WHERE state = 'sending'")) {
     conclude(services, row, "unsure", `It may have gone out: the relay ended while sending it. ${CHECK}`);
   }
 }
 
 /** For when mail is turned off, so that the owner is not asked for what would not happen. */
-export function withdrawHeld(services: MailServices): void {
+export function withdrawHeld(services: OutboxServices): void {
   const { db, questions } = services;
   for (const row of db.all<Row>("SELECT * FROM mail_out WHERE state = 'held'")) {
     if (!questions.find(row.question as number).outcome) questions.close(row.question as number, "withdrawn");
@@ -147,7 +146,7 @@ export function withdrawHeld(services: MailServices): void {
 }
 
 /** Stores an outcome that no call waits for, and tells the agent. */
-function conclude(services: MailServices, row: Row, state: Row["state"], text: string): void {
+function conclude(services: OutboxServices, row: Row, state: Row["state"], text: string): void {
   const { db, inbox } = services;
   const to = (JSON.parse(row.recipients) as string[]).join(", ");
   db.durably(() => {
@@ -159,7 +158,7 @@ function conclude(services: MailServices, row: Row, state: Row["state"], text: s
   rmSync(fileOf(services, row), { force: true });
 }
 
-function fileOf({ home }: MailServices, { id }: Row): string {
+function fileOf({ home }: OutboxServices, { id }: Row): string {
   return join(home.outbox, `${id}.eml`);
 }
 

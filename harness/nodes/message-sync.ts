@@ -1,16 +1,21 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
-import type { Household } from "../fleet/household.ts";
 import { HUMAN } from "../fleet/names.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import type { Message, Post } from "../inbox/message.ts";
+import { backoffMs } from "../lib/backoff.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
+import { head } from "../lib/text.ts";
 import type { Exchange } from "../peers/exchange.ts";
 import { addTrace } from "../peers/trace.ts";
 import type { Link } from "./link.ts";
 import { splitName } from "./subjects.ts";
 
 const BATCH = { items: 500, bytes: 256 << 10 };
-const RETRY_MS = 250;
+const RETRY_MS = { first: 250, longest: 5000 };
+/** A server that restarts is back within these. */
+const QUIET_FAILURES = 6;
+const REMEDY = "Start the relay there once, and check the server's storage.";
 
 /** A message is known by its id and its random seal, since a restored or new database uses its ids again. */
 const itemSchema = z.intersection(
@@ -38,28 +43,33 @@ const itemSchema = z.intersection(
 );
 type Item = z.infer<typeof itemSchema>;
 
+export type SyncServices = Pick<
+  HomeServices,
+  "db" | "config" | "inbox" | "alerts" | "secrets" | "runners" | "changes" | "report"
+>;
+
 /** Keeps inboxes in step across nodes: messages go one way, in order, and their receipts come back. */
-export class Courier {
-  readonly #home: Household;
-  readonly #exchange: Exchange;
+export class MessageSync {
+  readonly #services: SyncServices;
+  readonly #exchange: Pick<Exchange, "assertQueueSpace">;
   readonly #sending = new Set<string>();
   link: Link | undefined;
 
-  constructor(home: Household, exchange: Exchange) {
-    this.#home = home;
+  constructor(services: SyncServices, exchange: Pick<Exchange, "assertQueueSpace">) {
+    this.#services = services;
     this.#exchange = exchange;
   }
 
   waiting(): number {
-    return this.#home.db.value<number>("SELECT count(*) FROM node_outbox WHERE kind = 'post'") ?? 0;
+    return this.#services.db.value<number>("SELECT count(*) FROM node_outbox WHERE kind = 'post'") ?? 0;
   }
 
-  /** Sends what waits. Each node has its own line, so that one which is away holds up no other. */
+  /** Sends what waits. Each node has its own queue, so that one which is away holds up no other. */
   flush(): void {
     const next = (after: string): string | null | undefined =>
-      this.#home.db.value("SELECT min(node) FROM node_outbox WHERE node > ?", after);
+      this.#services.db.value("SELECT min(node) FROM node_outbox WHERE node > ?", after);
     for (let node = this.link && next(""); node; node = next(node)) {
-      if (!this.#sending.has(node)) this.#send(node).catch(this.#home.report);
+      if (!this.#sending.has(node)) this.#send(node).catch(this.#services.report);
     }
   }
 
@@ -67,17 +77,17 @@ export class Courier {
   receive(from: string, batch: unknown): void {
     const items = z.array(itemSchema).safeParse(batch);
     if (!items.success) {
-      return void this.#home.alerts.raise(
+      return void this.#services.alerts.raise(
         `mesh:unread:${from}`,
         `The node ${from} sent what this Relaygent cannot read. Run the same version on both.`,
       );
     }
-    this.#home.db.durably(() => items.data.forEach((item) => this.#take(from, item)));
+    this.#services.db.durably(() => items.data.forEach((item) => this.#take(from, item)));
     this.flush();
   }
 
   async #send(node: string): Promise<void> {
-    const { db } = this.#home;
+    const { db, alerts } = this.#services;
     this.#sending.add(node);
     try {
       for (let failures = 0; this.link; ) {
@@ -86,13 +96,16 @@ export class Courier {
         try {
           if (items.length) await this.link.send(node, `[${items.join()}]`);
           failures = 0;
-        } catch {
-          await delay(Math.min(RETRY_MS * ++failures, 5000), undefined, { ref: false });
+          alerts.clear(`mesh:unsent:${node}`);
+        } catch (error) {
+          const text = `Messages for ${node} wait, since the mesh's server does not take them (${messageOf(error)}).`;
+          if (failures >= QUIET_FAILURES) alerts.raise(`mesh:unsent:${node}`, `${text} ${REMEDY}`);
+          await delay(backoffMs(failures++, RETRY_MS.first, RETRY_MS.longest), undefined, { ref: false });
           continue;
         }
         db.transaction(() => {
           db.run("DELETE FROM node_outbox WHERE node = ? AND id <= ?", node, last);
-          for (const id of posts) addTrace(this.#home, id, "sent", `to ${node}`);
+          for (const id of posts) addTrace(this.#services, id, "sent", `to ${node}`);
         });
       }
     } finally {
@@ -101,12 +114,9 @@ export class Courier {
   }
 
   #nextBatch(node: string, maxBytes: number): { last: number; items: string[]; posts: number[] } {
-    const { db, inbox } = this.#home;
-    const rows = db.all<{ id: number; kind: Item["kind"]; message: number }>(
-      "SELECT * FROM node_outbox WHERE node = ? ORDER BY id LIMIT ?",
-      node,
-      BATCH.items,
-    );
+    const { db, inbox } = this.#services;
+    const sql = "SELECT * FROM node_outbox WHERE node = ? ORDER BY id LIMIT ?";
+    const rows = db.all<{ id: number; kind: Item["kind"]; message: number }>(sql, node, BATCH.items);
     const batch = { last: 0, items: [] as string[], posts: [] as number[] };
     let bytes = 0;
     for (const { id, kind, message } of rows) {
@@ -125,36 +135,23 @@ export class Courier {
   }
 
   #itemOf(kind: Item["kind"], message: Message, maxBytes: number): Item | undefined {
-    const {
-      id,
-      key,
-      agent,
-      sender,
-      source,
-      body,
-      quiet,
-      owed,
-      withdrawn,
-      answer,
-      answeredAt,
-      deliveredAt,
-      deliveredTo,
-    } = message;
-    const { seal } = message;
+    const { id, seal, key, withdrawn } = message;
     if (kind === "recall") return { kind, seal, id };
     if (kind === "post") {
+      const { agent, sender, source, body, quiet, owed } = message;
       const flags = { quiet: !!quiet, owed: !!owed, awaited: /^(response|member):/.test(key) };
       return withdrawn ? undefined : { kind, seal, id, agent: splitName(agent)[0], sender, source, body, ...flags };
     }
+    const { answer, answeredAt, deliveredAt, deliveredTo } = message;
     const [, , theirSeal = "", theirId] = key.split(":");
-    const final = answeredAt ? (answer ?? "").slice(0, maxBytes / 8) : null;
+    const final = answeredAt ? head(answer ?? "", maxBytes / 8) : null;
     return deliveredAt
       ? { kind, seal: theirSeal, id: Number(theirId), generation: deliveredTo, answer: final, withdrawn: !!withdrawn }
       : undefined;
   }
 
   #take(from: string, item: Item): void {
-    const { inbox } = this.#home;
+    const { inbox } = this.#services;
     const key = `node:${from}:${item.seal}:${item.id}`;
     if (item.kind === "post") return inbox.withKey(key) ? undefined : this.#post(from, key, item);
     const message = item.kind === "recall" ? inbox.withKey(key) : inbox.find(item.id);
@@ -168,12 +165,9 @@ export class Courier {
   }
 
   /** This node decides what authority a message has, whatever the other one says. */
-  #post(
-    from: string,
-    key: string,
-    { agent, sender, source, body, quiet, owed, awaited }: Extract<Item, { kind: "post" }>,
-  ): void {
-    const { inbox, runners, config, changes } = this.#home;
+  #post(from: string, key: string, item: Extract<Item, { kind: "post" }>): void {
+    const { agent, sender, source, body, quiet, owed, awaited } = item;
+    const { inbox, runners, config, changes } = this.#services;
     const author = sender === "owner" ? HUMAN : (source ?? sender);
     const origin: Pick<Post, "sender" | "source"> =
       sender === "owner" && config.mesh.owners.includes(from)
@@ -184,7 +178,7 @@ export class Courier {
       if (agent !== HUMAN && !runners.has(agent)) {
         throw new RelayError(`there is no agent named ${agent} on ${config.mesh.node}`);
       }
-      if (origin.sender === "peer" && !awaited) this.#exchange.assertRoom(agent);
+      if (origin.sender === "peer" && !awaited) this.#exchange.assertQueueSpace(agent);
     } catch (error) {
       refusal = messageOf(error);
     }

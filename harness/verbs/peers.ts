@@ -1,9 +1,11 @@
 import * as z from "zod";
+import { existedAt } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
+import type { Message } from "../inbox/message.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { clip, oneLine } from "../lib/text.ts";
 import type { Sent } from "../peers/exchange.ts";
-import { traceOf } from "../peers/trace.ts";
+import { routingDecisions, traceOf } from "../peers/trace.ts";
 import { callingAgent, nameOf, ownRunner } from "./callers.ts";
 import { count, words } from "./inputs.ts";
 import { type Call, verb } from "./verb.ts";
@@ -13,6 +15,7 @@ const peerName = (): z.ZodString => z.string().max(100);
 const key = (): z.ZodOptional<z.ZodString> =>
   z.string().max(200).optional().describe("A second call with the same key sends nothing");
 
+type Shown = { id: number; from: string; to: string; text: string };
 type Attempt = Sent | { to: string; error: string };
 
 export const peers = verb({
@@ -99,11 +102,8 @@ export const respond = verb({
   input: { ask: z.number().describe("Its message's number"), text: text() },
   for: "agent",
   tool: "deferred",
-  run({ caller, inbox, exchange }, input) {
-    const open = exchange
-      .openAsks(caller.live.agent)
-      .filter(({ agent }) => agent === caller.live.agent)
-      .map(({ id }) => id);
+  run({ caller, inbox }, input) {
+    const open = inbox.openAsks({ to: caller.live.agent }).map(({ id }) => id);
     if (open.includes(input.ask) && inbox.answer(caller.live, input.ask, input.text)) return "Answered.";
     throw new RelayError(
       `You have no open ask ${input.ask}.`,
@@ -118,14 +118,7 @@ export const asks = verb({
   for: "both",
   tool: "deferred",
   run: (call) =>
-    call.exchange.openAsks(callingAgent(call)).map(({ id, source, agent, storedAt, deliveredAt, body }) => ({
-      id,
-      from: source ?? HUMAN,
-      to: agent,
-      storedAt,
-      deliveredAt,
-      text: clip(call.secrets.mask(body), 2000),
-    })),
+    openAsksOf(call).map((each) => ({ ...shown(call, each), storedAt: each.storedAt, deliveredAt: each.deliveredAt })),
   say: (all) =>
     all.map(({ id, from, to, text: asked }) => `${id}: ${from} asks ${to}: ${asked}`).join("\n") || "There are none.",
 });
@@ -136,15 +129,9 @@ export const trace = verb({
   for: "both",
   run(call, { id }) {
     const { message, stages } = traceOf(call, id);
-    assertParty(call, [message.agent, message.source]);
+    if (!mayRead(call, message)) throw new RelayError("That message is neither from you nor to you.", "", "forbidden");
     const masked = stages.map((stage) => ({ ...stage, detail: stage.detail && call.secrets.mask(stage.detail) }));
-    return {
-      id,
-      from: message.source ?? message.sender,
-      to: message.agent,
-      text: clip(call.secrets.mask(message.body), 2000),
-      stages: masked,
-    };
+    return { ...shown(call, message), from: message.source ?? message.sender, stages: masked };
   },
 });
 
@@ -152,16 +139,25 @@ export const route = verb({
   summary: "Show the routing in force, its warnings and its last decisions",
   input: { limit: count(20) },
   for: "owner",
-  run: ({ config, router, secrets }, { limit }) => ({
+  run: ({ config, db, router, secrets }, { limit }) => ({
     settings: JSON.parse(secrets.stringify(config.routing)) as typeof config.routing,
     warnings: router.warnings(),
-    decisions: router.decisions(limit),
+    decisions: routingDecisions(db, limit),
   }),
 });
 
-function assertParty(call: Call, parties: (string | null)[]): void {
-  if (call.caller.role === "owner" || parties.includes(nameOf(call))) return;
-  throw new RelayError("That message is neither from you nor to you.", "", "forbidden");
+function shown({ secrets }: Pick<Call, "secrets">, { id, source, agent, body }: Message): Shown {
+  return { id, from: source ?? HUMAN, to: agent, text: clip(secrets.mask(body), 2000) };
+}
+
+function openAsksOf(call: Call): Message[] {
+  const agent = callingAgent(call);
+  return call.inbox.openAsks({ to: agent, from: agent }).filter((each) => mayRead(call, each));
+}
+
+function mayRead({ caller }: Pick<Call, "caller">, { agent, source, storedAt }: Message): boolean {
+  if (caller.role === "owner") return true;
+  return [agent, source].includes(caller.live.agent) && existedAt(caller.runner, storedAt);
 }
 
 async function attemptEach(names: string[], send: (to: string) => Sent | Promise<Sent>): Promise<Attempt[]> {
