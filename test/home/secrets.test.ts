@@ -29,3 +29,22 @@ test("a broken file is named and not overwritten, and what was known stays maske
   secrets.refresh();
   expect([readFileSync(file, "utf8"), secrets.mask("first-value")]).toEqual(['{"A": "first-value",', "[secret:A]"]);
 });
+
+test("a record keeps its names and paths when a secret is a common word, and a call's data never keeps a secret", () => {
+  const secrets = new Secrets(join(scratch(), "secrets.json"), "");
+  secrets.protect(Object.entries({ A: "main", B: "1234", C: "Hunter2", D: "secret" }));
+  const names = { agent: "main", generation: 1234, id: "call_1234", letter: "/my kb/letters/main/1.md" };
+  const masked = secrets.stringify({
+    ...names,
+    text: "main",
+    tool: "Hunter2",
+    input: { id: "main", pin: 1234, Hunter2: 1 },
+  });
+  expect(JSON.parse(masked)).toEqual({
+    ...names,
+    text: "[secret:A]",
+    tool: "[secret:C]",
+    input: { id: "[secret:A]", pin: "[secret:B]", "[secret:C]": 1 },
+  });
+  expect(secrets.stringify(JSON.parse(masked))).toBe(masked);
+});
