@@ -87,7 +87,7 @@ export function openContext(root: string, home: Home): Context {
     questions: new Questions(db, inbox, alerts),
     kb: new KnowledgeBase(home.kb, alerts, secrets, () => remoteOf(context.config)),
     intent: new Intent(db, home, alerts),
-    checkpoints: new Checkpoints(db, cwd, home.run),
+    checkpoints: new Checkpoints(db, home.run),
     indexer: new Indexer({
       root,
       home,

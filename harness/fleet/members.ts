@@ -3,7 +3,6 @@ import type { EngineName } from "../config/sections/relay.ts";
 import type { Assignment } from "../relay/assignment.ts";
 import type { Services } from "../relay/services.ts";
 import type { Database } from "../store/database.ts";
-import { Checkpoints } from "../work/checkpoints.ts";
 
 export const DEFAULT_CIRCLE = "default";
 
@@ -76,7 +75,6 @@ export function servicesFor(home: Services, member: Member): Services {
   return Object.create(home, {
     cwd: { value: member.cwd },
     assignment: { value: member },
-    checkpoints: { value: new Checkpoints(home.db, member.cwd, home.home.run) },
     config: { get: config },
   }) as Services;
 }

@@ -1,6 +1,7 @@
 import type { Alert } from "../inbox/alerts.ts";
 import type { Question } from "../inbox/questions.ts";
-import { git } from "../lib/git.ts";
+import { messageOf } from "../lib/errors.ts";
+import { gitEntries, gitLog } from "../lib/git.ts";
 import { oneLine } from "../lib/text.ts";
 import { sectionsOf } from "../memory/letters.ts";
 import type { Generation } from "../relay/record/generations.ts";
@@ -44,18 +45,10 @@ export async function buildReport(services: Services, agent: string, from: numbe
     agent,
     since,
   );
-  const log = (format: string[]): Promise<string[]> =>
-    git(cwd, ["log", `--since=${new Date(since).toISOString()}`, "--no-show-signature", "-5000", ...format], {
-      config: ["core.quotePath=false"],
-    })
-      .then((text) => text.split("\n").filter(Boolean))
-      .catch(() => []);
-  const [commits, committed, { files }] = await Promise.all([
-    log(["--format=%h %s"]),
-    log(["--format=", "--name-only"]),
-    readWorkspace(cwd),
-  ]);
-  const touched = files.filter(({ modifiedAt }) => !modifiedAt || modifiedAt >= since).map(({ path }) => path);
+  const work = await workSince(cwd, since).catch((error: unknown) => ({
+    commits: [`Commits and changed files are not known: ${messageOf(error)}`],
+    changedFiles: [],
+  }));
   const written = letters
     .filter(({ author }) => author === "agent")
     .map(({ generation, letter }) => ({ generation, ...sectionsOf(letter ?? "") }));
@@ -80,13 +73,26 @@ export async function buildReport(services: Services, agent: string, from: numbe
           next: last["Next action"] ?? "",
         }
       : null,
-    commits,
-    changedFiles: [...new Set([...committed, ...touched])].sort(),
+    ...work,
     decisions: pointsOf(written.map(({ generation, Decisions }) => [generation, Decisions])),
     deadEnds: pointsOf(written.map((letter) => [letter.generation, letter["Dead ends"]])),
     questions: services.questions.open(agent),
     alerts: services.alerts.open().filter(({ key }) => !/^question:|:finished$/.test(key)),
     usage: totalsSince(db, since),
+  };
+}
+
+async function workSince(cwd: string, since: number): Promise<Pick<Report, "commits" | "changedFiles">> {
+  const { head, files } = await readWorkspace(cwd);
+  const range = [`--since=${new Date(since).toISOString()}`, "--max-count=5000"];
+  const names = ["log", ...range, "-z", "--format=", "--name-only", "--no-relative", "--no-renames", "--no-color"];
+  const [log, committed] = head
+    ? await Promise.all([gitLog(cwd, { short: "%h", subject: "%s" }, range), gitEntries(cwd, names)])
+    : [[], []];
+  const touched = files.filter(({ modifiedAt }) => !modifiedAt || modifiedAt >= since).map(({ path }) => path);
+  return {
+    commits: log.map(({ short, subject }) => `${short} ${subject}`),
+    changedFiles: [...new Set([...committed, ...touched])].sort(),
   };
 }
 

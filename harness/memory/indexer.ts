@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import { execa } from "execa";
@@ -64,7 +64,7 @@ export class Indexer {
   }
 
   noteChanged(path: string | undefined): void {
-    const stats = statSync(join(this.#parts.home.kb, path ?? ""), { throwIfNoEntry: false });
+    const stats = lstatSync(join(this.#parts.home.kb, path ?? ""), { throwIfNoEntry: false });
     // What is gone may have been a folder, unless its name says otherwise.
     if (path && (stats ? stats.isFile() : /\.(md|tmp)$/.test(path))) this.#changed?.add(path);
     else this.#changed = undefined;

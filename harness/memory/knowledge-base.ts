@@ -1,19 +1,19 @@
-import { cpSync, existsSync, lstatSync, readFileSync } from "node:fs";
+import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Secrets } from "../home/secrets.ts";
 import type { Alerts } from "../inbox/alerts.ts";
 import { messageOf } from "../lib/errors.ts";
-import { git } from "../lib/git.ts";
+import { git, gitLog, resolveRevision } from "../lib/git.ts";
 import { oneLine } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
+import { within } from "../lib/waiting.ts";
+import { commitNotes, OWN } from "./commit-notes.ts";
+import { Versions } from "./versions.ts";
 
-const RETRY_MS = 60_000;
-/** A larger file stays out of the history. */
-const MAX_COMMITTED_BYTES = 20 << 20;
-/** The user's own hooks and signing are for their repositories, and could prompt. */
-const OPTIONS = ["core.hooksPath=/dev/null", "commit.gpgSign=false", "core.autocrlf=false", "gc.autoDetach=false"];
-/** Editors' scratch files, and Obsidian's window layout. */
-const SCRATCH = /(\.tmp|\.sw[a-p]|~|(^|\/)\.DS_Store|^\.obsidian\/workspace.*)$/;
+const RETRY_MS = { commit: 5000, push: 60_000 };
+/** How long a commit may hold up its caller, such as a stop. It goes on to git's own deadline. */
+const PATIENCE_MS = 12_000;
+const COMMITS_PER_GC = 100;
 
 export interface Commit {
   hash: string;
@@ -40,7 +40,11 @@ export class KnowledgeBase {
   readonly #pushes = turns();
   /** Runs work while no commit does. */
   readonly alone = turns();
-  #retry: NodeJS.Timeout | undefined;
+  readonly #versions: Versions;
+  /** By message, the commits that have not begun. */
+  readonly #queued = new Map<string, Promise<void>>();
+  readonly #retries: Partial<Record<keyof typeof RETRY_MS, NodeJS.Timeout>> = {};
+  #commits = 0;
   #pushed = "";
 
   constructor(folder: string, alerts: Alerts, secrets: Secrets, remote: () => Remote | undefined) {
@@ -48,80 +52,74 @@ export class KnowledgeBase {
     this.#alerts = alerts;
     this.#secrets = secrets;
     this.#remote = remote;
+    this.#versions = new Versions(folder);
   }
 
-  commit(message: string): Promise<void> {
-    return this.alone(async () => {
-      await this.#reporting("kb:commit", "The knowledge base could not be committed", this.#commit(message));
-      void this.#pushes(() =>
-        this.#reporting("kb:push", "The knowledge base could not be pushed to memory.remote", this.#push()),
-      );
-    });
+  /** What the note holds now gets into the history, even if it is overwritten before the next commit. */
+  keepVersion(path: string): void {
+    this.#versions.see(path);
   }
 
-  log(limit: number, path?: string): Promise<Commit[]> {
-    return this.alone(async () => {
-      if (!existsSync(join(this.#folder, ".git"))) return [];
-      const only = path ? ["--follow", "--", path] : [];
-      const listing = await git(this.#folder, [
-        "log",
-        `-${limit}`,
-        "--no-show-signature",
-        "--format=%H %aI %s",
-        ...only,
-      ]);
-      return [...listing.matchAll(/^(\S+) (\S+) (.*)/gm)].map(([, hash = "", date = "", message = ""]) => ({
-        hash,
-        date,
-        message,
-      }));
+  async commit(message: string): Promise<void> {
+    const committed = this.#queued.get(message) ?? this.alone(() => this.#commitAndPush(message));
+    this.#queued.set(message, committed);
+    await within(PATIENCE_MS, committed);
+  }
+
+  async log(limit: number, file?: string): Promise<Commit[]> {
+    if (!existsSync(join(this.#folder, ".git")) || !(await resolveRevision(this.#folder, "HEAD", OWN))) return [];
+    const format = { hash: "%H", date: "%aI", message: "%s" };
+    const commits = await gitLog(this.#folder, format, [`--max-count=${limit}`], { ...OWN, file });
+    return commits.map(({ hash, date, message }) => ({ hash, date, message }));
+  }
+
+  /** What one commit changed in one file, as a patch. */
+  change(commit: string, file: string): Promise<string> {
+    return git(
+      this.#folder,
+      ["show", "--format=", "--no-ext-diff", "--no-color", commit, "--", `:(literal)${file}`],
+      OWN,
+    );
+  }
+
+  async #commitAndPush(message: string): Promise<void> {
+    this.#queued.delete(message);
+    await this.#reporting("commit", "The knowledge base could not be committed", async () => {
+      await this.#commit(message);
+      const problem = "The knowledge base could not be pushed to memory.remote";
+      void this.#pushes(() => this.#reporting("push", problem, () => this.#push()));
     });
   }
 
   async #commit(message: string): Promise<void> {
-    if (!existsSync(join(this.#folder, ".git"))) await git(this.#folder, ["init", "--quiet", "--initial-branch=main"]);
-    const listing = await git(this.#folder, ["ls-files", "-z", "--modified", "--others", "--exclude-standard"]);
     this.#secrets.refresh();
-    let plain = "";
-    for (const path of new Set(listing.split("\0"))) {
-      if (!path || path.endsWith("/") || SCRATCH.test(path)) continue;
-      const stats = lstatSync(join(this.#folder, path), { throwIfNoEntry: false });
-      if (stats && stats.size > MAX_COMMITTED_BYTES) continue;
-      const text = stats?.isFile() ? readFileSync(join(this.#folder, path), "utf8") : "";
-      const masked = this.#secrets.mask(text);
-      if (masked === text) plain += `${path}\0`;
-      else await this.#stageAs(path, masked);
-    }
-    if (plain) {
-      await git(this.#folder, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input: plain });
-    }
-    if (await git(this.#folder, ["diff", "--cached", "--name-only"])) {
-      await git(this.#folder, ["commit", "--quiet", "-m", message], { config: OPTIONS });
-    }
-  }
-
-  /** The file keeps its secret; only the history gets the masked text. */
-  async #stageAs(path: string, text: string): Promise<void> {
-    const blob = await git(this.#folder, ["hash-object", "-w", "--stdin"], { input: text });
-    await git(this.#folder, ["update-index", "--add", "--cacheinfo", "100644", blob, path]);
+    const { texts, forget } = this.#versions.overwritten();
+    const leftOut = await commitNotes(this.#folder, this.#secrets, message, texts);
+    forget();
+    this.#alerts.set(
+      "kb:left-out",
+      leftOut.length > 0 &&
+        `The knowledge base is committed without ${leftOut.slice(0, 5).join(", ")}. Put that right.`,
+    );
+    if (++this.#commits % COMMITS_PER_GC === 0) await git(this.#folder, ["gc", "--auto", "--quiet"], OWN);
   }
 
   async #push(): Promise<void> {
     const remote = this.#remote();
-    const state = remote && `${remote.url} ${remote.ref} ${await git(this.#folder, ["rev-parse", "HEAD"])}`;
+    const state = remote && `${remote.url} ${remote.ref} ${await resolveRevision(this.#folder, "HEAD", OWN)}`;
     if (!state || state === this.#pushed) return;
-    await git(this.#folder, ["push", "--quiet", "--no-verify", remote.url, remote.ref]);
+    await git(this.#folder, ["push", "--quiet", "--no-verify", remote.url, remote.ref], { scope: "remote" });
     this.#pushed = state;
   }
 
-  async #reporting(key: string, problem: string, work: Promise<void>): Promise<void> {
+  async #reporting(step: keyof typeof RETRY_MS, problem: string, work: () => Promise<void>): Promise<void> {
+    clearTimeout(this.#retries[step]);
     try {
-      await work;
-      this.#alerts.clear(key);
+      await work();
+      this.#alerts.clear(`kb:${step}`);
     } catch (error) {
-      this.#alerts.raise(key, `${problem}: ${oneLine(messageOf(error), 300)}`);
-      clearTimeout(this.#retry);
-      this.#retry = setTimeout(() => void this.commit("Update notes"), RETRY_MS).unref();
+      this.#alerts.raise(`kb:${step}`, `${problem}: ${oneLine(messageOf(error), 500)}`);
+      this.#retries[step] = setTimeout(() => void this.commit("Update notes"), RETRY_MS[step]).unref();
     }
   }
 }

@@ -1,4 +1,5 @@
-import { join } from "node:path";
+import { existsSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Home } from "../home/layout.ts";
 
 export const HEADINGS = ["Goal", "State", "Decisions", "Dead ends", "Open questions", "Next action"] as const;
@@ -22,6 +23,15 @@ export function letterPath(home: Home, agent: string, generation: number): strin
 
 export function workingStatePath(home: Home, agent: string): string {
   return join(home.kb, agent === "main" ? "" : `agents/${agent}`, "working-state.md");
+}
+
+/** A shell's `>` makes no folder, so those of the agent's letters and working state must be there before it writes. */
+export function makeAgentFolders(home: Home, agent: string): void {
+  // A home that was deleted must not come back as an empty one.
+  if (!existsSync(home.kb)) return;
+  for (const file of [letterPath(home, agent, 1), workingStatePath(home, agent)]) {
+    mkdirSync(dirname(file), { recursive: true });
+  }
 }
 
 /** The text under each known heading, up to the next known one. Headings inside code blocks are text. */

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parse } from "yaml";
 import { isGroup } from "../config/normalize.ts";
@@ -34,6 +34,10 @@ export interface Note {
   problem?: string;
 }
 
+export function isNoteName(path: string): boolean {
+  return /\.(md|markdown|txt)$/i.test(path);
+}
+
 /** Every file of the knowledge base but hidden ones. */
 export function listFiles(kb: string, folder = ""): NoteFile[] {
   const entries = readdirSync(join(kb, folder), { withFileTypes: true }).filter(({ name }) => !name.startsWith("."));
@@ -45,13 +49,18 @@ export function listFiles(kb: string, folder = ""): NoteFile[] {
 
 export function describeFile(kb: string, path: string, mayBeLink = true): NoteFile | undefined {
   const file = join(kb, path);
-  const stats = statSync(file, { throwIfNoEntry: false });
+  let stats: Stats | undefined;
+  try {
+    stats = statSync(file, { throwIfNoEntry: false });
+  } catch (error) {
+    return { path, size: 0, modifiedAt: 0, skipped: messageOf(error) };
+  }
   if (!stats) return undefined;
   const described = { path, size: stats.size, modifiedAt: stats.mtimeMs };
   if (mayBeLink && !isInside(realpathSync(kb), realpathSync(file))) {
     return { ...described, skipped: "it links to outside the knowledge base" };
   }
-  if (!stats.isFile() || !/\.(md|markdown|txt)$/i.test(path)) return { ...described, skipped: "it is not Markdown" };
+  if (!stats.isFile() || !isNoteName(path)) return { ...described, skipped: "it is not Markdown" };
   return stats.size > MAX_NOTE_BYTES ? { ...described, skipped: "it is larger than 2 MB" } : described;
 }
 
@@ -63,6 +72,14 @@ export function readNote(kb: string, { path, skipped }: NoteFile): { text: strin
   } catch (error) {
     return { skipped: messageOf(error) };
   }
+}
+
+/** The text of a note that the harness itself depends on, if it exists. Reading a pipe would hold the daemon for ever. */
+export function readStandingNote(file: string): string | undefined {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (stats && !stats.isFile()) throw new RelayError(`${file} is not a plain file.`);
+  if (stats && stats.size > MAX_NOTE_BYTES) throw new RelayError(`${file} is larger than 2 MB.`);
+  return readText(file);
 }
 
 /** The absolute path of `path`, which must stay inside the knowledge base and out of its hidden folders. */

@@ -1,17 +1,23 @@
-import { lstatSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { lstatSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { execa } from "execa";
 import { readText, writeAtomic } from "../lib/files.ts";
-import { git } from "../lib/git.ts";
+import { type GitOptions, gitEntries, git as runGit } from "../lib/git.ts";
+import { inScratch, OWN } from "./commit-notes.ts";
 import type { KnowledgeBase } from "./knowledge-base.ts";
+import { awaitReadiness } from "./readiness.ts";
 
 const BRANCH = "refs/heads/shared";
 const BASE = "refs/relaygent/shared-base";
 const FETCHED = "refs/relaygent/shared-fetched";
 /** These belong to one node's agents, and would be wrong on another. */
-const OWN = /^(intent\.md|handoff\.md|working-state\.md|tasks\.md|letters\/.*|agents\/.*|(.*\/)?\..*)$/is;
+const NOT_SHARED = /^(intent\.md|handoff\.md|working-state\.md|tasks\.md|letters\/.*|agents\/.*|(.*\/)?\..*)$/is;
 const TEXT = /\.(md|txt)$/i;
 const PUSH_TRIES = 5;
+const REMOTE: GitOptions = { scope: "remote" };
+
+function git(folder: string, args: string[], options: GitOptions = {}): Promise<string> {
+  return runGit(folder, args, { ...OWN, ...options });
+}
 
 /**
  * Exchanges notes with the other nodes through one branch of the remote, whose history is a line: each node merges what
@@ -28,12 +34,13 @@ export async function exchangeNotes(
   const commitOf = (ref: string): Promise<string> => git(folder, ["for-each-ref", "--format=%(objectname)", ref]);
   for (let tries = 1; ; tries++) {
     await kb.commit("Update notes");
-    const exists = !!(await git(folder, ["ls-remote", remote, BRANCH]));
-    if (exists) await git(folder, ["fetch", "--quiet", "--no-tags", remote, `+${BRANCH}:${FETCHED}`]);
+    const exists = !!(await git(folder, ["ls-remote", remote, BRANCH], REMOTE));
+    if (exists)
+      await git(folder, ["fetch", "--quiet", "--no-tags", "--no-auto-gc", remote, `+${BRANCH}:${FETCHED}`], REMOTE);
     const [base, theirs] = [await commitOf(BASE), exists ? await commitOf(FETCHED) : ""];
     if (theirs && theirs !== base) {
       // After a move to another remote, nothing may count as deleted there.
-      const isRelated = !!base && (await git(folder, ["merge-base", base, theirs]).catch(() => "")) === base;
+      const isRelated = !!base && (await git(folder, ["merge-base", base, theirs], { mayFindNothing: true })) === base;
       await kb.alone(() => merge(folder, isRelated ? base : "", theirs, node, conflicted));
       await git(folder, ["update-ref", BASE, theirs]);
       await kb.commit("Take in the notes of other nodes");
@@ -49,7 +56,7 @@ export async function exchangeNotes(
       `Notes of ${node}`,
     ]);
     try {
-      await git(folder, ["push", "--quiet", "--no-verify", remote, `${commit}:${BRANCH}`]);
+      await git(folder, ["push", "--quiet", "--no-verify", remote, `${commit}:${BRANCH}`], REMOTE);
       await git(folder, ["update-ref", BASE, commit]);
       return commit;
     } catch (error) {
@@ -65,13 +72,14 @@ async function merge(
   node: string,
   conflicted: (path: string) => void,
 ): Promise<void> {
+  await awaitReadiness(folder);
   const [before, after, ours] = [
     await blobsOf(folder, base),
     await blobsOf(folder, theirs),
     await blobsOf(folder, "HEAD"),
   ];
   // An edit that is not committed yet is a change of ours too.
-  const edited = new Set((await git(folder, ["ls-files", "-z", "--modified", "--others"])).split("\0"));
+  const edited = new Set(await gitEntries(folder, ["ls-files", "-z", "--modified", "--others"], OWN));
   const taken: string[] = [];
   for (const path of new Set([...before.keys(), ...after.keys()])) {
     const [was, now, own] = [before.get(path), after.get(path), ours.get(path)];
@@ -96,36 +104,33 @@ async function merge(
 
 /** Returns whether both sides changed the same lines, in which case the file now has both texts. */
 async function mergeText(folder: string, file: string, base: string | undefined, theirs: string): Promise<boolean> {
-  const scratch = mkdtempSync(join(folder, ".git/merge-"));
   const textOf = async (blob: string | undefined): Promise<string> =>
     blob ? git(folder, ["cat-file", "blob", blob]) : "";
   const [was, now] = [await textOf(base), await textOf(theirs)];
-  const copies = [readText(file) ?? "", was, now].map((text, index) => {
-    writeFileSync(join(scratch, String(index)), text && `${text.replace(/\r\n/g, "\n").trimEnd()}\n`);
-    return join(scratch, String(index));
+  return inScratch(folder, async (scratch) => {
+    const copies = [readText(file) ?? "", was, now].map((text, index) => {
+      writeFileSync(join(scratch, String(index)), text && `${text.replace(/\r\n/g, "\n").trimEnd()}\n`);
+      return join(scratch, String(index));
+    });
+    const favouring = (side: string): Promise<string> => git(folder, ["merge-file", "-p", side, ...copies]);
+    const [both, own, other] = await Promise.all([favouring("--union"), favouring("--ours"), favouring("--theirs")]);
+    writeAtomic(file, both && `${both}\n`);
+    return own !== other;
   });
-  try {
-    const merged = (...flags: string[]): ReturnType<typeof execa<{ reject: boolean; stripFinalNewline: false }>> =>
-      execa("git", ["merge-file", "-p", ...flags, ...copies], { reject: flags.length > 0, stripFinalNewline: false });
-    const clean = await merged();
-    writeAtomic(file, (clean.failed ? await merged("--union") : clean).stdout);
-    return clean.failed;
-  } finally {
-    rmSync(scratch, { recursive: true });
-  }
 }
 
 /** The plain files of a commit that nodes share, by path. */
 async function blobsOf(folder: string, commit: string): Promise<Map<string, string>> {
-  const entries = commit ? (await git(folder, ["ls-tree", "-r", "-z", commit])).split("\0") : [];
+  const entries = commit ? await gitEntries(folder, ["ls-tree", "-r", "-z", commit], OWN) : [];
   const files = entries.map((entry) => /^100\d+ blob (\w+)\t(.*)$/s.exec(entry) ?? []);
-  return new Map(files.flatMap(([, blob, path]) => (blob && path && !OWN.test(path) ? [[path, blob]] : [])));
+  return new Map(files.flatMap(([, blob, path]) => (blob && path && !NOT_SHARED.test(path) ? [[path, blob]] : [])));
 }
 
 async function sharedTree(folder: string): Promise<string> {
-  const index = join(folder, ".git/shared-index");
-  rmSync(index, { force: true });
   const input = [...(await blobsOf(folder, "HEAD"))].map(([path, blob]) => `100644 ${blob}\t${path}\0`).join("");
-  await git(folder, ["update-index", "-z", "--index-info"], { index, input });
-  return git(folder, ["write-tree"], { index });
+  return inScratch(folder, async (scratch) => {
+    const env = { GIT_INDEX_FILE: join(scratch, "index") };
+    await git(folder, ["update-index", "-z", "--index-info"], { env, input });
+    return git(folder, ["write-tree"], { env });
+  });
 }

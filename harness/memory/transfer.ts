@@ -74,7 +74,8 @@ function copy(source: string, path: string, kb: string, result: Imported): void 
 }
 
 function hasLetters(kb: string): boolean {
-  return existsSync(join(kb, "letters/main"));
+  const folder = join(kb, "letters/main");
+  return existsSync(folder) && readdirSync(folder).length > 0;
 }
 
 function filesIn(source: string): string[] {

@@ -1,8 +1,9 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { RelayError } from "../lib/errors.ts";
-import { git } from "../lib/git.ts";
+import { git, requireRepository } from "../lib/git.ts";
 import type { Services } from "../relay/services.ts";
+import { commitSnapshot } from "../work/checkpoints.ts";
 import { readWorkspace } from "../work/workspace.ts";
 
 const MAX_BYTES = 500 << 20;
@@ -11,9 +12,9 @@ const PIECE_BYTES = 512 << 10;
 /** A working tree as one commit, whose parent is the commit that it was at. */
 export async function checkpointOf({ cwd, checkpoints }: Services): Promise<string> {
   const snapshot = await checkpoints.snapshot(await readWorkspace(cwd));
-  if (!snapshot) {
+  if (!snapshot?.parent) {
     throw new RelayError(
-      `${cwd} is not a git repository, so its work cannot travel.`,
+      `${cwd} is not a git repository with a commit, so its work cannot travel.`,
       "Run `git init` there, and commit.",
     );
   }
@@ -23,19 +24,13 @@ export async function checkpointOf({ cwd, checkpoints }: Services): Promise<stri
       "Commit it, or add it to .gitignore.",
     );
   }
-  return git(cwd, ["commit-tree", "--no-gpg-sign", snapshot.tree, "-p", "HEAD", "-m", "Checkpoint of a move"]);
+  return commitSnapshot(snapshot, "Checkpoint of a move");
 }
 
 /** The tips of this repository, so that the other side can leave out what is here. */
 export async function tipsOf(cwd: string): Promise<string[]> {
-  const tips = await git(cwd, ["for-each-ref", "--count=200", "--sort=-committerdate", "--format=%(objectname)"]).catch(
-    () => {
-      throw new RelayError(
-        `${cwd} is not a git repository, so it cannot take an agent's work.`,
-        "Clone the project there.",
-      );
-    },
-  );
+  await requireRepository(cwd, "it cannot take an agent's work", "Clone the project there.");
+  const tips = await git(cwd, ["for-each-ref", "--count=200", "--sort=-committerdate", "--format=%(objectname)"]);
   return tips.split("\n").filter(Boolean);
 }
 

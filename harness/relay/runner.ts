@@ -58,7 +58,7 @@ export class Runner
     const stored = services.db.value<string>("SELECT state FROM agents WHERE name = ?", name);
     this.agent = stored ? (JSON.parse(stored) as Agent) : newAgent(name);
     this.sessions = new Sessions(this);
-    this.surveyor = new Surveyor(services);
+    this.surveyor = new Surveyor(services, name, () => services.cwd);
     this.guards = new Guards(this);
     this.intentGuard = new IntentGuard(this);
     this.handoffs = new Handoffs(this, this.surveyor, this.guards);

@@ -1,5 +1,6 @@
 import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
+import { findRepository } from "../lib/git.ts";
 import { readWorkspace } from "../work/workspace.ts";
 import { runnerFor } from "./callers.ts";
 import { agentName } from "./inputs.ts";
@@ -14,13 +15,13 @@ export const diff = verb({
   at: "agent",
   readsRecord: true,
   async run(call, input) {
-    const {
-      agent,
-      services: { checkpoints, cwd },
-    } = runnerFor(call, input.agent);
-    const { name, generation: current } = agent;
-    const now = input.generation === current ? await checkpoints.snapshot(await readWorkspace(cwd)) : undefined;
-    const found = await checkpoints.diff(name, input.generation, input.stat ? "--stat" : "--patch", now?.tree);
+    const { agent, surveyor } = runnerFor(call, input.agent);
+    const { checkpoints } = call;
+    const folder = surveyor.folder();
+    const isCurrent = input.generation === agent.generation;
+    const now = isCurrent ? await checkpoints.snapshot(await readWorkspace(folder)) : undefined;
+    const format = input.stat ? "--stat" : "--patch";
+    const found = await checkpoints.diff(folder, agent.name, input.generation, format, now?.tree);
     return { ...found, diff: call.secrets.mask(found.diff) };
   },
 });
@@ -31,12 +32,12 @@ export const rewind = verb({
   for: "owner",
   readsRecord: true,
   async run(call, input) {
-    const top = (await readWorkspace(call.cwd)).top ?? call.cwd;
+    const top = (await findRepository(call.cwd)) ?? call.cwd;
     const folder = input.to
       ? resolve(call.cwd, input.to)
       : join(dirname(top), `${basename(top)}-generation-${input.generation}`);
-    const { agent, services } = runnerFor(call, input.agent);
-    await services.checkpoints.restore(agent.name, input.generation, folder);
+    const { agent, surveyor } = runnerFor(call, input.agent);
+    await call.checkpoints.restore(surveyor.folder(), agent.name, input.generation, folder);
     return { folder };
   },
 });

@@ -3,7 +3,6 @@ import * as z from "zod";
 import { realFolder } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
-import { git } from "../lib/git.ts";
 import type { Entry, Graph } from "../memory/graph.ts";
 import { MAX_NOTE_BYTES, pathInside, readNote } from "../memory/notes.ts";
 import { importNotes } from "../memory/transfer.ts";
@@ -62,8 +61,10 @@ export const kbSave = verb({
     base: z.string().nullable().describe("Null for a new note"),
   },
   for: "owner",
-  run({ home, intent, secrets, indexer }, { path, text, base }) {
+  async run({ home, kb, intent, secrets, indexer }, { path, text, base }) {
     const file = pathInside(home.kb, path);
+    const note = relative(home.kb, file);
+    await kb.commit("Update notes");
     const current = readText(file) ?? null;
     if (current !== null && current !== base && current !== text) {
       // Saving what was shown would replace the secret by its mask.
@@ -72,9 +73,13 @@ export const kbSave = verb({
       }
       return { saved: false, current };
     }
+    // An agent may write between either commit and the save.
+    kb.keepVersion(note);
     if (file === home.intent) intent.replace(text);
     else writeAtomic(file, text);
-    indexer.noteChanged(relative(home.kb, file));
+    kb.keepVersion(note);
+    indexer.noteChanged(note);
+    await kb.commit(`Save ${note}`);
     return { saved: true, current: text };
   },
 });
@@ -83,16 +88,8 @@ export const kbChange = verb({
   summary: "Show what one commit changed in a note",
   input: { path: z.string(), commit: z.string().regex(/^[0-9a-f]{7,64}$/) },
   for: "both",
-  run: async ({ home }, { path, commit }) => ({
-    diff: await git(home.kb, [
-      "show",
-      "--format=",
-      "--no-ext-diff",
-      "--no-color",
-      commit,
-      "--",
-      `:(literal)${relative(home.kb, pathInside(home.kb, path))}`,
-    ]),
+  run: async ({ home, kb }, { path, commit }) => ({
+    diff: await kb.change(commit, relative(home.kb, pathInside(home.kb, path))),
   }),
 });
 

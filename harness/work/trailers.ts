@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
-import { git } from "../lib/git.ts";
+import { git, gitLog, requireRepository, resolveRevision } from "../lib/git.ts";
 
 const MARK = "# Added by `relaygent git-hooks install`.";
 
@@ -56,33 +56,33 @@ export interface Attribution {
 /** Who made a commit, or the commit that last changed `FILE:LINE`, by its trailers. */
 export async function attribute(cwd: string, target: string): Promise<Attribution> {
   const [, file, line] = /^(.+):(\d+)$/s.exec(target) ?? [];
-  const revision = file
-    ? (await git(cwd, ["blame", "--porcelain", "-L", `${line},${line}`, "--", file])).split(" ", 1).join()
-    : target;
+  await requireRepository(cwd, "nothing there has a commit");
+  const blame = ["blame", "--porcelain", "--no-ignore-revs-file", "-L", `${line},${line}`, "--"];
+  const revision = file ? (await git(cwd, [...blame, file])).split(" ", 1).join() : target;
   if (/^0+$/.test(revision)) {
     throw new RelayError(`${target} is not committed yet.`, "`relaygent diff N` shows what a generation changed.");
   }
-  const trailers = ["Agent", "Generation", "Session"].map(
-    (key) => `%(trailers:key=Relaygent-${key},valueonly,separator=%x20)`,
-  );
-  const format = `--format=${["%H", "%s", "%at", ...trailers].join("%x00")}`;
-  const output = await git(cwd, ["log", "-1", "--no-show-signature", format, "--end-of-options", revision, "--"]).catch(
-    () => {
-      throw new RelayError(`${target} is neither a commit here nor FILE:LINE.`, "", "misuse");
-    },
-  );
-  const [commit = "", subject = "", at, agent = "", generation, sessionId = ""] = output.split("\0");
-  if (agent) return { commit, subject, at: Number(at) * 1000, agent, generation: Number(generation), sessionId };
+  const commit = await resolveRevision(cwd, `${revision}^{commit}`);
+  if (!commit) throw new RelayError(`${target} is neither a commit here nor FILE:LINE.`, "", "misuse");
+  const trailer = (key: string): string => `%(trailers:key=Relaygent-${key},valueonly,separator=%x20)`;
+  const format = {
+    at: "%at",
+    agent: trailer("Agent"),
+    generation: trailer("Generation"),
+    sessionId: trailer("Session"),
+    subject: "%s",
+  };
+  const [made] = await gitLog(cwd, format, ["--max-count=1", commit]);
+  if (made?.agent) return { ...made, commit, at: Number(made.at) * 1000, generation: Number(made.generation) };
   throw new RelayError(
-    `${commit.slice(0, 7)} "${subject}" has no Relaygent trailers.`,
+    `${commit.slice(0, 7)} "${made?.subject}" has no Relaygent trailers.`,
     "An agent's commits get them after `relaygent git-hooks install`.",
   );
 }
 
 async function hookFile(cwd: string): Promise<string> {
-  const folder = await git(cwd, ["rev-parse", "--path-format=absolute", "--git-path", "hooks"]).catch(() => {
-    throw new RelayError(`${cwd} is not a git repository.`, "Run `git init` there.");
-  });
+  await requireRepository(cwd, "it has no hooks");
+  const folder = await git(cwd, ["rev-parse", "--path-format=absolute", "--git-path", "hooks"]);
   return join(folder, "prepare-commit-msg");
 }
 

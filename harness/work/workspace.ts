@@ -1,11 +1,16 @@
-import { createHash } from "node:crypto";
-import { lstat, readdir } from "node:fs/promises";
+import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
-import { git } from "../lib/git.ts";
+import { setImmediate as yieldToEvents } from "node:timers/promises";
+import { codeOf } from "../lib/errors.ts";
+import { findRepository, gitLog, gitStatus, resolveRevision } from "../lib/git.ts";
+import { clip } from "../lib/text.ts";
 
 /** Outside a repository nothing says which files matter, so the walk is bounded. */
-const MAX_FILES = 50_000;
+const MAX_FILES = 100_000;
 const SKIPPED = /^(\..*|node_modules|__pycache__)$/;
+/** A folder that is gone, or closed to us, has nothing of the agent's. */
+const OUT_OF_REACH = /^(ENOENT|ENOTDIR|EACCES|EPERM|ELOOP|ENAMETOOLONG)$/;
+const SLICE_MS = 5;
 
 export interface Change {
   /** Git's two status letters. */
@@ -16,58 +21,76 @@ export interface Change {
 }
 
 export interface Workspace {
+  folder: string;
   /** The repository's root, to which the paths are relative. Undefined outside a repository. */
   top?: string;
   branch?: string;
+  /** Undefined before the first commit. */
+  head?: { commit: string; tree: string };
   commits: string[];
   /** Uncommitted changes; outside a repository, every file. */
   files: Change[];
-  /** Differs whenever a file or the last commit does. */
-  fingerprint: string;
+  /** Outside a repository, those below the folder. */
+  repositories?: string[];
 }
 
-export async function readWorkspace(cwd: string): Promise<Workspace> {
-  const [top, status, log] = await Promise.all([
-    git(cwd, ["rev-parse", "--show-toplevel"]).catch(() => undefined),
-    git(cwd, ["status", "--porcelain", "-z", "--branch", "--untracked-files=all", "--no-renames", "."]).catch(() => ""),
-    git(cwd, ["log", "-10", "--no-show-signature", "--format=%h %<(100,trunc)%s"]).catch(() => ""),
+/** Fails when git does: a tree that cannot be read is not a clean one. */
+export async function readWorkspace(folder: string): Promise<Workspace> {
+  const top = await findRepository(folder);
+  if (!top) return readFolder(folder);
+  const format = { commit: "%H", tree: "%T", short: "%h", subject: "%s" };
+  const [{ branch, changes }, log] = await Promise.all([
+    gitStatus(folder, ["--untracked-files=all", "."]),
+    resolveRevision(top, "HEAD").then((head) => (head ? gitLog(top, format, ["--max-count=10", head]) : [])),
   ]);
-  if (!top) {
-    const files = await walk(cwd, SKIPPED);
-    return { commits: [], files, fingerprint: fingerprintOf(files) };
-  }
-  const [heading = "", ...lines] = status.split("\0").filter(Boolean);
-  const files: Change[] = [];
-  for (const line of lines) files.push(await describe(top, line.slice(3), line.slice(0, 2)));
-  const commits = log
-    .split("\n")
-    .map((line) => line.trim())
-    .filter(Boolean);
-  const branch = heading.replace(/^## (No commits yet on )?/, "").replace(/\.\.\..*/, "");
-  return { top, branch, commits, files, fingerprint: fingerprintOf(files, commits[0]) };
+  const files = await mapInSlices(changes, ({ path, status }) => describe(top, path, status));
+  const commits = log.map(({ short, subject }) => `${short} ${clip(subject, 100)}`.trim());
+  return { folder, top, branch, head: log[0], commits, files };
 }
 
-/** The files below `root`, nearest first, without those whose name or folder matches `skipped`. */
-export async function walk(root: string, skipped: RegExp): Promise<Change[]> {
-  const files: Change[] = [];
-  for (const folders = [""]; folders.length && files.length < MAX_FILES; ) {
-    const folder = folders.shift() ?? "";
-    const entries = await readdir(join(root, folder), { withFileTypes: true }).catch(() => []);
-    for (const entry of entries.filter(({ name }) => !skipped.test(name))) {
-      if (entry.isDirectory()) folders.push(join(folder, entry.name));
-      else files.push(await describe(root, join(folder, entry.name), "  "));
+/** The files below `folder`, nearest first, without git and without those whose name or folder matches `skipped`. */
+export async function readFolder(folder: string, skipped = SKIPPED): Promise<Workspace> {
+  const [paths, repositories, folders]: [string[], string[], string[]] = [[], [], [""]];
+  await mapInSlices(folders, (inner) => {
+    for (const entry of paths.length < MAX_FILES ? entriesOf(join(folder, inner)) : []) {
+      if (entry.name === ".git" && inner) repositories.push(inner);
+      if (!skipped.test(entry.name)) (entry.isDirectory() ? folders : paths).push(join(inner, entry.name));
     }
+  });
+  return { folder, commits: [], files: await mapInSlices(paths, (path) => describe(folder, path, "  ")), repositories };
+}
+
+export function entriesOf(folder: string): Dirent[] {
+  return withinReach(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+export function statsOf(path: string): Stats | undefined {
+  return withinReach(() => lstatSync(path, { throwIfNoEntry: false }));
+}
+
+export function withinReach<Value>(read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (OUT_OF_REACH.test(codeOf(error) ?? "")) return undefined;
+    throw error;
   }
-  return files;
 }
 
-export function fingerprintOf(files: Change[], commit = ""): string {
-  const hash = createHash("sha1").update(commit);
-  for (const { path, size, modifiedAt } of files) hash.update(`${path}\0${size} ${modifiedAt}\0`);
-  return hash.digest("hex");
+/** Synchronous file calls are several times faster, and the pauses let hooks be answered. `items` may grow meanwhile. */
+export async function mapInSlices<Item, Result>(items: Item[], work: (item: Item) => Result): Promise<Result[]> {
+  const results: Result[] = [];
+  let sliceStart = performance.now();
+  for (const item of items) {
+    results.push(work(item));
+    if (performance.now() - sliceStart < SLICE_MS) continue;
+    await yieldToEvents();
+    sliceStart = performance.now();
+  }
+  return results;
 }
 
-async function describe(root: string, path: string, status: string): Promise<Change> {
-  const stats = await lstat(join(root, path)).catch(() => undefined);
+function describe(root: string, path: string, status: string): Change {
+  const stats = statsOf(join(root, path));
   return { status, path, size: stats?.size ?? 0, modifiedAt: stats?.mtimeMs ?? 0 };
 }

@@ -3,7 +3,7 @@ import { join, relative, resolve } from "node:path";
 import type { Member } from "../fleet/members.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { isInside } from "../lib/files.ts";
-import { git } from "../lib/git.ts";
+import { findRepository, git, gitStatus, resolveRevision } from "../lib/git.ts";
 import { plural } from "../lib/text.ts";
 import type { Services } from "../relay/services.ts";
 
@@ -30,23 +30,15 @@ export async function addWorktree(
   { id, name, cwd }: Member,
   brought?: { checkpoint: string; folder: string },
 ): Promise<Worktree & { cwd: string }> {
-  const [top = "", common = "", base = ""] = await git(cwd, [
-    "rev-parse",
-    "--path-format=absolute",
-    "--show-toplevel",
-    "--git-common-dir",
-    "--verify",
-    brought ? `${brought.checkpoint}^` : "HEAD",
-  ]).then(
-    (output) => output.split("\n"),
-    () =>
-      Promise.reject(
-        new RelayError(
-          `A worktree needs a git repository with a commit, and ${cwd} is none.`,
-          "Commit there first, or spawn without a worktree.",
-        ),
-      ),
-  );
+  const top = await findRepository(cwd);
+  const base = top && (await resolveRevision(top, brought ? `${brought.checkpoint}^` : "HEAD"));
+  if (!top || !base) {
+    throw new RelayError(
+      `A worktree needs a git repository with a commit, and ${cwd} is none.`,
+      "Commit there first, or spawn without a worktree.",
+    );
+  }
+  const common = await git(top, ["rev-parse", "--path-format=absolute", "--git-common-dir"]);
   const branches = (await git(top, ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/relaygent"])).split(
     "\n",
   );
@@ -99,12 +91,9 @@ export async function prune(services: Services, living: Member[]): Promise<Prune
 
 async function valuables({ path, repository, branch }: Worktree): Promise<string> {
   const present = existsSync(path);
-  const status = present
-    ? await git(path, ["status", "--porcelain", "-z", "--ignored", "--no-renames", "--untracked-files=normal"])
-    : "";
-  const files = status.split("\0").filter(Boolean);
-  const changed = files.filter((line) => !line.startsWith("!!"));
-  const ignored = files.filter((line) => line.startsWith("!!") && !REBUILT.test(line.slice(3)));
+  const files = present ? (await gitStatus(path, ["--ignored", "--untracked-files=normal"])).changes : [];
+  const changed = files.filter(({ status }) => status !== "!!");
+  const ignored = files.filter((file) => file.status === "!!" && !REBUILT.test(file.path));
   // The agent may have left its branch, so its last commit counts too.
   const tips = [`refs/heads/${branch}`, ...(present ? [await git(path, ["rev-parse", "HEAD"])] : [])];
   const elsewhere = ["--not", "--exclude=relaygent/*", "--branches", "--exclude=*/relaygent/*", "--remotes"];
@@ -112,14 +101,14 @@ async function valuables({ path, repository, branch }: Worktree): Promise<string
   return [
     changed.length && plural(changed.length, "uncommitted change"),
     unmerged && plural(unmerged, "unmerged commit"),
-    ignored.length && `ignored files such as ${ignored[0]?.slice(3)}`,
+    ignored.length && `ignored files such as ${ignored[0]?.path}`,
   ]
     .filter(Boolean)
     .join(", ");
 }
 
 async function remove({ db }: Services, { path, repository, branch }: Worktree, flags: string[]): Promise<void> {
-  const isKnown = (await git(repository, ["worktree", "list", "--porcelain"])).split("\n").includes(`worktree ${path}`);
+  const isKnown = (await git(repository, ["worktree", "list", "--porcelain"])).includes(`worktree ${path}\n`);
   if (isKnown) await git(repository, ["worktree", "remove", ...flags, path]);
   if (await git(repository, ["for-each-ref", `refs/heads/${branch}`])) await git(repository, ["branch", "-D", branch]);
   db.run("DELETE FROM worktrees WHERE path = ?", path);

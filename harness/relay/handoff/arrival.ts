@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { messageOf } from "../../lib/errors.ts";
 import { readText, writeAtomic } from "../../lib/files.ts";
 import { bullets, paragraphs } from "../../lib/text.ts";
 import { within } from "../../lib/waiting.ts";
+import { makeAgentFolders } from "../../memory/letters.ts";
 import type { Surveyor } from "../../work/survey.ts";
-import { readWorkspace } from "../../work/workspace.ts";
 import { thresholdsOf } from "../lifecycle/policy.ts";
 import type { Guards } from "../limits/guards.ts";
 import { updateGeneration } from "../record/generations.ts";
@@ -16,7 +17,6 @@ import type { Sources } from "./packet-parts.ts";
 const TOOLS_WAIT_MS = 2000;
 /** A session takes a moment to add the tools that it has listed to its first request. */
 const TOOLS_SETTLE_MS = 100;
-const GIT_WAIT_MS = 20_000;
 /** The start hooks of one event arrive within this time of each other. */
 const SAME_EVENT_MS = 2000;
 
@@ -60,7 +60,7 @@ export class Arrivals {
   /** What a successor would be given now, but for the letter that is still to be written. */
   async preview(withMessages = true): Promise<{ packet: Packet; sources: Sources }> {
     const { services, agent, policy } = this.#host;
-    const workspace = await within(GIT_WAIT_MS, readWorkspace(services.cwd));
+    const workspace = await this.#surveyor.look();
     const messages = withMessages ? [...services.inbox.waiting(agent.name, { held: true })] : [];
     const sources = { agent, workspace, messages, predecessor: agent.generation };
     return { sources, packet: buildPacket(services, sources, thresholdsOf(agent, policy).limit) };
@@ -68,7 +68,7 @@ export class Arrivals {
 
   async #greet(live: Live, afterHandoff: boolean): Promise<string[]> {
     const { services } = this.#host;
-    const { db, inbox, intent, checkpoints } = services;
+    const { db, inbox, intent, home } = services;
     const session = this.#host.agent.current;
     const listed = live.toolsListed.promise.then(async (at) => {
       if (Date.now() < at + TOOLS_SETTLE_MS) await delay(at + TOOLS_SETTLE_MS - Date.now());
@@ -79,21 +79,23 @@ export class Arrivals {
       transcript: live.transcript,
       engine: live.engine.name,
     });
+    this.#despiteFailure("folders", () => makeAgentFolders(home, live.agent));
     if (session?.resumes) {
       const { cut } = this.#host.agent;
       const lost = cut.length > 0 && `These background tasks were cut off:\n${bullets(cut.slice(0, 20))}`;
       await tools;
       return [paragraphs(`${PREFIX} This session was restarted. A call that was running may not have finished.`, lost)];
     }
-    const workspace = await within(GIT_WAIT_MS, afterHandoff ? this.#surveyor.latest() : this.#surveyor.refresh());
-    if (live.generation === 1 && workspace && !services.events.latest(live.agent, "call", 1).length) {
-      this.#guards.afterGeneration(await this.#surveyor.fingerprint(workspace));
-      if (workspace.tree) checkpoints.save(live.agent, 0, workspace.tree).catch(services.report);
+    const workspace = await (afterHandoff ? this.#surveyor.latest() : this.#surveyor.refresh());
+    if (live.generation === 1 && !services.events.latest(live.agent, "call", 1).length) {
+      void this.#surveyor.saveCheckpoint(0);
+      const fingerprint = await this.#surveyor.fingerprint();
+      if (fingerprint) this.#guards.afterGeneration(fingerprint);
     }
     await tools;
     const { agent, policy } = this.#host;
     if (agent.current?.id !== live.id) return [];
-    intent.review();
+    this.#despiteFailure("intent", () => intent.review());
     // The packet has the intent and the pins as they are now.
     inbox.supersede(agent.name, "standing:");
     inbox.reclaimUnanswered(agent.name);
@@ -103,6 +105,19 @@ export class Arrivals {
     inbox.markOffered(packet.messages);
     live.packetPending = true;
     return this.#split(live, sources, packet);
+  }
+
+  /** A failure here would meet each new session too, so the owner is told and this one starts. */
+  #despiteFailure(subject: "folders" | "intent", work: () => void): void {
+    const { services, agent } = this.#host;
+    const key = `arrival:${agent.name}:${subject}`;
+    try {
+      work();
+      services.alerts.clear(key);
+    } catch (error) {
+      const problem = subject === "intent" ? `${services.home.intent} cannot be read` : "Its folders cannot be made";
+      services.alerts.raise(key, `${agent.name} has started. ${problem} (${messageOf(error)}); put that right.`);
+    }
   }
 
   #split(live: Live, sources: Sources, { text }: Packet): string[] {

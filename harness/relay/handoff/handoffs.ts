@@ -1,7 +1,8 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { messageOf } from "../../lib/errors.ts";
 import { readText, writeAtomic } from "../../lib/files.ts";
-import { letterPath, MAX_LETTER_CHARS, problemWith } from "../../memory/letters.ts";
+import { letterPath, MAX_LETTER_CHARS, makeAgentFolders, problemWith } from "../../memory/letters.ts";
 import type { Origin } from "../../store/events.ts";
 import type { Surveyor } from "../../work/survey.ts";
 import type { Effect, Refusal } from "../lifecycle/events.ts";
@@ -32,14 +33,21 @@ export class Handoffs {
     return letterPath(this.#host.services.home, this.#host.agent.name, generation);
   }
 
+  /** Makes sure that the agent has somewhere to write. */
+  #makeFolders(): void {
+    this.#alertOnFailure(() => makeAgentFolders(this.#host.services.home, this.#host.agent.name));
+  }
+
+  /** For the request of a letter. */
   placeholders(): Placeholders {
+    this.#makeFolders();
     const { name, handoff, model } = this.#host.agent;
-    const { cwd, config, assignment } = this.#host.services;
+    const { config, assignment } = this.#host.services;
     return {
       artifact: this.path(),
       session: name,
       label: name,
-      cwd,
+      cwd: this.#surveyor.folder(),
       worktree: assignment?.worktree ?? "",
       branch: this.#surveyor.branch,
       requester: handoff?.reason === "owner" || handoff?.reason === "agent" ? handoff.reason : "relaygent",
@@ -52,15 +60,18 @@ export class Handoffs {
   /** The letter written for this handoff. One from before the request is not it. */
   written(path = this.path()): string | undefined {
     const { handoff } = this.#host.agent;
-    const stats = statSync(path, { throwIfNoEntry: false });
     const asked = handoff?.reason === "agent" ? this.#startedAt() : (handoff?.requestedAt ?? 0);
-    if (!stats?.isFile() || stats.mtimeMs < asked - CLOCK_SLACK_MS) return undefined;
-    return stats.size > 100 * MAX_LETTER_CHARS ? " ".repeat(MAX_LETTER_CHARS + 1) : readText(path);
+    return this.#alertOnFailure(() => {
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (!stats?.isFile() || stats.mtimeMs < asked - CLOCK_SLACK_MS) return undefined;
+      return stats.size > 100 * MAX_LETTER_CHARS ? " ".repeat(MAX_LETTER_CHARS + 1) : readText(path);
+    });
   }
 
   /** Stores the agent's letter if it will do, and otherwise says why not. */
   async review(path = this.path()): Promise<Refusal | undefined> {
     const origin = originOf(this.#host.agent);
+    this.#makeFolders();
     const letter = this.written(path);
     const problem = letter === undefined ? "It has not been written since it was asked for." : problemWith(letter);
     if (problem || !letter) return { problem: `The letter at ${path} was refused. ${problem}`, veto: false };
@@ -100,12 +111,12 @@ export class Handoffs {
   async followUp({ from, reason }: Extract<Effect, { type: "handed-off" }>): Promise<void> {
     const { services } = this.#host;
     const origin = { agent: this.#host.agent.name, generation: from };
-    const survey = await this.#surveyor.latest();
+    const checkpoint = this.quietMoment().then(() => this.#surveyor.saveCheckpoint(from));
     await this.quietMoment();
     const hadItsChance = reason !== "sleep" && reason !== "fallback";
-    if (hadItsChance) this.#guards.afterGeneration(await this.#surveyor.fingerprint(survey));
-    await services.kb.commit(`Hand off ${origin.agent} from generation ${from}`);
-    if (survey.tree) await services.checkpoints.save(origin.agent, from, survey.tree).catch(services.report);
+    const fingerprint = hadItsChance && (await this.#surveyor.fingerprint());
+    if (fingerprint) this.#guards.afterGeneration(fingerprint);
+    await Promise.all([services.kb.commit(`Hand off ${origin.agent} from generation ${from}`), checkpoint]);
     await runOwnerHook(services, "post-handoff", this.#fields(origin, this.path(from), reason));
   }
 
@@ -118,14 +129,24 @@ export class Handoffs {
     const { services, agent } = this.#host;
     if (agent.generation !== origin.generation || !agent.handoff || agent.handoff.letter === "stored") return;
     updateGeneration(services.db, origin, { letter, author });
-    try {
+    this.#alertOnFailure(() => {
       if (copy) writeAtomic(this.path(), letter);
       if (agent.name === "main") writeAtomic(join(services.home.kb, "handoff.md"), letter);
-    } catch (error) {
-      // The successor gets the letter from the database.
-      services.report(error);
-    }
+      services.alerts.clear(`letter:${agent.name}`);
+    });
     this.#host.dispatch({ type: "letter-stored", generation: origin.generation });
+  }
+
+  /** No trouble with a letter's file stops a handoff: the successor gets the letter from the database. */
+  #alertOnFailure<Result>(work: () => Result): Result | undefined {
+    const { services, agent } = this.#host;
+    try {
+      return work();
+    } catch (error) {
+      const problem = `A letter of ${agent.name} cannot be kept in the knowledge base (${messageOf(error)}).`;
+      services.alerts.raise(`letter:${agent.name}`, `${problem} Move away what is in its place, or check its rights.`);
+      return undefined;
+    }
   }
 
   #fields(origin: Origin, letter: string, reason: string | undefined): Record<string, unknown> {

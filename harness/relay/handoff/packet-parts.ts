@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { envelope } from "../../inbox/envelope.ts";
 import type { Message } from "../../inbox/message.ts";
-import { readText } from "../../lib/files.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { bullets, clip, oneLine, paragraphs, plural } from "../../lib/text.ts";
 import { formatTime } from "../../lib/units.ts";
 import { letterPath, workingStatePath } from "../../memory/letters.ts";
-import { withoutGuidance } from "../../memory/notes.ts";
+import { readStandingNote, withoutGuidance } from "../../memory/notes.ts";
 import { listPins } from "../../memory/pins.ts";
-import type { Workspace } from "../../work/workspace.ts";
+import type { Survey } from "../../work/survey.ts";
 import type { Agent } from "../lifecycle/agent.ts";
 import { findGeneration, type Generation } from "../record/generations.ts";
 import { todosOf } from "../record/recorder.ts";
@@ -26,11 +26,15 @@ export interface Part {
   share?: number;
   /** What to say when only `kept` items are shown. */
   rest?(kept: number): string | undefined;
+  /** Why the packet goes without it. */
+  problem?: string;
 }
+
+type Content = Omit<Part, "title">;
 
 export interface Sources {
   agent: Agent;
-  workspace: Workspace | undefined;
+  workspace: Survey;
   messages: Message[];
   /** The generation whose letter, todos and edits are passed on. */
   predecessor: number;
@@ -45,25 +49,33 @@ export function partsOf(services: Services, sources: Sources): Part[] {
   const previous = findGeneration(db, agent.name, sources.predecessor);
   const lettered = previous?.letter ? previous : findGeneration(db, agent.name, sources.predecessor - 1);
   const later = (count: number): string => `${plural(count, "more message")} will follow at your next steps.`;
-  const parts: Part[] = [
-    { title: "The owner's intent", items: [intent.text().trim()] },
-    { title: "Your task", items: [taskOf(services, agent)] },
-    { title: "Pinned by the owner", items: listPins(db).map(({ id, text }) => `Pin ${id}: ${text}\n`) },
-    { title: "The owner's note for this handoff", items: [agent.handoff?.note || (previous?.note ?? "")] },
+  const parts = [
+    part("The owner's intent", () => ({ items: [intent.text().trim()] })),
+    part("Your task", () => ({ items: [taskOf(services, agent)] })),
+    part("Pinned by the owner", () => ({ items: listPins(db).map(({ id, text }) => `Pin ${id}: ${text}\n`) })),
+    part("The owner's note for this handoff", () => ({ items: [agent.handoff?.note || (previous?.note ?? "")] })),
     letterPart(services, lettered, sources),
-    {
-      title: MESSAGES,
+    part(MESSAGES, () => ({
       items: messages.map((message) => envelope(message, home.files, services.recall(message.body))),
       share: 0.4,
       rest: (kept) => (kept < messages.length ? later(messages.length - kept) : undefined),
-    },
-    notePart("Working state", workingStatePath(home, agent.name), NOTE_SHARES.workingState),
-    { title: "What the harness knows", items: facts(services, sources, previous), share: 0.15 },
-    wordsPart(services, sources),
-    notePart("Dead ends", join(home.kb, "dead-ends.md"), NOTE_SHARES.deadEnds),
-    { title: "Agenda", items: agenda(services, agent), share: 0.05 },
+    })),
+    part("Working state", () => notePart(workingStatePath(home, agent.name), NOTE_SHARES.workingState)),
+    part("What the harness knows", () => ({ items: facts(services, sources, previous), share: 0.15 })),
+    part("What the owner said before, newest first", () => wordsPart(services, sources)),
+    part("Dead ends", () => notePart(join(home.kb, "dead-ends.md"), NOTE_SHARES.deadEnds)),
+    part("Agenda", () => ({ items: agenda(services, agent), share: 0.05 })),
   ];
   return parts.filter(({ items }) => items.some(Boolean));
+}
+
+/** A source that cannot be read would fail each new session alike, so the packet goes without it and says so. */
+function part(title: string, read: () => Content): Part {
+  try {
+    return { title, ...read() };
+  } catch (error) {
+    return { title, items: [`[This part is left out: ${messageOf(error)}]`], problem: messageOf(error) };
+  }
 }
 
 function taskOf({ assignment, home }: Services, { name, generation }: Agent): string {
@@ -85,19 +97,20 @@ function taskOf({ assignment, home }: Services, { name, generation }: Agent): st
 }
 
 function letterPart(services: Services, from: Generation | undefined, { agent, workspace }: Sources): Part {
-  const { home, cwd, assignment } = services;
+  const { home, assignment } = services;
   if (!from?.letter || from.generation < (assignment?.firstGeneration ?? 0)) {
     // A knowledge base that was brought along may hold a letter that this database never saw.
-    const inherited = agent.name === "main" ? withoutGuidance(readText(join(home.kb, "handoff.md"))) : "";
-    return { title: "The last letter in the knowledge base", items: [inherited] };
+    return part("The last letter in the knowledge base", () => ({
+      items: agent.name === "main" ? [withoutGuidance(readStandingNote(join(home.kb, "handoff.md")))] : [],
+    }));
   }
   const artifact = letterPath(home, from.agent, from.generation);
   const arriving = template(services, "arriving", {
     artifact,
     session: agent.name,
-    cwd,
+    cwd: workspace.folder,
     worktree: assignment?.worktree ?? "",
-    branch: workspace?.branch ?? "",
+    branch: "problem" in workspace ? "" : (workspace.branch ?? ""),
     note: from.note ?? "",
     from: from.agent,
     from_session: from.conversation ?? "",
@@ -107,17 +120,17 @@ function letterPart(services: Services, from: Generation | undefined, { agent, w
   return { title: `The letter of generation ${from.generation}`, items: [text] };
 }
 
-function notePart(title: string, file: string, share: number): Part {
-  const text = withoutGuidance(readText(file));
+function notePart(file: string, share: number): Content {
+  const text = withoutGuidance(readStandingNote(file));
   const items = text ? text.split("\n") : [];
   const rest = (kept: number): string | undefined =>
     kept < items.length
       ? `[${plural(items.length - kept, "more line")} did not fit. Read ${file}, and trim it: move details into topic notes.]`
       : undefined;
-  return { title, items, share, rest };
+  return { items, share, rest };
 }
 
-function wordsPart({ inbox, assignment }: Services, { agent, messages }: Sources): Part {
+function wordsPart({ inbox, assignment }: Services, { agent, messages }: Sources): Content {
   const shown = new Set(messages.map(({ id }) => id));
   const since = assignment && !assignment.fork?.adopted ? assignment.spawnedAt : 0;
   const words = inbox
@@ -127,7 +140,6 @@ function wordsPart({ inbox, assignment }: Services, { agent, messages }: Sources
   const quote = ({ id, storedAt, body }: Message): string =>
     `${formatTime(storedAt)}: ${body.length > 4000 ? `${clip(body, 1000)} [the start of message ${id}; \`search\` has all of it]` : body}`;
   return {
-    title: "What the owner said before, newest first",
     items: words.map(quote),
     share: 0.15,
     rest: (kept) =>
@@ -135,11 +147,12 @@ function wordsPart({ inbox, assignment }: Services, { agent, messages }: Sources
   };
 }
 
-function facts(services: Services, { agent, workspace }: Sources, previous: Generation | undefined): string[] {
+function facts(services: Services, { agent, workspace: survey }: Sources, previous: Generation | undefined): string[] {
   const list = (title: string, lines: string[]): string[] => {
     const more = lines.length > LISTED_FILES ? [`and ${lines.length - LISTED_FILES} more`] : [];
     return lines.length ? `${title}:\n${bullets([...lines.slice(0, LISTED_FILES), ...more])}`.split("\n") : [];
   };
+  const workspace = "problem" in survey ? undefined : survey;
   const touched = workspace?.files.filter(
     ({ modifiedAt }) => workspace.top || (previous && modifiedAt >= previous.startedAt),
   );
@@ -148,12 +161,12 @@ function facts(services: Services, { agent, workspace }: Sources, previous: Gene
     .map(({ status, path }) => `${status} ${path}`.trim());
   const todos = previous ? todosOf(services, previous).filter(({ open, text }) => open && text) : [];
   return [
-    `Project: ${services.cwd}`,
-    workspace
-      ? workspace.top
-        ? `Branch: ${workspace.branch}`
-        : "It is not a git repository."
-      : "Git did not answer in time; run `git status`.",
+    `Project: ${survey.folder}`,
+    "problem" in survey
+      ? `Its branch, commits and changes are not known; run \`git status\`. ${survey.problem}`
+      : survey.top
+        ? `Branch: ${survey.branch}`
+        : "It is not a git repository.",
     ...list("Background tasks that were cut off; start them again if they are needed", agent.cut),
     ...list(
       "Open todos",
@@ -164,7 +177,9 @@ function facts(services: Services, { agent, workspace }: Sources, previous: Gene
   ];
 }
 
-function agenda({ questions, agenda }: Services, { name }: Agent): string[] {
+function agenda({ questions, agenda, home }: Services, { name }: Agent): string[] {
+  // The agenda lists its tasks, and must not meet a pipe or a huge file there.
+  if (name === "main") readStandingNote(join(home.kb, "tasks.md"));
   const open = questions.open(name).filter(({ session }) => !session);
   return [...open.map(({ id, text }) => `Question ${id} waits for the owner: ${text}`), ...agenda(name)].map(
     (line) => `- ${oneLine(line, 200)}`,

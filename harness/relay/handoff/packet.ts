@@ -37,14 +37,21 @@ export function buildPacket(services: Services, sources: Sources, limit: number)
   const budget = budgetOf(services.config, limit);
   const packet: Packet = { text: "", budget, parts: [], messages: [] };
   let left = budget;
-  for (const part of partsOf(services, sources)) {
+  const parts = partsOf(services, sources);
+  const problems = parts.flatMap(({ title, problem }) => (problem ? `"${title}": ${problem}` : []));
+  services.alerts.set(
+    `packet:${sources.agent.name}`,
+    problems.length > 0 &&
+      `The packet of ${sources.agent.name} goes without ${problems.join(" And without ")}\nMake it a readable file of at most 2 MB; \`relaygent orient\` checks again.`,
+  );
+  for (const part of parts) {
     let room = roomFor(part, budget, left);
     const overflow = part.items.findIndex((item) => (room -= estimateTokens(`${item}\n`)) < 0);
     const kept = overflow < 0 ? part.items.length : overflow;
     const leftOut = part.items.length - kept;
     const rest = part.rest ? part.rest(kept) : leftOut > 0 && `[${leftOut} more lines did not fit.]`;
     const text = [`# ${part.title}\n`, ...part.items.slice(0, kept), ...(rest ? [rest] : [])].join("\n").trim();
-    if (part.title === MESSAGES) packet.messages = sources.messages.slice(0, kept);
+    if (part.title === MESSAGES && !part.problem) packet.messages = sources.messages.slice(0, kept);
     packet.parts.push({ title: part.title, tokens: estimateTokens(text), leftOut });
     packet.text = paragraphs(packet.text, text);
     left -= estimateTokens(text);

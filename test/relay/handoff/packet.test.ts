@@ -1,3 +1,6 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, rmSync, symlinkSync, truncateSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { split } from "../../../harness/relay/handoff/packet.ts";
@@ -63,3 +66,26 @@ test("a weekly budget is paced by the day", () => {
     { dollars: 30, until: new Date(2027, 0, 7).getTime() },
   ]);
 });
+
+test.each(["working-state.md", "dead-ends.md", "handoff.md", "tasks.md"])(
+  "the packet goes without a %s that cannot be read",
+  async (name) => {
+    const { home, verb, alerts } = openHome();
+    const file = join(home.kb, name);
+    const faults = [
+      () => mkdirSync(file),
+      () => execFileSync("mkfifo", [file]),
+      () => symlinkSync(file, file),
+      () => (put(home.kb, { [name]: "" }), truncateSync(file, 1 << 30)),
+    ];
+    for (const fault of faults) {
+      rmSync(file, { recursive: true, force: true });
+      fault();
+      expect((await verb("orient")).text).toMatch(new RegExp(`Test the parts.*This part is left out: .*${name}`, "s"));
+      expect(alerts.open()).toMatchObject([{ key: "packet:main", text: expect.stringContaining(file) }]);
+    }
+    rmSync(file);
+    await verb("orient");
+    expect(alerts.open()).toEqual([]);
+  },
+);
