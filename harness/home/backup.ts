@@ -2,21 +2,23 @@ import {
   chmodSync,
   cpSync,
   existsSync,
+  lstatSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
+  realpathSync,
   renameSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { execa } from "execa";
 import { RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
-import { git } from "../lib/git.ts";
 import { oneLine } from "../lib/text.ts";
 import { Database, takeLock } from "../store/database.ts";
 import { MIGRATIONS } from "../store/migrations/index.ts";
+import { copyHistory } from "./backup-history.ts";
 import { removeSecrets } from "./backup-secrets.ts";
 import { claimHome, type Home, homeAt } from "./layout.ts";
 import { Secrets } from "./secrets.ts";
@@ -25,8 +27,10 @@ const MARKER = "relaygent-backup";
 /** The search index is rebuilt, and `run` belongs to the processes of one machine. */
 const COPIED = ["config.yaml", "kb", "actions", "hooks", "files", "outbox", "logs"];
 const SECRET = ["token", "secrets.json"];
-/** Writes the whole home as one archive. It takes no lock, so the relay may be running. */
-export async function backUp(home: Home, file: string, withSecrets: boolean): Promise<void> {
+const TAR_TIMEOUT_MS = 3_600_000;
+
+/** Writes the whole home as one archive, and returns what it left out, a sentence each. The relay may be running. */
+export async function backUp(home: Home, file: string, withSecrets: boolean): Promise<string[]> {
   if (existsSync(file)) throw new RelayError(`${file} already exists.`, "Name a new file.");
   if (!existsSync(dirname(file))) {
     throw new RelayError(`There is no folder ${dirname(file)}.`, "Create it, or name another.");
@@ -35,23 +39,14 @@ export async function backUp(home: Home, file: string, withSecrets: boolean): Pr
   try {
     writeFileSync(join(stage.root, MARKER), "1\n");
     copyDatabase(home, stage);
-    for (const name of withSecrets ? [...COPIED, ...SECRET] : COPIED) {
-      const filter = (path: string): boolean => path !== join(home.kb, ".git") && !path.endsWith(".tmp");
-      if (existsSync(join(home.root, name))) {
-        cpSync(join(home.root, name), join(stage.root, name), { recursive: true, verbatimSymlinks: true, filter });
-      }
-    }
-    if (!withSecrets) removeSecrets(stage, new Secrets(home.secrets, readText(home.token)?.trim() ?? ""));
-    if (existsSync(join(home.kb, ".git"))) {
-      // A clone is consistent even while a commit is being made; a copy of the folder is not.
-      await git(stage.kb, ["clone", "--quiet", "--bare", "--no-local", home.kb, ".git"]);
-      for (const step of ["config core.bare false", "remote remove origin", "reset --quiet"]) {
-        await git(stage.kb, step.split(" "));
-      }
-    }
+    const leftOut = copyFiles(home, stage, withSecrets ? [...COPIED, ...SECRET] : COPIED);
+    const secrets = withSecrets ? undefined : new Secrets(home.secrets, readText(home.token)?.trim() ?? "");
+    if (secrets) leftOut.push(...removeSecrets(stage, secrets));
+    if (existsSync(join(home.kb, ".git"))) leftOut.push(...(await copyHistory(home.kb, stage, secrets)));
     writeFileSync(`${file}.part`, "", { mode: 0o600 });
     await tar("-czf", `${file}.part`, "-C", stage.root, ".");
     renameSync(`${file}.part`, file);
+    return leftOut;
   } finally {
     for (const path of [stage.root, `${file}.part`]) rmSync(path, { recursive: true, force: true });
   }
@@ -99,6 +94,24 @@ export async function restore(
   }
 }
 
+function copyFiles(home: Home, stage: Home, names: string[]): string[] {
+  const leftOut: string[] = [];
+  for (const name of names.filter((each) => existsSync(join(home.root, each)))) {
+    // The link alone would leave the notes out, and have the masking change the originals.
+    const source = realpathSync(join(home.root, name));
+    const filter = (path: string): boolean => {
+      const stats = lstatSync(path, { throwIfNoEntry: false });
+      const inHome = join(name, relative(source, path));
+      if (!stats || inHome === "kb/.git" || path.endsWith(".tmp")) return false;
+      if (!stats.isFIFO() && !stats.isSocket()) return true;
+      leftOut.push(`${inHome} is left out: it is not a plain file.`);
+      return false;
+    };
+    cpSync(source, join(stage.root, name), { recursive: true, verbatimSymlinks: true, filter });
+  }
+  return leftOut;
+}
+
 function copyDatabase(home: Home, stage: Home): void {
   const source = new Database(home.database, MIGRATIONS);
   source.run("VACUUM INTO ?", stage.database);
@@ -115,6 +128,6 @@ function copyDatabase(home: Home, stage: Home): void {
 }
 
 async function tar(...args: string[]): Promise<void> {
-  const { failed, stderr, shortMessage } = await execa("tar", args, { reject: false });
+  const { failed, stderr, shortMessage } = await execa("tar", args, { reject: false, timeout: TAR_TIMEOUT_MS });
   if (failed) throw new RelayError(`tar failed: ${oneLine(stderr || (shortMessage ?? ""), 300)}`);
 }

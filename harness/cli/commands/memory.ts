@@ -92,8 +92,10 @@ export function addMemoryCommands(kit: Kit): void {
     .action(async (given: string | undefined, { secrets = false }: { secrets?: boolean }) => {
       requireOwner("backup");
       const file = resolve(given ?? `relaygent-${new Date().toISOString().slice(0, 19).replaceAll(":", "")}.tar.gz`);
-      await (await import("../../home/backup.ts")).backUp(kit.client().home, file, secrets);
-      await kit.print({ file, secrets }, () => `Wrote ${file}, ${secrets ? "with" : "without"} secrets.`);
+      const leftOut = await (await import("../../home/backup.ts")).backUp(kit.client().home, file, secrets);
+      await kit.print({ file, secrets, leftOut }, () =>
+        [`Wrote ${file}, ${secrets ? "with" : "without"} secrets.`, ...leftOut].join("\n"),
+      );
     });
   kit
     .command("restore <file>", "unpack a backup as this project's home")
