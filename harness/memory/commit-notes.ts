@@ -62,6 +62,7 @@ async function stageChanges(folder: string, secrets: Masking): Promise<string[]>
     try {
       const stats = statsOf(join(folder, path));
       if (stats && stats.size > MAX_COMMITTED_BYTES) continue;
+      if (!stats && path.includes("\ufffd")) throw new RelayError("its name is not UTF-8");
       if (stats?.isFIFO() || stats?.isSocket()) throw new RelayError("it is not a plain file");
       const content = stats?.isFile() ? readFileSync(join(folder, path)) : Buffer.alloc(0);
       if (hasConflict(path, content)) throw new RelayError("it has conflict markers outside a code block");

@@ -41,7 +41,7 @@ export class Checkpoints {
     const real = resolve(top, await git(top, ["rev-parse", "--git-path", "index"]));
     const tooMany = files.filter(({ status }) => status === "??").length > MAX_NEW_FILES;
     const isUnfit = ({ status, path, size }: Change): boolean =>
-      status === "??" && (tooMany || size > MAX_NEW_FILE_BYTES || path.endsWith("/"));
+      status === "??" && (tooMany || size > MAX_NEW_FILE_BYTES || /\/$|\ufffd/.test(path));
     const stored = files.filter((file) => !isUnfit(file));
     const input = stored.map(({ path }) => `${path}\0`).join("");
     const env = { GIT_INDEX_FILE: index };

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { closeSync, constants, existsSync, openSync, readlinkSync, readSync, type Stats } from "node:fs";
 import { join, relative } from "node:path";
+import { isInside } from "../lib/files.ts";
 import { gitEntries } from "../lib/git.ts";
 import {
   entriesOf,
@@ -24,7 +25,13 @@ type Digests = Map<string, { stamp: string; digest: string }>;
 
 /** Hashes what files hold, so that a touch, the same bytes again or an empty commit is no change. */
 export class Fingerprints {
+  readonly #home: string;
   #known: Digests = new Map();
+
+  /** The home may lie in the project, and its letters and other agents' worktrees are no work of this agent's. */
+  constructor(home: string) {
+    this.#home = home;
+  }
 
   async of(...workspaces: Workspace[]): Promise<string> {
     const seen: Digests = new Map();
@@ -38,11 +45,13 @@ export class Fingerprints {
     const root = workspace.top ?? workspace.folder;
     const repositories = new Set(workspace.repositories ?? (await repositoriesIn(workspace, root)));
     const paths = new Set(workspace.files.map(({ path }) => path.replace(/\/$/, "")));
-    const files = [...paths].filter((path) => !repositories.has(path)).sort();
+    const home = isInside(this.#home, root) ? undefined : `${relative(root, this.#home)}/`;
+    const isWork = (path: string): boolean => !home || !path.startsWith(home);
+    const files = [...paths].filter((path) => isWork(path) && !repositories.has(path)).sort();
     const hash = createHash("sha1").update(workspace.head?.tree ?? "");
     const piece = Buffer.allocUnsafe(PIECES.bytes);
-    await mapInSlices(files, (path) => hash.update(`${path}\0${this.#digest(join(root, path), seen, piece)}\0`));
-    for (const path of [...repositories].sort()) {
+    await mapInSlices(files, (path) => hash.update(`${path}\0${this.#digest(`${root}/${path}`, seen, piece)}\0`));
+    for (const path of [...repositories].filter(isWork).sort()) {
       const folder = join(root, path);
       // Work in a repository that git cannot read still shows in its files.
       const inner = await readWorkspace(folder).catch(() => undefined);

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { messageOf } from "../lib/errors.ts";
 import { IF_GIT_HANGS } from "../lib/git.ts";
 import { within } from "../lib/waiting.ts";
@@ -24,7 +24,7 @@ export class Surveyor {
   readonly #services: Needs;
   readonly #agent: string;
   readonly #folder: () => string;
-  readonly #fingerprints = new Fingerprints();
+  readonly #fingerprints: Fingerprints;
   readonly #surveys = new OneAtATime(() => this.#read());
   readonly #snapshots = new OneAtATime(() => this.#snapshot());
   readonly #hashes = new OneAtATime(() => this.#hash());
@@ -37,6 +37,7 @@ export class Surveyor {
     this.#services = services;
     this.#agent = agent;
     this.#folder = folder;
+    this.#fingerprints = new Fingerprints(realpathSync(services.home.root));
   }
 
   /** Where the agent works now. A worktree that it entered may have been removed since. */
@@ -154,7 +155,7 @@ export class Surveyor {
 function leftOut(snapshot: Snapshot): string | undefined {
   const skipped = snapshot.skipped.filter((path) => !path.endsWith("/"));
   if (!skipped.length) return undefined;
-  return `Checkpoints leave out ${skipped.length} untracked files, too large or too many, such as ${skipped[0]}. Add them to .gitignore, or to git.`;
+  return `Checkpoints leave out ${skipped.length} untracked files, too large, too many or not named in UTF-8, such as ${skipped[0]}. Add them to .gitignore, or to git.`;
 }
 
 /** Runs work that never fails. All who ask for it during one run share the next. */

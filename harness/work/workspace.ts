@@ -54,7 +54,8 @@ export async function readFolder(folder: string, skipped = SKIPPED): Promise<Wor
   await mapInSlices(folders, (inner) => {
     for (const entry of paths.length < MAX_FILES ? entriesOf(join(folder, inner)) : []) {
       if (entry.name === ".git" && inner) repositories.push(inner);
-      if (!skipped.test(entry.name)) (entry.isDirectory() ? folders : paths).push(join(inner, entry.name));
+      if (!skipped.test(entry.name))
+        (entry.isDirectory() ? folders : paths).push(inner ? `${inner}/${entry.name}` : entry.name);
     }
   });
   return { folder, commits: [], files: await mapInSlices(paths, (path) => describe(folder, path, "  ")), repositories };
@@ -91,6 +92,6 @@ export async function mapInSlices<Item, Result>(items: Item[], work: (item: Item
 }
 
 function describe(root: string, path: string, status: string): Change {
-  const stats = statsOf(join(root, path));
+  const stats = statsOf(`${root}/${path}`);
   return { status, path, size: stats?.size ?? 0, modifiedAt: stats?.mtimeMs ?? 0 };
 }

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { homeAt } from "../../harness/home/layout.ts";
 import { isAlive } from "../../harness/lib/processes.ts";
 import { Surveyor } from "../../harness/work/survey.ts";
 import { asUser, gitIn, repository, script } from "../support/git.ts";
@@ -67,6 +68,21 @@ test.each(["submodule", "untracked", "ignored", "no project"])(
     ]).toEqual([false, true, true, true, true, false]);
   },
 );
+
+test("a home inside the project is not the project's work", async () => {
+  const home = openHome();
+  const project = scratch();
+  repository(project, { ".gitignore": "home/" });
+  const inside = homeAt(join(project, "home"));
+  const kb = repository(inside.kb);
+  const surveyor = new Surveyor({ ...home, home: inside }, "main", () => project);
+  const before = await surveyor.fingerprint();
+  put(inside.kb, { "handoff.md": "A letter." });
+  kb("add", ".");
+  kb("commit", "-m", "Hand off");
+  await surveyor.refresh();
+  expect([await surveyor.fingerprint(), typeof before]).toEqual([before, "string"]);
+});
 
 test("a failing git is an alert of that agent's alone, which the packet repeats, and progress still shows", async () => {
   const home = open();
