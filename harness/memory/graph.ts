@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { type Link, listFiles, type Note, type NoteFile, parseNote, readNote } from "./notes.ts";
 
 /** The harness reads these itself, so they need no link to be found. */
@@ -37,7 +37,7 @@ export class Graph {
       const content = readNote(kb, file);
       const { body: _, ...note } = "text" in content ? parseNote(content.text) : { body: "" };
       entries.push("text" in content ? { ...file, note: note as Entry["note"] } : { ...file, ...content });
-      if (entries.length % 20 === 0) await breathe();
+      if (entries.length % 20 === 0) await yieldToEvents();
     }
     const isSame = entries.length === known.size && entries.every((entry) => entry === known.get(entry.path));
     return (isSame && previous) || new Graph(entries);

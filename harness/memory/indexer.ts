@@ -1,6 +1,6 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { execa } from "execa";
 import { selfCommand } from "../home/install.ts";
 import type { Home } from "../home/layout.ts";
@@ -107,9 +107,9 @@ export class Indexer {
     if (paths.length > INLINE.notes || behind() > INLINE.events) return this.#delegate();
     for (const path of paths) {
       this.read((index) => index.updateNotes([path]), undefined);
-      await breathe();
+      await yieldToEvents();
     }
-    while (behind() > 0 && this.read((index) => index.addEvents(EVENTS_PER_SLICE), 0)) await breathe();
+    while (behind() > 0 && this.read((index) => index.addEvents(EVENTS_PER_SLICE), 0)) await yieldToEvents();
   }
 
   async #delegate(): Promise<void> {

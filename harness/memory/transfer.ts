@@ -9,7 +9,7 @@ import {
   realpathSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { isInside } from "../lib/files.ts";
 import { pathInside } from "./notes.ts";
@@ -48,7 +48,7 @@ export async function importNotes(source: string, kb: string): Promise<Imported>
     } catch (error) {
       result.skipped.push({ path, reason: messageOf(error) });
     }
-    await breathe();
+    await yieldToEvents();
   }
   return result;
 }

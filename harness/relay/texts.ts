@@ -15,10 +15,11 @@ const BUILT_IN = { arriving, converge, departing, notice };
 /** Starts everything that we say to a session. */
 export const PREFIX = "[relaygent]";
 
+type Needs = Pick<Services, "home" | "log">;
 export type Placeholders = Record<string, string | number>;
 
 /** The owner's replacement from `actions/handoff/`, read afresh, or else the built-in text. */
-export function template({ home, log }: Services, name: keyof typeof BUILT_IN, values: Placeholders): string {
+export function template({ home, log }: Needs, name: keyof typeof BUILT_IN, values: Placeholders): string {
   const file = join(home.actions, `${name}.md`);
   try {
     const text = readText(file);

@@ -26,7 +26,7 @@ const REBUILT = /(^|\/)(node_modules|__pycache__|\.?venv|target|dist|build|cover
 
 /** Branches from the commit that `member.cwd` is at, or from what the agent has brought. Returns the same folder within the new worktree. */
 export async function addWorktree(
-  { db, home }: Services,
+  { db, home }: Pick<Services, "db" | "home">,
   { id, name, cwd }: Member,
   brought?: { checkpoint: string; folder: string },
 ): Promise<Worktree & { cwd: string }> {
@@ -39,25 +39,19 @@ export async function addWorktree(
     );
   }
   const common = await git(top, ["rev-parse", "--path-format=absolute", "--git-common-dir"]);
-  const branches = (await git(top, ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/relaygent"])).split(
-    "\n",
-  );
+  const branches = await git(top, ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/relaygent"]);
   const placeFor = (count: number): Pick<Worktree, "path" | "branch"> => {
     const label = count > 1 ? `${name}.${count}` : name;
     const place = { path: join(realpathSync(home.root), "worktrees", label), branch: `relaygent/${label}` };
-    return existsSync(place.path) || branches.includes(place.branch) ? placeFor(count + 1) : place;
+    return existsSync(place.path) || branches.split("\n").includes(place.branch) ? placeFor(count + 1) : place;
   };
   const { path, branch } = placeFor(1);
   db.durably(() => db.run("INSERT OR REPLACE INTO worktrees VALUES (?, ?, ?, ?, ?)", path, id, common, branch, base));
   await git(top, ["worktree", "add", "--no-track", "-b", branch, path, base]);
-  // What was uncommitted there is uncommitted here.
-  for (const args of brought
-    ? [
-        ["read-tree", "-u", "--reset", brought.checkpoint],
-        ["reset", "--quiet"],
-      ]
-    : []) {
-    await git(path, args);
+  if (brought) {
+    // What was uncommitted there is uncommitted here.
+    await git(path, ["read-tree", "-u", "--reset", brought.checkpoint]);
+    await git(path, ["reset", "--quiet"]);
   }
   const within = resolve(path, brought?.folder ?? relative(top, cwd));
   if (!existsSync(within) || !isInside(path, realpathSync(within))) {
@@ -67,19 +61,19 @@ export async function addWorktree(
 }
 
 /** Takes back the worktree of an agent that never ran. */
-export async function discardWorktree(services: Services, member: Member): Promise<void> {
-  const made = services.db.get<Worktree>("SELECT * FROM worktrees WHERE member = ?", member.id);
-  if (made) await remove(services, made, ["--force", "--force"]);
+export async function discardWorktree({ db }: Pick<Services, "db">, member: Pick<Member, "id">): Promise<void> {
+  const made = db.get<Worktree>("SELECT * FROM worktrees WHERE member = ?", member.id);
+  if (made) await remove(db, made, ["--force", "--force"]);
 }
 
 /** Removes each worktree that no agent uses and that holds nothing which exists only there. */
-export async function prune(services: Services, living: Member[]): Promise<Pruned> {
+export async function prune({ db }: Pick<Services, "db">, living: Member[]): Promise<Pruned> {
   const pruned: Pruned = { removed: [], kept: [] };
-  for (const worktree of services.db.all<Worktree>("SELECT * FROM worktrees ORDER BY member")) {
+  for (const worktree of db.all<Worktree>("SELECT * FROM worktrees ORDER BY member")) {
     const user = living.find(({ id, cwd }) => id === worktree.member || isInside(worktree.path, cwd));
     try {
       const why = user ? `${user.name} has not been ended` : await valuables(worktree);
-      if (!why) await remove(services, worktree, []);
+      if (!why) await remove(db, worktree, []);
       if (why) pruned.kept.push({ ...worktree, why });
       else pruned.removed.push(worktree);
     } catch (error) {
@@ -107,7 +101,7 @@ async function valuables({ path, repository, branch }: Worktree): Promise<string
     .join(", ");
 }
 
-async function remove({ db }: Services, { path, repository, branch }: Worktree, flags: string[]): Promise<void> {
+async function remove(db: Services["db"], { path, repository, branch }: Worktree, flags: string[]): Promise<void> {
   const isKnown = (await git(repository, ["worktree", "list", "--porcelain"])).includes(`worktree ${path}\n`);
   if (isKnown) await git(repository, ["worktree", "remove", ...flags, path]);
   if (await git(repository, ["for-each-ref", `refs/heads/${branch}`])) await git(repository, ["branch", "-D", branch]);

@@ -75,11 +75,8 @@ export class Handoffs {
     const letter = this.written(path);
     const problem = letter === undefined ? "It has not been written since it was asked for." : problemWith(letter);
     if (problem || !letter) return { problem: `The letter at ${path} was refused. ${problem}`, veto: false };
-    const veto = await runOwnerHook(
-      this.#host.services,
-      "pre-handoff",
-      this.#fields(origin, path, this.#host.agent.handoff?.reason),
-    );
+    const fields = this.#hookFields(origin, path, this.#host.agent.handoff?.reason);
+    const veto = await runOwnerHook(this.#host.services, "pre-handoff", fields);
     if (veto !== undefined) return { problem: `handoff refused by hooks/pre-handoff: ${veto}`, veto: true };
     this.#store(origin, letter, "agent", path !== this.path());
     return undefined;
@@ -99,11 +96,8 @@ export class Handoffs {
     const origin = { agent: this.#host.agent.name, generation: from };
     updateGeneration(db, origin, { endedAt: Date.now(), reason, note, tokens });
     updateGeneration(db, { ...origin, generation: from + 1 }, {});
-    events.add(origin, "handoff", {
-      reason,
-      tokens,
-      author: findGeneration(db, origin.agent, from)?.author ?? "harness",
-    });
+    const author = findGeneration(db, origin.agent, from)?.author ?? "harness";
+    events.add(origin, "handoff", { reason, tokens, author });
     inbox.reclaimUnanswered(origin.agent);
   }
 
@@ -117,7 +111,7 @@ export class Handoffs {
     const fingerprint = hadItsChance && (await this.#surveyor.fingerprint());
     if (fingerprint) this.#guards.afterGeneration(fingerprint);
     await Promise.all([services.kb.commit(`Hand off ${origin.agent} from generation ${from}`), checkpoint]);
-    await runOwnerHook(services, "post-handoff", this.#fields(origin, this.path(from), reason));
+    await runOwnerHook(services, "post-handoff", this.#hookFields(origin, this.path(from), reason));
   }
 
   /** Long enough for a successor's first request to leave before we start other programs. */
@@ -149,7 +143,7 @@ export class Handoffs {
     }
   }
 
-  #fields(origin: Origin, letter: string, reason: string | undefined): Record<string, unknown> {
+  #hookFields(origin: Origin, letter: string, reason: string | undefined): Record<string, unknown> {
     const row = findGeneration(this.#host.services.db, origin.agent, origin.generation);
     return { ...origin, letter, reason, session_id: row?.conversation ?? "", author: row?.author ?? "agent" };
   }

@@ -30,6 +30,10 @@ export interface Part {
   problem?: string;
 }
 
+export type Needs = Pick<
+  Services,
+  "db" | "home" | "log" | "intent" | "inbox" | "questions" | "assignment" | "recall" | "agenda"
+>;
 type Content = Omit<Part, "title">;
 
 export interface Sources {
@@ -43,7 +47,7 @@ export interface Sources {
 export const MESSAGES = "Unanswered messages";
 export const NOTE_SHARES = { workingState: 0.25, deadEnds: 0.15 };
 
-export function partsOf(services: Services, sources: Sources): Part[] {
+export function partsOf(services: Needs, sources: Sources): Part[] {
   const { db, home, intent } = services;
   const { agent, messages } = sources;
   const previous = findGeneration(db, agent.name, sources.predecessor);
@@ -64,7 +68,7 @@ export function partsOf(services: Services, sources: Sources): Part[] {
     part("What the harness knows", () => ({ items: facts(services, sources, previous), share: 0.15 })),
     part("What the owner said before, newest first", () => wordsPart(services, sources)),
     part("Dead ends", () => notePart(join(home.kb, "dead-ends.md"), NOTE_SHARES.deadEnds)),
-    part("Agenda", () => ({ items: agenda(services, agent), share: 0.05 })),
+    part("Agenda", () => ({ items: agendaLines(services, agent), share: 0.05 })),
   ];
   return parts.filter(({ items }) => items.some(Boolean));
 }
@@ -78,7 +82,7 @@ function part(title: string, read: () => Content): Part {
   }
 }
 
-function taskOf({ assignment, home }: Services, { name, generation }: Agent): string {
+function taskOf({ assignment, home }: Needs, { name, generation }: Agent): string {
   if (!assignment) return "";
   const { task, parent, fork, readOnly, worktree, deadline } = assignment;
   const facts = [
@@ -96,7 +100,7 @@ function taskOf({ assignment, home }: Services, { name, generation }: Agent): st
   return paragraphs(uninformed && systemPromptOf(home, name), facts.filter(Boolean).join(" "), task);
 }
 
-function letterPart(services: Services, from: Generation | undefined, { agent, workspace }: Sources): Part {
+function letterPart(services: Needs, from: Generation | undefined, { agent, workspace }: Sources): Part {
   const { home, assignment } = services;
   if (!from?.letter || from.generation < (assignment?.firstGeneration ?? 0)) {
     // A knowledge base that was brought along may hold a letter that this database never saw.
@@ -130,7 +134,7 @@ function notePart(file: string, share: number): Content {
   return { items, share, rest };
 }
 
-function wordsPart({ inbox, assignment }: Services, { agent, messages }: Sources): Content {
+function wordsPart({ inbox, assignment }: Needs, { agent, messages }: Sources): Content {
   const shown = new Set(messages.map(({ id }) => id));
   const since = assignment && !assignment.fork?.adopted ? assignment.spawnedAt : 0;
   const words = inbox
@@ -147,7 +151,7 @@ function wordsPart({ inbox, assignment }: Services, { agent, messages }: Sources
   };
 }
 
-function facts(services: Services, { agent, workspace: survey }: Sources, previous: Generation | undefined): string[] {
+function facts(services: Needs, { agent, workspace: survey }: Sources, previous: Generation | undefined): string[] {
   const list = (title: string, lines: string[]): string[] => {
     const more = lines.length > LISTED_FILES ? [`and ${lines.length - LISTED_FILES} more`] : [];
     return lines.length ? `${title}:\n${bullets([...lines.slice(0, LISTED_FILES), ...more])}`.split("\n") : [];
@@ -177,7 +181,7 @@ function facts(services: Services, { agent, workspace: survey }: Sources, previo
   ];
 }
 
-function agenda({ questions, agenda, home }: Services, { name }: Agent): string[] {
+function agendaLines({ questions, agenda, home }: Needs, { name }: Agent): string[] {
   // The agenda lists its tasks, and must not meet a pipe or a huge file there.
   if (name === "main") readStandingNote(join(home.kb, "tasks.md"));
   const open = questions.open(name).filter(({ session }) => !session);

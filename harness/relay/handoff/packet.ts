@@ -7,7 +7,7 @@ import { estimateTokens, head, paragraphs } from "../../lib/text.ts";
 import { formatTime, parseTokens, resolveLevel } from "../../lib/units.ts";
 import type { Services } from "../services.ts";
 import { PREFIX } from "../texts.ts";
-import { MESSAGES, type Part, partsOf, type Sources } from "./packet-parts.ts";
+import { MESSAGES, type Needs, type Part, partsOf, type Sources } from "./packet-parts.ts";
 
 /** Every part gets this much, however long the binding ones are. One message or a short note fits. */
 const MIN_PART_TOKENS = 2000;
@@ -33,7 +33,11 @@ export function roomFor({ share }: Pick<Part, "share">, budget: number, left = b
 }
 
 /** What a new session is told. Binding parts are whole; each other part takes its share of what is left. */
-export function buildPacket(services: Services, sources: Sources, limit: number): Packet {
+export function buildPacket(
+  services: Needs & Pick<Services, "config" | "alerts">,
+  sources: Sources,
+  limit: number,
+): Packet {
   const budget = budgetOf(services.config, limit);
   const packet: Packet = { text: "", budget, parts: [], messages: [] };
   let left = budget;
@@ -64,13 +68,13 @@ export function hookCount(config: Config, engine: Engine): number {
   return Math.min(30, Math.max(8, Math.ceil((budgetOf(config) * 4) / (engine.replyLimit - LABEL_CHARS)) + 2));
 }
 
-export function packetPath({ home }: Services, agent: string, generation: number): string {
+export function packetPath({ home }: Pick<Services, "home">, agent: string, generation: number): string {
   return join(home.files, "packets", agent, `${generation}.md`);
 }
 
 /** Cuts the text into at most `count` labelled replies. They arrive in any order, and the file holds all of it. */
 export function splitPacket(
-  services: Services,
+  services: Pick<Services, "home" | "report">,
   { agent }: Sources,
   text: string,
   { count, size }: { count: number; size: number },

@@ -4,12 +4,14 @@ import type { Origin } from "../../store/events.ts";
 import { findGeneration, type Generation, lastWrittenByAgent } from "../record/generations.ts";
 import type { Services } from "../services.ts";
 
+type Needs = Pick<Services, "db" | "events">;
+
 const LAST_CALLS = 30;
 const LAST_WORDS = 4;
 const CARRIED_CHARS = 4000;
 
 /** A letter for a session that left none: what it last did and said, over the last letter that an agent wrote. */
-export function letterFromRecord({ db, events }: Services, origin: Origin, why: string, draft = ""): string {
+export function letterFromRecord({ db, events }: Needs, origin: Origin, why: string, draft = ""): string {
   // A fallback may find the next engine at its limit too, and the work to tell of is then further back.
   let first = origin.generation;
   while (wasCutOff(findGeneration(db, origin.agent, first - 1))) first--;

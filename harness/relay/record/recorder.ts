@@ -78,7 +78,7 @@ async function* wholeLines(path: string, from: number, to: number): AsyncGenerat
 }
 
 /** The todo list that a generation kept in its session. */
-export function todosOf({ db }: Services, { agent, generation }: Origin): Todo[] {
+export function todosOf({ db }: Pick<Services, "db">, { agent, generation }: Origin): Todo[] {
   const kept = db.recall<{ generation: number; todos: Todo[] }[]>(`todos:${agent}`) ?? [];
   return kept.find((list) => list.generation === generation)?.todos ?? [];
 }
