@@ -88,8 +88,8 @@ async function stored(client: Client): Promise<Finding[]> {
       return "intact";
     }),
     await attempt("Knowledge base", async () => {
-      if (existsSync(join(home.kb, ".git")))
-        await git(home.kb, ["fsck", "--connectivity-only", "--no-dangling"], { scope: "own" });
+      const check = ["fsck", "--connectivity-only", "--no-dangling"];
+      if (existsSync(join(home.kb, ".git"))) await git(home.kb, check, { scope: "own" });
       return home.kb;
     }),
     { name: "Daemon", ...(status ? { level: "ok", text: status.daemon?.url ?? "" } : down) },

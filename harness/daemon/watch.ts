@@ -69,7 +69,9 @@ export async function watchHome(context: Context): Promise<() => Promise<void>> 
     );
   }
   await Promise.allSettled(watchers.map((watcher) => once(watcher, "ready")));
-  return async () => void (await Promise.all(watchers.map((watcher) => watcher.close())));
+  return async () => {
+    for (const watcher of watchers) await watcher.close();
+  };
 }
 
 function debounced({ report }: Context, quietMs: number, work: () => unknown, latestMs = Infinity): () => void {

@@ -45,10 +45,12 @@ export async function buildReport(services: Services, agent: string, from: numbe
     agent,
     since,
   );
-  const work = await workSince(cwd, since).catch((error: unknown) => ({
-    commits: [`Commits and changed files are not known: ${messageOf(error)}`],
-    changedFiles: [],
-  }));
+  const alerts = services.alerts.open().filter(({ key }) => !/^question:|:finished$/.test(key));
+  const work = await workSince(cwd, since).catch((error: unknown) => {
+    const text = `This report lacks the commits and changed files: ${messageOf(error)}`;
+    alerts.push({ key: "report", text, raisedAt: until, clearedAt: null });
+    return { commits: [], changedFiles: [] };
+  });
   const written = letters
     .filter(({ author }) => author === "agent")
     .map(({ generation, letter }) => ({ generation, ...sectionsOf(letter ?? "") }));
@@ -77,7 +79,7 @@ export async function buildReport(services: Services, agent: string, from: numbe
     decisions: pointsOf(written.map(({ generation, Decisions }) => [generation, Decisions])),
     deadEnds: pointsOf(written.map((letter) => [letter.generation, letter["Dead ends"]])),
     questions: services.questions.open(agent),
-    alerts: services.alerts.open().filter(({ key }) => !/^question:|:finished$/.test(key)),
+    alerts,
     usage: totalsSince(db, since),
   };
 }

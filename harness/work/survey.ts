@@ -127,7 +127,8 @@ export class Surveyor {
       this.#alert(snapshot && leftOut(snapshot));
       return snapshot;
     } catch (error) {
-      return void this.#alertOfFailure(error);
+      this.#alertOfFailure(error);
+      return undefined;
     }
   }
 
@@ -138,7 +139,8 @@ export class Surveyor {
       const project = "problem" in survey ? await readFolder(survey.folder) : survey;
       return await this.#fingerprints.of(project, await readFolder(this.#services.home.kb, NOT_NOTES));
     } catch (error) {
-      return void this.#alertOfFailure(error);
+      this.#alertOfFailure(error);
+      return undefined;
     }
   }
 

@@ -10,7 +10,7 @@ import { until } from "../support/wait.ts";
 
 test("status gives every name as it is, and log every subject", async () => {
   const repo = repository();
-  const odd = fc.string({ unit: fc.constantFrom(..."ab \n\t\"'\\ò決*"), minLength: 1, maxLength: 6 });
+  const odd = fc.string({ unit: fc.constantFrom(..."ab \n\t\"'\\ò決*".split("")), minLength: 1, maxLength: 6 });
   const names = [...new Set([" lead", "trail ", "R x", "new\nline", ...fc.sample(odd, 40)])].sort();
   put(repo.folder, Object.fromEntries(names.map((name) => [name, ""])));
   const { branch, changes } = await gitStatus(repo.folder, []);

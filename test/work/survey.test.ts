@@ -96,7 +96,7 @@ test("a failing git is an alert of that agent's alone, which the packet repeats,
     { key: "checkpoint:main", text: expect.stringMatching(/git status failed.*index/) },
   ]);
   expect((await home.verb("orient")).text).toMatch(/changes are not known.*git status failed/);
-  expect((await home.verb("report")).commits).toEqual([expect.stringContaining("not known")]);
+  expect((await home.verb("report")).alerts.at(-1).text).toContain("lacks the commits");
   await expect(home.verb("diff", { generation: 1 })).rejects.toThrow("git status failed");
   await home.moves(() => {});
   expect([await home.moves(() => {}), await home.moves(() => put(home.cwd, { b: "b" }))]).toEqual([false, true]);
