@@ -96,8 +96,8 @@ function maskConfig(config: Document, secrets: Secrets): string {
   visit(config, {
     Node(place, node, ancestors) {
       maskComments(node);
-      if (!isScalar(node) || place === "key" || (typeof node.value !== "string" && typeof node.value !== "number"))
-        return;
+      if (!isScalar(node) || place === "key") return;
+      if (typeof node.value !== "string" && typeof node.value !== "number") return;
       const [original, text] = [node.value, String(node.value)];
       const masked = secrets.maskField(String(ancestors.findLast(isPair)?.key), text);
       if (masked === text) return;

@@ -35,8 +35,8 @@ export async function exchangeNotes(
   for (let tries = 1; ; tries++) {
     await kb.commit("Update notes");
     const exists = !!(await git(folder, ["ls-remote", remote, BRANCH], REMOTE));
-    if (exists)
-      await git(folder, ["fetch", "--quiet", "--no-tags", "--no-auto-gc", remote, `+${BRANCH}:${FETCHED}`], REMOTE);
+    const fetch = ["fetch", "--quiet", "--no-tags", "--no-auto-gc", remote, `+${BRANCH}:${FETCHED}`];
+    if (exists) await git(folder, fetch, REMOTE);
     const [base, theirs] = [await commitOf(BASE), exists ? await commitOf(FETCHED) : ""];
     if (theirs && theirs !== base) {
       // After a move to another remote, nothing may count as deleted there.

@@ -54,8 +54,8 @@ export async function readFolder(folder: string, skipped = SKIPPED): Promise<Wor
   await mapInSlices(folders, (inner) => {
     for (const entry of paths.length < MAX_FILES ? entriesOf(join(folder, inner)) : []) {
       if (entry.name === ".git" && inner) repositories.push(inner);
-      if (!skipped.test(entry.name))
-        (entry.isDirectory() ? folders : paths).push(inner ? `${inner}/${entry.name}` : entry.name);
+      if (skipped.test(entry.name)) continue;
+      (entry.isDirectory() ? folders : paths).push(inner ? `${inner}/${entry.name}` : entry.name);
     }
   });
   return { folder, commits: [], files: await mapInSlices(paths, (path) => describe(folder, path, "  ")), repositories };

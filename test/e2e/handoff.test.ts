@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from "node:fs";
+import { closeSync, existsSync, futimesSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { letterWanted, tool, writeLetter } from "../../harness/demo/worker.ts";
@@ -279,10 +279,11 @@ test("notes are committed without a git identity, and a git failure is shown and
       rig.git(rig.kb, "ls-files").includes("topics/rigging.md") &&
       !rig.git(rig.kb, "--no-optional-locks", "status", "--porcelain"),
   );
-  rig.write(join(rig.kb, ".git/index.lock"), "");
+  const lock = openSync(join(rig.kb, ".git/index.lock"), "w");
+  futimesSync(lock, 1, 1);
   await rig.handOff();
   await rig.alert(/could not be committed.*index\.lock/);
-  rmSync(join(rig.kb, ".git/index.lock"));
+  closeSync(lock);
   await rig.handOff();
   await until(async () => !(await rig.alerts()).length);
   expect(rig.git(rig.kb, "ls-tree", "-r", "--name-only", "HEAD", "letters")).toBe(
