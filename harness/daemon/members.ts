@@ -2,7 +2,6 @@ import type { Config } from "../config/schema.ts";
 import type { Member } from "../fleet/members.ts";
 import { Runner } from "../relay/runner.ts";
 import type { Services } from "../relay/services.ts";
-import { Checkpoints } from "../work/checkpoints.ts";
 
 /** A spawned agent has its own folder, and the settings with its own engine, model and variables. */
 export function memberRunner(home: Services, member: Member): Runner {
@@ -19,7 +18,6 @@ export function memberRunner(home: Services, member: Member): Runner {
   const services = Object.create(home, {
     cwd: { value: member.cwd },
     assignment: { value: member },
-    checkpoints: { value: new Checkpoints(home.db, member.cwd, home.home.run) },
     config: { get: config },
   }) as Services;
   return new Runner(services, member.name);
