@@ -1,12 +1,13 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, relative, resolve } from "node:path";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { codeOf } from "./errors.ts";
 
-/** The file's text with no byte order mark and Unix line ends, or undefined when there is no such file. */
+/** The file's text with Unix line ends, or undefined when there is no such file. It is UTF-8, or what its byte order mark says. */
 export function readText(path: string): string | undefined {
   try {
-    return new TextDecoder().decode(readFileSync(path)).replace(/\r\n?/g, "\n");
+    return legacyHookDecode(readFileSync(path)).replace(/\r\n?/g, "\n");
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     throw error;
