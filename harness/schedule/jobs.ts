@@ -96,10 +96,12 @@ export class Jobs {
     return this.#inTurn(() => this.#check());
   }
 
-  cancel(id: number, outcome: string): Promise<void> {
+  /** An agent may cancel only its own. */
+  cancel(id: number, outcome: string, byAgent?: string): Promise<void> {
     return this.#inTurn(async () => {
       const job = this.running().find((each) => each.id === id);
       if (!job) throw new RelayError(`No job ${id} is running.`, "`relaygent jobs` lists them.");
+      if (byAgent && job.agent !== byAgent) throw new RelayError(`Job ${id} is not yours to cancel.`, "", "forbidden");
       await endMarked(markOf(job));
       await this.#finish(job, outcome);
       await this.#check();

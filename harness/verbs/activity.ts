@@ -5,7 +5,7 @@ import { clip } from "../lib/text.ts";
 import { packetPath } from "../relay/handoff/packet.ts";
 import { findGeneration } from "../relay/record/generations.ts";
 import type { StoredEvent } from "../store/events.ts";
-import { runnerFor } from "./callers.ts";
+import { maySee, runnerFor } from "./callers.ts";
 import { agentName, count } from "./inputs.ts";
 import { verb } from "./verb.ts";
 
@@ -27,6 +27,7 @@ export const activity = verb({
     const { name } = runnerFor(call, agent).agent;
     const where = `id > ? AND id < ? AND +agent = ? AND +kind != 'state' ORDER BY id ${after === undefined ? "DESC" : ""} LIMIT ?`;
     const events = call.events.select(where, after ?? 0, before, name, limit).sort((a, b) => a.id - b.id);
+    // Masked before it is cut, since half a secret would not be found.
     const short = ({ data, ...rest }: StoredEvent): object => ({
       ...rest,
       data:
@@ -41,10 +42,10 @@ export const event = verb({
   input: { id: z.number(), agent: agentName().describe("Says which node has it") },
   for: "both",
   at: "agent",
-  run({ events, secrets }, { id }) {
-    const [found] = events.select("id = ?", id);
-    if (!found) throw new RelayError(`There is no event ${id}.`);
-    return JSON.parse(secrets.stringify(found)) as StoredEvent;
+  run(call, { id }) {
+    const [found] = call.events.select("id = ?", id);
+    if (!found || !maySee(call, found.agent)) throw new RelayError(`There is no event ${id}.`);
+    return found;
   },
 });
 
@@ -96,9 +97,6 @@ export const generation = verb({
     const found = findGeneration(call.db, name, input.generation);
     if (!found) throw new RelayError(`There is no generation ${input.generation}.`, "`relaygent history` lists them.");
     const packet = readText(packetPath(call, name, input.generation));
-    return {
-      letter: found.letter && call.secrets.mask(found.letter),
-      packet: packet ? call.secrets.mask(packet) : null,
-    };
+    return { letter: found.letter, packet: packet ?? null };
   },
 });

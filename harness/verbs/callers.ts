@@ -10,21 +10,26 @@ export function nameOf(call: Call): string {
   return callingAgent(call) ?? HUMAN;
 }
 
-/** The owner sees every agent, and an agent those of its circle. */
+/** The owner sees every agent, and an agent those of its circle, living or ended. */
+export function maySee(call: Call, name: string): boolean {
+  const { runners, peers, caller, db } = call;
+  if (caller.role === "owner") return true;
+  const ended = runners.has(name) ? undefined : memberNamed(db, name);
+  return (ended?.circle ?? peers.circleOf(name)) === peers.circleOf(nameOf(call));
+}
+
 export function visibleRunners(call: Call): Runner[] {
-  const { runners, peers, caller } = call;
-  const circle = caller.role === "agent" && peers.circleOf(nameOf(call));
-  return [...runners.values()].filter(({ agent }) => !circle || peers.circleOf(agent.name) === circle);
+  return [...call.runners.values()].filter(({ agent }) => maySee(call, agent.name));
 }
 
 /** The agent that is meant: the named one, else the caller itself, else `main`. */
 export function runnerFor(call: Call, given?: string): Runner {
-  const { runners, caller, peers } = call;
+  const { runners, caller } = call;
   if (caller.role === "agent" && given === undefined) return caller.runner;
   const name = localName(call.config, given ?? "main");
   const runner = runners.get(name);
   const ended = runner ? undefined : memberNamed(call.db, name);
-  const isVisible = caller.role === "owner" || (ended?.circle ?? peers.circleOf(name)) === peers.circleOf(nameOf(call));
+  const isVisible = maySee(call, name);
   if (runner && isVisible) return runner;
   if (ended && isVisible && call.verb.readsRecord) return call.fleet.former(ended);
   const problem =
@@ -43,7 +48,9 @@ export function runnerFor(call: Call, given?: string): Runner {
 
 /** The agent that the caller acts for: the owner may name any, and an agent is only ever itself. */
 export function ownRunner(call: Call, given?: string): Runner {
-  return runnerFor(call, call.caller.role === "owner" ? given : undefined);
+  const runner = runnerFor(call, given);
+  if (call.caller.role === "owner" || runner === call.caller.runner) return runner;
+  throw new RelayError(`You cannot do this for ${given}.`, "Leave out `agent`, or ask that agent.", "forbidden");
 }
 
 /** The agent that calls; undefined for the owner. */

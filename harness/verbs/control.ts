@@ -2,7 +2,7 @@ import * as z from "zod";
 import { ENGINES } from "../config/sections/relay.ts";
 import { engineNamed, examineEngine } from "../engines/index.ts";
 import { RelayError } from "../lib/errors.ts";
-import { orAfter, until, within } from "../lib/waiting.ts";
+import { orAfter, until } from "../lib/waiting.ts";
 import { listGenerations } from "../relay/record/generations.ts";
 import { groupOf } from "../relay/session/sessions.ts";
 import { template } from "../relay/texts.ts";
@@ -10,6 +10,8 @@ import { runnerFor } from "./callers.ts";
 import { agentName, count, modelName } from "./inputs.ts";
 import { agentStatusOf } from "./status.ts";
 import { verb } from "./verb.ts";
+
+const LAUNCH_MS = 15_000;
 
 export const watch = verb({
   summary: "Wait until the agent's state, block or generation differs from the given ones",
@@ -28,7 +30,9 @@ export const watch = verb({
     await until(runner, "change", signal, () => {
       const now = agentStatusOf(call, runner);
       return now.state !== state || now.cause !== cause || now.generation !== generation || undefined;
-    }).catch(() => undefined);
+    }).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
     return agentStatusOf(call, runner);
   },
 });
@@ -57,6 +61,7 @@ export const signIn = verb({
   input: {},
   for: "owner",
   live: true,
+  reveals: ["url"],
   run: ({ daemon, url }) => ({ url: `${url}/sign-in?code=${daemon?.signInCode()}` }),
 });
 
@@ -121,8 +126,12 @@ export const attach = verb({
   async run(call, { agent }) {
     const runner = runnerFor(call, agent);
     runner.dispatch({ type: "visit" });
-    const launched = until(runner, "change", call.cancel, () => runner.sessions.get(runner.agent.current?.id));
-    const live = await within(15_000, launched);
+    const signal = orAfter(call.cancel, LAUNCH_MS);
+    const live = await until(runner, "change", signal, () => runner.sessions.get(runner.agent.current?.id)).catch(
+      (error: unknown) => {
+        if (!signal.aborted) throw error;
+      },
+    );
     if (!live) throw new RelayError("There is no session to attach to.", "`relaygent status` says why.");
     await live.opened;
     await runner.sessions.show();
@@ -142,7 +151,7 @@ export const peek = verb({
     const runner = runnerFor(call, agent);
     const pane = runner.sessions.shown()?.pane;
     const screen = pane && (await call.tmux.screen(pane.id));
-    return { screen: screen ? call.secrets.mask(screen.text) : null, state: agentStatusOf(call, runner).state };
+    return { screen: screen?.text ?? null, state: agentStatusOf(call, runner).state };
   },
 });
 
@@ -155,7 +164,7 @@ export const orient = verb({
     const runner = runnerFor(call, agent);
     if (!runner.agent.current) call.intent.review();
     const { text, budget, parts } = (await runner.arrivals.preview()).packet;
-    return { text: call.secrets.mask(text), budget, tokens: parts.reduce((sum, { tokens }) => sum + tokens, 0), parts };
+    return { text, budget, tokens: parts.reduce((sum, { tokens }) => sum + tokens, 0), parts };
   },
 });
 
@@ -170,7 +179,7 @@ export const history = verb({
     return listGenerations(call.db, runner.agent.name, limit).map(({ conversation, letter, ...generation }) => ({
       ...generation,
       sessionId: conversation,
-      letter: letter && call.secrets.mask(letter),
+      letter,
       letterPath: letter && runner.handoffs.path(generation.generation),
     }));
   },

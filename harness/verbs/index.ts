@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { RelayError } from "../lib/errors.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
 import { report, usage } from "./accounts.ts";
 import { activity, event, generation, timeline } from "./activity.ts";
 import { runnerFor } from "./callers.ts";
@@ -23,6 +23,7 @@ import { kill, list, prune, spawn } from "./fleet.ts";
 import { HANDS_VERBS } from "./hands.ts";
 import { cancelJob, job, jobs } from "./jobs.ts";
 import { importFolder, kbChange, kbCheck, kbList, kbLog, kbSave, kbShow } from "./knowledge.ts";
+import { maskResult } from "./masking.ts";
 import { ask, askMany, asks, broadcast, describe, notify, peers, respond, route, trace } from "./mesh.ts";
 import { inbox, send, upload } from "./messages.ts";
 import { assertHere, elsewhere, move } from "./nodes.ts";
@@ -76,7 +77,8 @@ export const VERBS = {
   job,
   jobs,
   cancel_job: cancelJob,
-  intent,
+  // What an editor saves back must not have a mask in place of a secret.
+  intent: { ...intent, reveals: ["saved"] },
   accept_intent: acceptIntent,
   reject_intent: rejectIntent,
   pin,
@@ -91,7 +93,7 @@ export const VERBS = {
   rewind,
   kb_list: kbList,
   kb_show: kbShow,
-  kb_save: kbSave,
+  kb_save: { ...kbSave, reveals: ["current"] },
   kb_change: kbChange,
   kb_log: kbLog,
   kb_check: kbCheck,
@@ -128,9 +130,10 @@ export const VERBS = {
   unmute,
   continue: continueRoom,
   save,
-  irc,
+  irc: { ...irc, reveals: ["password"] },
   move,
   ...CHAT_VERBS,
+  download_attachment: { ...CHAT_VERBS.download_attachment, reveals: true },
   ...HANDS_VERBS,
 };
 
@@ -140,7 +143,8 @@ export type ResultOf<Name extends VerbName> = Awaited<ReturnType<(typeof VERBS)[
 
 /** The table as one role sees it: an owner asks for a handoff, and an agent makes one. */
 export function verbsFor(role: Caller["role"]): Map<string, Verb> {
-  const table = role === "agent" ? { ...VERBS, handoff } : VERBS;
+  // The request for a letter gives its path.
+  const table = role === "agent" ? { ...VERBS, handoff: { ...handoff, reveals: true } } : VERBS;
   const verbs = Object.entries(table) as [string, Verb][];
   return new Map(verbs.filter(([, verb]) => verb.for === role || verb.for === "both"));
 }
@@ -149,6 +153,7 @@ export function agentTools(): [string, Verb][] {
   return [...verbsFor("agent")].filter(([, { tool }]) => tool);
 }
 
+/** The one way to a verb. It checks the caller and the input, and masks the secrets in what comes back. */
 export async function callVerb(
   context: Context,
   caller: Caller,
@@ -179,10 +184,22 @@ export async function callVerb(
     throw new RelayError(`${problems.join("; ")}.`, "", "misuse");
   }
   context.secrets.refresh();
-  const remote = caller.role === "owner" && elsewhere(context, name, verb, parsed.data);
-  if (remote) return remote;
   // Inherits from the context, whose settings may be replaced while a long call runs.
   const call: Call = Object.assign(Object.create(context) as Context, { caller, cancel, verb });
-  if (verb.starts) assertHere(call, runnerFor(call, parsed.data.agent as string | undefined));
-  return verb.run(call, parsed.data);
+  if (verb.reveals === true) return carryOut(call, name, parsed.data);
+  try {
+    return maskResult(context.secrets, await carryOut(call, name, parsed.data), verb.reveals);
+  } catch (error) {
+    const masked = context.secrets.mask(messageOf(error));
+    if (masked !== messageOf(error)) Object.defineProperty(error, "message", { value: masked });
+    throw error;
+  }
+}
+
+function carryOut(call: Call, name: string, input: Record<string, unknown>): unknown {
+  const { caller, verb } = call;
+  const remote = caller.role === "owner" && elsewhere(call, name, verb, input);
+  if (remote) return remote;
+  if (verb.starts) assertHere(call, runnerFor(call, input.agent as string | undefined));
+  return verb.run(call, input);
 }

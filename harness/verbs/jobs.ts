@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { realFolder } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
-import { ownRunner } from "./callers.ts";
+import { callingAgent, maySee, ownRunner } from "./callers.ts";
 import { agentName, count, words } from "./inputs.ts";
 import { verb } from "./verb.ts";
 
@@ -27,8 +27,7 @@ export const jobs = verb({
   input: { limit: count(20) },
   for: "both",
   tool: "deferred",
-  run: (call, { limit }) =>
-    call.jobs.list(limit).map((each) => ({ ...each, command: call.secrets.mask(each.command) })),
+  run: (call, { limit }) => call.jobs.list(limit).filter(({ agent }) => maySee(call, agent)),
 });
 
 export const cancelJob = verb({
@@ -37,6 +36,7 @@ export const cancelJob = verb({
   for: "both",
   tool: "deferred",
   live: true,
-  run: (call, { id }) => call.jobs.cancel(id, `a cancellation by the ${call.caller.role}`).then(() => ({ id })),
+  run: (call, { id }) =>
+    call.jobs.cancel(id, `a cancellation by the ${call.caller.role}`, callingAgent(call)).then(() => ({ id })),
   say: ({ id }) => `Job ${id} is cancelled.`,
 });

@@ -85,6 +85,7 @@ export interface ShownMessage
 
 function shown({ secrets }: Call, message: Message): ShownMessage {
   const { id, agent, sender, source, body, storedAt, deliveredAt, deliveredTo, answeredAt, answer } = message;
+  // Masked before it is cut, since half a secret would not be found.
   const text = clip(secrets.mask(body), LISTED_CHARS);
   return {
     id,
@@ -97,6 +98,6 @@ function shown({ secrets }: Call, message: Message): ShownMessage {
     deliveredAt,
     deliveredTo,
     answeredAt,
-    answer: answer && secrets.mask(answer),
+    answer,
   };
 }

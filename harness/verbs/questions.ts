@@ -3,7 +3,7 @@ import type { Outcome, Question } from "../inbox/questions.ts";
 import { RelayError } from "../lib/errors.ts";
 import { splitName } from "../nodes/subjects.ts";
 import { sentToOwner, settleDialogs } from "../relay/session/approvals.ts";
-import { runnerFor } from "./callers.ts";
+import { maySee, runnerFor } from "./callers.ts";
 import { words } from "./inputs.ts";
 import { type Call, verb } from "./verb.ts";
 
@@ -23,7 +23,8 @@ export const questions = verb({
   summary: "List the questions and approvals that wait for the owner",
   input: { all: z.boolean().default(false).describe("Closed ones too") },
   for: "both",
-  run: (call, { all }) => (all ? call.questions.recent(100) : call.questions.open()).map((each) => masked(call, each)),
+  run: (call, { all }) =>
+    (all ? call.questions.recent(100) : call.questions.open()).filter(({ agent }) => maySee(call, agent)),
 });
 
 export const approve = verb({
@@ -73,7 +74,7 @@ async function settle(call: Call, id: number, outcome: Outcome, text?: string): 
     const closed = { outcome: settled.outcome ?? outcome, answer: settled.answer };
     // The other node's next card may have closed it here already.
     if (!call.questions.find(id).closedAt) call.questions.close(id, closed.outcome, closed.answer ?? undefined);
-    return { ...masked(call, call.questions.find(id)), ...closed };
+    return { ...call.questions.find(id), ...closed };
   }
   const live = node ? undefined : runnerFor(call, agent).sessions.get(session ?? undefined);
   const presence =
@@ -81,13 +82,7 @@ async function settle(call: Call, id: number, outcome: Outcome, text?: string): 
   if (live && presence && presence !== "waiting") settleDialogs(call, live);
   if (!call.daemon) call.questions.detach(id);
   const yesOrNo = outcome === "approved" ? "Yes." : `No. ${text ?? ""}`.trim();
-  const closed =
-    kind === "approval"
-      ? call.questions.close(id, outcome, text)
-      : call.questions.close(id, "answered", outcome === "answered" ? text : yesOrNo);
-  return masked(call, closed);
-}
-
-function masked({ secrets }: Call, question: Question): Question {
-  return { ...question, text: secrets.mask(question.text) };
+  return kind === "approval"
+    ? call.questions.close(id, outcome, text)
+    : call.questions.close(id, "answered", outcome === "answered" ? text : yesOrNo);
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { callingAgent, ownRunner } from "./callers.ts";
+import { callingAgent, maySee, ownRunner } from "./callers.ts";
 import { agentName, words } from "./inputs.ts";
 import { verb } from "./verb.ts";
 
@@ -22,7 +22,7 @@ export const reminders = verb({
   input: {},
   for: "both",
   tool: "deferred",
-  run: (call) => call.reminders.list(),
+  run: (call) => call.reminders.list().filter(({ agent }) => maySee(call, agent)),
   say: (all) =>
     all
       .slice(0, 100)

@@ -11,6 +11,7 @@ export const secretsGet = verb({
   input: { name: name() },
   for: "both",
   tool: "deferred",
+  reveals: ["value"],
   run: (call, input) => ({ name: input.name, value: valueOf(call, input.name) }),
   say: ({ value }) => value,
 });
@@ -33,6 +34,7 @@ export const secretsList = verb({
   input: {},
   for: "both",
   tool: "deferred",
+  reveals: true,
   run: ({ secrets }) => [...secrets.all().keys()].sort(),
 });
 

@@ -78,6 +78,8 @@ export interface Verb<Input extends z.ZodObject = z.ZodObject, Result = unknown,
   live?: true;
   /** It only reads the record, so an agent that has ended may be named. */
   readsRecord?: true;
+  /** Secrets stay unmasked in its result, or in these fields of it, because the caller needs them as they are. */
+  reveals?: true | readonly string[];
   /** It can start a session, so the agent must not have moved away. */
   starts?: true;
   /** The owner's call is carried out on the node of the agent, the room or the question that it names. */

@@ -1,0 +1,61 @@
+import { expect, test } from "vitest";
+import { openHousehold } from "../support/household.ts";
+import { openHome, put } from "../support/setup.ts";
+
+test("an agent cannot cancel another's job or act in its name, nor see into another circle", async () => {
+  const home = openHousehold({ nova: {}, hermit: { circle: "apart" } });
+  home.daemon = {} as any;
+  home.db.run("INSERT INTO jobs (agent, command, cwd, startedAt) VALUES ('main', 'make', '/', 1)");
+  await home.as("main", "remind", { when: "in 2h", text: "Look." });
+  await home.as("main", "ask_owner", { question: "Which?" });
+  home.events.add({ agent: "main", generation: 1 }, "said", { text: "Mine." });
+  const [{ id }] = home.events.latest("main", "said", 1);
+
+  await expect(home.as("nova", "cancel_job", { id: 1 })).rejects.toThrow("not yours");
+  await expect(home.as("nova", "cancel_reminder", { id: 1 })).rejects.toThrow("not yours");
+  await expect(home.as("nova", "remind", { when: "in 1h", text: "x", agent: "main" })).rejects.toThrow("for main");
+  await expect(home.as("hermit", "event", { id })).rejects.toThrow("no event");
+  expect((await home.as("nova", "event", { id })).data.text).toBe("Mine.");
+  for (const verb of ["jobs", "reminders", "questions"]) {
+    expect([verb, (await home.as("nova", verb)).length, await home.as("hermit", verb)]).toEqual([verb, 1, []]);
+  }
+  await home.as("main", "cancel_job", { id: 1 });
+  expect(home.jobs.running()).toEqual([]);
+});
+
+test("a value that became a secret after it was recorded is masked in results and errors", async () => {
+  const value = "hunter2-tr0ub4dor";
+  const home = openHome({ "kb/access.md": `The password is ${value}\n` });
+  await home.verb("pin", { text: `Use ${value}` });
+  await home.verb("remind", { when: "in 2h", text: `Change ${value}` });
+  const [{ commit }] = await home.verb("kb_log", { name: "access" });
+  await home.verb("secrets_set", { name: "db", value });
+
+  expect((await home.verb("kb_change", { path: "access.md", commit })).diff).toContain("+The password is [secret:db]");
+  expect(await home.verb("pins")).toMatchObject([{ text: "Use [secret:db]" }]);
+  expect(await home.verb("reminders")).toMatchObject([{ text: "Change [secret:db]" }]);
+  await expect(home.verb("kb_show", { name: value })).rejects.toThrow("There is no note [secret:db].");
+  expect(await home.verb("secrets_get", { name: "db" })).toEqual({ name: "db", value });
+});
+
+test("a secret that is an ordinary word leaves names, states and what is saved back as they are", async () => {
+  const home = openHome({ "kb/intent.md": "Keep main green.\n" });
+  put(home.home.kb, { "main/plan.md": "On main.\n" });
+  for (const value of ["main", "true", "stopped", "stored"])
+    await home.verb("secrets_set", { name: `a_${value}`, value });
+
+  expect((await home.verb("status")).agents).toMatchObject([{ name: "main", state: "stopped" }]);
+  expect(await home.verb("send", { text: "main" })).toMatchObject({
+    agent: "main",
+    receipt: "stored",
+    text: "[secret:a_main]",
+  });
+  expect(await home.verb("secrets_list")).toContain("a_main");
+  const note = await home.verb("kb_show", { name: "plan" });
+  expect(note).toMatchObject({ path: "main/plan.md", masked: true });
+  await expect(home.verb("kb_save", { path: note.path, base: note.text, text: "x" })).rejects.toThrow("holds a secret");
+  const { saved, text } = await home.verb("intent");
+  expect(text).toBe("Keep [secret:a_main] green.\n");
+  await home.verb("kb_save", { path: "intent.md", base: saved, text: `${saved}And fast.\n` });
+  expect(home.intent.text()).toBe("Keep main green.\nAnd fast.\n");
+});
