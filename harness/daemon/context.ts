@@ -89,7 +89,15 @@ export function openContext(root: string, home: Home): Context {
     tools: agentTools().map(([name]) => name),
     questions: new Questions(db, inbox, alerts),
     kb: new KnowledgeBase(home.kb, alerts, secrets, () => remoteOf(context.config)),
-    intent: new Intent(db, home, alerts),
+    intent: new Intent({
+      db,
+      home,
+      alerts,
+      events,
+      wasWithinReach: (at: number): boolean =>
+        context.jobs.couldReachIntent(at) ||
+        [...context.runners.values()].some(({ intentGuard }) => intentGuard.covers(at)),
+    }),
     checkpoints: new Checkpoints(db, cwd, home.run),
     indexer: new Indexer({
       root,

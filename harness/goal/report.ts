@@ -21,6 +21,8 @@ export interface Report {
   /** Milliseconds, which add up to the period. */
   time: Record<Use, number>;
   finished: { at: number; summary: string }[];
+  /** Every change of the intent, oldest first. */
+  intentChanges: (EventData["intent"] & { at: number })[];
   /** From the newest letter. */
   standing: { generation: number; state: string; next: string } | null;
   commits: string[];
@@ -73,6 +75,12 @@ export async function buildReport(services: Services, agent: string, from: numbe
         at,
         summary: data.text,
       })),
+    intentChanges: events
+      .select<"intent">(
+        "agent = 'main' AND kind = 'intent' AND at >= ? ORDER BY at, id",
+        agent === "main" ? from : since,
+      )
+      .map(({ at, data }) => ({ at, ...data })),
     standing: last
       ? {
           generation: last.generation,

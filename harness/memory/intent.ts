@@ -5,14 +5,37 @@ import type { Home } from "../home/layout.ts";
 import type { Alerts } from "../inbox/alerts.ts";
 import { RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
+import { formatTime } from "../lib/units.ts";
 import type { Database } from "../store/database.ts";
+import type { EventData, EventLog } from "../store/events.ts";
 
 export const MAX_INTENT_BYTES = 100_000;
 /** An editor may empty or remove the file for a moment while it saves. */
 const SAVE_MS = 1000;
 
-export function namesIntent(text: string): boolean {
-  return /intent\.md/i.test(text);
+interface Surroundings {
+  db: Database;
+  home: Home;
+  alerts: Alerts;
+  events: EventLog;
+  /** Whether an agent's command or a job that could reach the file was running at that time. */
+  wasWithinReach(at: number): boolean;
+}
+
+export function hasGoal(intent: string): boolean {
+  return /\S/.test(intent.replace(/<!--.*?-->/gs, "").replace(/^\s*#+ *intent\s*$/im, ""));
+}
+
+/** What the owner wrote before is kept; a goal that it does not hold yet is added below. */
+export function withGoal(intent: string, given: string): string {
+  const goal = given.trim().replace(/\r\n?/g, "\n");
+  if (`\n${intent}\n`.includes(`\n${goal}\n`)) return intent;
+  const heading = hasGoal(intent)
+    ? `\n\n## The goal from ${formatTime(Date.now())} on`
+    : intent.trim()
+      ? ""
+      : "# Intent";
+  return `${intent}${heading}\n\n${goal}\n`;
 }
 
 /**
@@ -20,18 +43,20 @@ export function namesIntent(text: string): boolean {
  * The file itself is written only when the owner says so.
  */
 export class Intent extends EventEmitter<{ accepted: [text: string] }> {
-  /** Each says whether a command that names the file was running at the given time. */
-  readonly suspicions = new Set<(at: number) => boolean>();
   readonly #db: Database;
   readonly #home: Home;
   readonly #alerts: Alerts;
+  readonly #events: EventLog;
+  readonly #wasWithinReach: Surroundings["wasWithinReach"];
   #reviewed = "";
 
-  constructor(db: Database, home: Home, alerts: Alerts) {
+  constructor({ db, home, alerts, events, wasWithinReach }: Surroundings) {
     super();
     this.#db = db;
     this.#home = home;
     this.#alerts = alerts;
+    this.#events = events;
+    this.#wasWithinReach = wasWithinReach;
   }
 
   text(): string {
@@ -50,21 +75,23 @@ export class Intent extends EventEmitter<{ accepted: [text: string] }> {
     if (stamp === this.#reviewed || (minAgeMs && Math.abs(age) < minAgeMs)) return;
     const text = stats && stats.size <= MAX_INTENT_BYTES ? readText(this.#home.intent) : undefined;
     if (!text?.trim()) return this.#unusable(stamp, (stats?.size ?? 0) > MAX_INTENT_BYTES);
-    this.#reviewed = stamp;
     this.#alerts.clear("intent:unusable");
     const accepted = this.#db.recall<string>("intent");
     if (accepted === undefined || accepted.trim() === text.trim()) {
       this.#settle(text);
-    } else if (this.held() !== undefined || [...this.suspicions].some((covers) => covers(stats?.ctimeMs ?? 0))) {
+    } else if (this.held() !== undefined || this.#wasWithinReach(stats?.ctimeMs ?? 0)) {
+      if (text !== this.held()) this.#record("held", text);
       this.#db.remember("intent-held", text);
       const remedy = "See it with `relaygent intent`, then `relaygent intent accept` or `reject`.";
       this.#alerts.raise(
         "intent:held",
-        `intent.md changed during a command of the agent's that names it, so the change is held. ${remedy}`,
+        `intent.md changed during a command of the agent's that could reach it, so the change is held. ${remedy}`,
       );
     } else {
       this.#putInForce(text);
     }
+    // Only now, so that a change which could not be stored is looked at again.
+    this.#reviewed = stamp;
   }
 
   /** A text that the owner saved through us needs no review. */
@@ -72,9 +99,22 @@ export class Intent extends EventEmitter<{ accepted: [text: string] }> {
     if (!text.trim() || Buffer.byteLength(text) > MAX_INTENT_BYTES) {
       throw new RelayError("The intent must have some text, and at most 100 KB.", "", "misuse");
     }
+    const before = this.text();
     writeAtomic(this.#home.intent, text);
-    if (text.trim() === this.text().trim()) this.#settle(text);
+    if (text.trim() === before.trim()) this.#settle(text);
     else this.#putInForce(text);
+  }
+
+  addGoal(goal: string): void {
+    this.review();
+    if (this.held() !== undefined) {
+      throw new RelayError(
+        "The goal was not added, because a change of the intent is held.",
+        "Run `relaygent intent accept` or `reject`, and then this again.",
+      );
+    }
+    const text = withGoal(this.text(), goal);
+    if (text !== this.text()) this.replace(text);
   }
 
   accept(): void {
@@ -111,12 +151,29 @@ export class Intent extends EventEmitter<{ accepted: [text: string] }> {
 
   #putInForce(text: string): void {
     this.#db.transaction(() => {
+      this.#record("accepted", text);
+      this.#db.remember("intent-held", undefined);
       this.#settle(text);
       this.emit("accepted", text);
     });
   }
 
+  #record(outcome: EventData["intent"]["outcome"], text: string): void {
+    const [before, after] = [(this.#db.recall<string>("intent") ?? "").split("\n"), text.split("\n")];
+    const only = (sign: string, lines: string[], others: Set<string>): string[] =>
+      lines.filter((line) => line.trim() && !others.has(line)).map((line) => `${sign} ${line}`);
+    const changes = [...only("-", before, new Set(after)), ...only("+", after, new Set(before))];
+    const generation = this.#db.value<number | null>("SELECT max(generation) FROM generations WHERE agent = 'main'");
+    this.#events.add({ agent: "main", generation: generation ?? 1 }, "intent", {
+      outcome,
+      text: changes.join("\n") || "Lines were moved or repeated.",
+    });
+  }
+
+  /** Makes `text` the one in force, which ends a change that was still held. */
   #settle(text: string): void {
+    const held = this.held();
+    if (held !== undefined) this.#record("rejected", held);
     this.#db.remember("intent", text);
     this.#db.remember("intent-held", undefined);
     this.#alerts.clear("intent:held");

@@ -7,7 +7,7 @@ import { endMarked, holdTerminal, isAlive, MARK } from "../lib/processes.ts";
 import { clip } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { formatDuration } from "../lib/units.ts";
-import { namesIntent } from "../memory/intent.ts";
+import { mayReachIntent } from "../memory/intent-reach.ts";
 import { listGenerations } from "../relay/record/generations.ts";
 import type { Services } from "../relay/services.ts";
 import { writeLaunchScript } from "../tmux/script.ts";
@@ -38,10 +38,13 @@ export class Jobs {
 
   constructor(services: Services) {
     this.#services = services;
-    services.intent.suspicions.add((at) => {
-      const sql = "SELECT command FROM jobs WHERE startedAt <= ?1 + 20 AND coalesce(endedAt, ?1) >= ?1";
-      return services.db.all<Job>(sql, at).some(({ command }) => namesIntent(command));
-    });
+  }
+
+  /** Whether a job that could reach the intent was running at that time. */
+  couldReachIntent(at: number): boolean {
+    const { db, home } = this.#services;
+    const sql = "SELECT command, cwd FROM jobs WHERE startedAt <= ?1 + 20 AND coalesce(endedAt, ?1) >= ?1 - 1";
+    return db.all<Job>(sql, at).some(({ command, cwd }) => mayReachIntent(home, command, cwd));
   }
 
   start(agent: string, command: string, cwd: string): Promise<Job & { log: string }> {

@@ -18,6 +18,8 @@ export interface EventData {
   message: { id: number; sender: string; text: string };
   handoff: { reason: string; author: string; tokens: number };
   finished: { text: string };
+  /** A change of the intent. `text` has the lines that went and came, after `-` and `+`. */
+  intent: { outcome: "accepted" | "held" | "rejected"; text: string };
 }
 
 export type EventKind = keyof EventData;

@@ -3,11 +3,12 @@ import { ENGINES } from "../config/sections/relay.ts";
 import { engineNamed, examineEngine } from "../engines/index.ts";
 import { RelayError } from "../lib/errors.ts";
 import { orAfter, until } from "../lib/waiting.ts";
+import { MAX_INTENT_BYTES } from "../memory/intent.ts";
 import { listGenerations } from "../relay/record/generations.ts";
 import { groupOf } from "../relay/session/sessions.ts";
 import { template } from "../relay/texts.ts";
 import { runnerFor } from "./callers.ts";
-import { agentName, count, modelName } from "./inputs.ts";
+import { agentName, count, modelName, words } from "./inputs.ts";
 import { agentStatusOf } from "./status.ts";
 import { verb } from "./verb.ts";
 
@@ -53,6 +54,16 @@ export const restart = verb({
   run({ daemon }, { comeBack }) {
     daemon?.restart(comeBack);
     return { pid: process.pid };
+  },
+});
+
+export const addGoal = verb({
+  summary: "Add a goal below the intent, in force at once",
+  input: { goal: words(MAX_INTENT_BYTES) },
+  for: "owner",
+  run({ intent, home }, { goal }) {
+    intent.addGoal(goal);
+    return { path: home.intent };
   },
 });
 

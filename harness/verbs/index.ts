@@ -6,6 +6,7 @@ import { runnerFor } from "./callers.ts";
 import { CHAT_VERBS } from "./chat.ts";
 import { diff, rewind } from "./checkpoints.ts";
 import {
+  addGoal,
   alerts,
   attach,
   history,
@@ -79,6 +80,7 @@ export const VERBS = {
   cancel_job: cancelJob,
   // What an editor saves back must not have a mask in place of a secret.
   intent: { ...intent, reveals: ["saved"] },
+  add_goal: addGoal,
   accept_intent: acceptIntent,
   reject_intent: rejectIntent,
   pin,

@@ -29,6 +29,12 @@ export function reportView(report: Report, markdown: boolean): string {
       "Finished",
       report.finished.map(({ at, summary }) => `${formatTime(at)}: ${oneLine(summary, 1000)}`),
     ),
+    section(
+      "Changes of the intent",
+      report.intentChanges
+        .toReversed()
+        .map(({ at, outcome, text }) => `${formatTime(at)}, ${outcome}: ${oneLine(text, 500)}`),
+    ),
     standing &&
       `${heading(`Where generation ${standing.generation} left it`)}\n${plain(`${clip(standing.state, 1500)}\nNext: ${clip(standing.next, 500)}`)}`,
     section("Commits", report.commits),

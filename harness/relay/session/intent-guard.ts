@@ -1,58 +1,113 @@
+import { statSync } from "node:fs";
 import type { Call, Entry, FinishedCall } from "../../engines/engine.ts";
-import { namesIntent } from "../../memory/intent.ts";
-import type { Host } from "./live.ts";
+import { isIntent, mayReachIntent } from "../../memory/intent-reach.ts";
+import type { Host, Live } from "./live.ts";
 
 /** File times come from a coarser clock than ours. */
 const CLOCK_SLACK_MS = 20;
 const REMEMBERED = 50;
+/** Such a command may leave a process behind, which runs until the session ends. */
+const DETACHES = /(?<![&|<>])&(?![&>])|\b(nohup|setsid)\b/;
 
-/** Knows when one of an agent's calls that name the intent was running. */
+/** A call that can write, and when and where it ran. */
+interface Span {
+  from: number;
+  to: number;
+  /** The files that an editing tool was given. Any other call has `command`. */
+  files?: string[];
+  command: string;
+  folders: string[];
+  task?: boolean;
+}
+
+type GuardHost = Host & { readonly sessions: { get(id: string | undefined): Live | undefined } };
+
+/** Knows when an agent's calls were running. What they could reach is worked out only once the intent has changed. */
 export class IntentGuard {
-  readonly #host: Host;
-  readonly #spans = new Map<string, { from: number; to: number; task?: boolean }>();
+  readonly #host: GuardHost;
+  readonly #spans = new Map<string, Span>();
+  #lastStepFolder: string | undefined;
 
-  constructor(host: Host) {
+  constructor(host: GuardHost) {
     this.#host = host;
-    host.services.intent.suspicions.add((at) => this.#covers(at));
   }
 
   /** A hook tells of calls only when they have ended, so they count from the hook before. */
   sawStep(calls: FinishedCall[], since: number): void {
-    for (const { startedTask } of calls.filter(isSuspect)) {
-      this.#open(startedTask?.id ?? `step ${since}`, {
-        from: since,
-        to: startedTask ? Infinity : Date.now(),
-        task: !!startedTask,
-      });
+    for (const [index, call] of calls.entries()) {
+      if (!call.writes) continue;
+      const { startedTask } = call;
+      const span = this.#open(startedTask?.id ?? `step ${since} ${index} ${call.id}`, call, since);
+      if (startedTask) span.task = true;
+      else close(span, Date.now());
     }
+    this.#lastStepFolder = this.#folder();
   }
 
   /** The transcript also shows calls that are still running, and those made while the daemon was down. */
   sawEntry(entry: Entry): void {
-    if (entry.kind === "call" && isSuspect(entry.call)) this.#open(entry.id, { from: entry.at, to: Infinity });
+    if (entry.kind === "call" && entry.call.writes) this.#open(entry.id, entry.call, entry.at);
     const span = entry.kind === "result" && this.#spans.get(entry.id);
-    if (span) span.to = entry.at;
+    if (span) close(span, entry.at);
   }
 
   /** Ends the spans of background tasks that are gone, and with the session all others. */
   update(sessionEnded = false): void {
-    const tasks = this.#host.agent.current?.tasks ?? [];
+    const { agent, services } = this.#host;
+    const tasks = agent.current?.tasks ?? [];
     for (const [id, span] of this.#spans) {
       if (sessionEnded || (span.task && !tasks.some((task) => task.id === id))) span.to = Math.min(span.to, Date.now());
     }
+    if (!sessionEnded) return;
+    this.#lastStepFolder = undefined;
+    try {
+      // The agent may be ending for good, and then nobody asks this guard again.
+      services.intent.review();
+    } catch (error) {
+      services.report(error);
+    }
   }
 
-  #open(id: string, span: { from: number; to: number; task?: boolean }): void {
+  /** Whether a call that could reach the intent was running at that time. */
+  covers(at: number): boolean {
+    const { home } = this.#host.services;
+    const reaches = ({ files, command, folders }: Span): boolean =>
+      folders.some((cwd) => files?.some((file) => isIntent(home, file, cwd)) ?? mayReachIntent(home, command, cwd));
+    return [...this.#spans.values()].some((span) => ranAt(span, at) && reaches(span));
+  }
+
+  #open(id: string, { file, input }: Call, from: number): Span {
+    if (this.#spans.size >= REMEMBERED) this.#forgetHarmless();
+    const files = file ? [file] : input.patch ? (input.files as string[] | undefined) : undefined;
+    const command = files ? "" : textsIn({ ...input, description: undefined }).join("\n");
+    // A hook reports the folder that a step ended in, and the step began where the last one ended.
+    const folders = [...new Set([this.#lastStepFolder ?? this.#folder(), this.#folder()])];
+    const span = { from, to: Infinity, files, command, folders };
     this.#spans.set(id, span);
-    const oldest = this.#spans.size > REMEMBERED && [...this.#spans].find(([, { to }]) => to < Infinity);
-    if (oldest) this.#spans.delete(oldest[0]);
+    return span;
   }
 
-  #covers(at: number): boolean {
-    return [...this.#spans.values()].some(({ from, to }) => at >= from - CLOCK_SLACK_MS && at <= to + 1);
+  /** A call that is over matters only if the file's last change fell within it. */
+  #forgetHarmless(): void {
+    const changedAt = statSync(this.#host.services.home.intent, { throwIfNoEntry: false })?.ctimeMs ?? 0;
+    for (const [id, span] of this.#spans) if (span.to < Infinity && !ranAt(span, changedAt)) this.#spans.delete(id);
+  }
+
+  #folder(): string {
+    const { sessions, agent, services } = this.#host;
+    return sessions.get(agent.current?.id)?.cwd ?? services.cwd;
   }
 }
 
-function isSuspect({ writes, file, input }: Call): boolean {
-  return writes && namesIntent(file ?? JSON.stringify(input));
+function close(span: Span, at: number): void {
+  if (!DETACHES.test(span.command)) span.to = at;
+}
+
+function ranAt({ from, to }: Span, at: number): boolean {
+  return at >= from - CLOCK_SLACK_MS && at <= to + 1;
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return value && typeof value === "object" ? Object.values(value).flatMap(textsIn) : [];
 }

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { oneLine } from "../../../lib/text.ts";
 import { formatDollars, formatDuration, formatTime } from "../../../lib/units.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";
 import { Card, Empty, Problem, Stat } from "../parts/basics.tsx";
@@ -77,6 +78,12 @@ export function Report({ agent, rest }: ViewProps): VNode {
         </Card>
         <Lines title="Waiting for you" lines={[...report.questions, ...report.alerts].map(({ text }) => text)} />
         <Lines title="Finished" lines={report.finished.map(({ at, summary }) => `${formatTime(at)}: ${summary}`)} />
+        <Lines
+          title="Changes of the intent"
+          lines={report.intentChanges
+            .toReversed()
+            .map(({ at, outcome, text }) => `${formatTime(at)}, ${outcome}: ${oneLine(text, 500)}`)}
+        />
         {report.standing && (
           <Card title={`Where generation ${report.standing.generation} left it`}>
             <Markdown text={`${report.standing.state}\n\n**Next:** ${report.standing.next}`} agent={agent.name} />
