@@ -21,7 +21,7 @@ export function maskResult(secrets: Secrets, result: unknown, reveals: readonly 
   const mask = (value: unknown, field: string): unknown => {
     if (field === "picture" || reveals.includes(field)) return value;
     if (typeof value === "string") {
-      return ADDRESSES.has(field) || (CHOICES.has(field) && ONE_CHOICE.test(value)) ? value : secrets.mask(value);
+      return ADDRESSES.has(field) || (CHOICES.has(field) && ONE_CHOICE.test(value)) ? value : maskOnce(secrets, value);
     }
     if (Array.isArray(value)) return value.map((item) => mask(item, field));
     if (!value || typeof value !== "object") return value;
@@ -30,4 +30,13 @@ export function maskResult(secrets: Secrets, result: unknown, reveals: readonly 
     return copy;
   };
   return mask(result, "");
+}
+
+/** The record is masked already, and the name in a mask may hold a secret that is a word. */
+function maskOnce(secrets: Secrets, text: string): string {
+  if (!text.includes("[secret:")) return secrets.mask(text);
+  return text
+    .split(/(\[secret:[\w.-]{1,100}\])/)
+    .map((piece, index) => (index % 2 ? piece : secrets.mask(piece)))
+    .join("");
 }

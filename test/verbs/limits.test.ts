@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { openHousehold } from "../support/household.ts";
 import { openHome, put } from "../support/setup.ts";
@@ -28,7 +29,8 @@ test("a value that became a secret after it was recorded is masked in results an
   const home = openHome({ "kb/access.md": `The password is ${value}\n` });
   await home.verb("pin", { text: `Use ${value}` });
   await home.verb("remind", { when: "in 2h", text: `Change ${value}` });
-  const [{ commit }] = await home.verb("kb_log", { name: "access" });
+  await home.kb.commit("Add a note");
+  const commit = execFileSync("git", ["-C", home.home.kb, "rev-parse", "HEAD"], { encoding: "utf8" }).trim();
   await home.verb("secrets_set", { name: "db", value });
 
   expect((await home.verb("kb_change", { path: "access.md", commit })).diff).toContain("+The password is [secret:db]");
