@@ -10,6 +10,7 @@ import { Inbox } from "../inbox/inbox.ts";
 import { Questions } from "../inbox/questions.ts";
 import { codeOf, messageOf, RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
+import { UNKILLABLE } from "../lib/processes.ts";
 import { Graph } from "../memory/graph.ts";
 import { Indexer } from "../memory/indexer.ts";
 import { Intent } from "../memory/intent.ts";
@@ -61,6 +62,7 @@ export function openContext(root: string, home: Home): Context {
   const config = readSettings({ home, alerts, secrets });
   const cwd = workingFolder(home, config);
   const report = (error: unknown): void => {
+    if (codeOf(error) === UNKILLABLE) alerts.tell("process", messageOf(error));
     const isStorage =
       (error instanceof RelayError && error.kind === "storage") ||
       /^(ENOSPC|EDQUOT|EFBIG|EROFS)$/.test(codeOf(error) ?? "");

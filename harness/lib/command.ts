@@ -2,6 +2,10 @@ import { execa } from "execa";
 import { publicEnvironment } from "./environment.ts";
 import { signal } from "./processes.ts";
 import { tail } from "./text.ts";
+import { latch } from "./waiting.ts";
+
+/** A program that outlives its kill by this long waits for a disk, and is left to it. */
+const KILL_MS = 5000;
 
 export interface CommandOptions {
   cwd: string;
@@ -35,20 +39,23 @@ export async function runCommand([file = "", ...args]: string[], options: Comman
   let output = "";
   let timedOut = false;
   child.all.setEncoding("utf8").on("data", (text: string) => (output = tail(output + text, 4000)));
+  const abandoned = latch<{ exitCode?: number; code?: string }>();
   const kill = (): void => {
     if (child.pid) signal(-child.pid, "SIGKILL");
+    setTimeout(() => abandoned.open({}), KILL_MS).unref();
   };
   const timer = setTimeout(() => {
     timedOut = true;
     kill();
   }, timeoutMs);
   cancel?.addEventListener("abort", kill);
+  if (cancel?.aborted) kill();
   // A child left in the background keeps the pipes open; the program's own exit is the verdict.
   child.once("exit", () => {
     clearTimeout(timer);
     setTimeout(() => [child.stdout, child.stderr].forEach((stream) => stream.push(null)), 100).unref();
   });
-  const { exitCode, code } = await child;
+  const { exitCode, code } = await Promise.race([child, abandoned.promise]);
   clearTimeout(timer);
   cancel?.removeEventListener("abort", kill);
   return { exitCode, timedOut, output: output.trim() || (code ?? "") };

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
-import { endMarked, holdTerminal, isAlive, MARK } from "../lib/processes.ts";
+import { endMarked, holdTerminal, isAlive, markedWith } from "../lib/processes.ts";
 import { clip } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { formatDuration } from "../lib/units.ts";
@@ -68,7 +68,7 @@ export class Jobs {
         writeLaunchScript(script, {
           argv,
           cwd,
-          env: { ...config.spawn.env, ...this.#author(agent), [MARK]: markOf(job) },
+          env: { ...config.spawn.env, ...this.#author(agent), ...markedWith(markOf(job)) },
         });
         await tmux.open(GROUP, String(job.id), script);
       } catch (error) {
