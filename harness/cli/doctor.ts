@@ -11,8 +11,7 @@ import { readText } from "../lib/files.ts";
 import { git } from "../lib/git.ts";
 import { isLoopback } from "../lib/network.ts";
 import { OWNER_HOOKS } from "../relay/owner-hooks.ts";
-import { Database } from "../store/database.ts";
-import { MIGRATIONS } from "../store/migrations/index.ts";
+import { openState } from "../store/state.ts";
 import { fallbacks, prerequisites } from "./checks.ts";
 import { Client } from "./client.ts";
 import type { Kit } from "./kit.ts";
@@ -64,8 +63,9 @@ function cautions(config: Config, home: Home): Finding[] {
 async function stored(client: Client): Promise<Finding[]> {
   const { home } = client;
   const { bavail, bsize } = statfsSync(home.root);
-  const status = (await client.ask("status", {}).catch(() => undefined))?.result;
-  const failure = readText(home.failure);
+  let failure = readText(home.failure);
+  const reply = await client.ask("status", {}).catch((error: unknown) => void (failure = messageOf(error)));
+  const status = reply?.result;
   const down = {
     level: failure ? "fail" : "warn",
     text: failure ?? "It is not running. Run `relaygent start`.",
@@ -81,7 +81,8 @@ async function stored(client: Client): Promise<Finding[]> {
       text: `${((bavail * bsize) / 2 ** 30).toFixed(1)} GB free`,
     },
     await attempt("Database", () => {
-      const db = new Database(home.database, MIGRATIONS);
+      if (!existsSync(home.database)) return "none yet; `relaygent start` makes one";
+      const db = openState(home);
       const verdict = db.value<string>("PRAGMA quick_check(1)");
       db.close();
       if (verdict !== "ok") throw new Error(`${home.database} is damaged (${verdict}). Use \`relaygent restore\`.`);

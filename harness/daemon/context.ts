@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import type { Config } from "../config/schema.ts";
 import { Fleet } from "../fleet/fleet.ts";
 import { Watches } from "../github/watches.ts";
-import { type Home, projectOf, realFolder } from "../home/layout.ts";
+import { type Home, realFolder, requireProject } from "../home/layout.ts";
 import { newToken, Secrets } from "../home/secrets.ts";
 import { Alerts } from "../inbox/alerts.ts";
 import { Inbox } from "../inbox/inbox.ts";
@@ -16,6 +16,7 @@ import { Indexer } from "../memory/indexer.ts";
 import { Intent } from "../memory/intent.ts";
 import { KnowledgeBase } from "../memory/knowledge-base.ts";
 import { recall } from "../memory/recall.ts";
+import { removeIndex } from "../memory/search-index.ts";
 import { Exchange } from "../peers/exchange.ts";
 import { Peers } from "../peers/peers.ts";
 import { Router } from "../peers/routing/router.ts";
@@ -23,10 +24,9 @@ import { Runner } from "../relay/runner.ts";
 import { Rooms } from "../rooms/rooms.ts";
 import { Jobs } from "../schedule/jobs.ts";
 import { Reminders } from "../schedule/reminders.ts";
-import { Database } from "../store/database.ts";
 import { EventLog } from "../store/events.ts";
 import { openLog } from "../store/log.ts";
-import { MIGRATIONS } from "../store/migrations/index.ts";
+import { openState } from "../store/state.ts";
 import { Tmux } from "../tmux/tmux.ts";
 import { agentTools } from "../verbs/index.ts";
 import { tellAll } from "../verbs/standing.ts";
@@ -37,6 +37,7 @@ import { openChat } from "./chat.ts";
 import { openHands } from "./hands.ts";
 import { openIrc } from "./irc.ts";
 import { openNodes } from "./nodes.ts";
+import { continueAfterLetters } from "./record.ts";
 import { openReleases } from "./releases.ts";
 import { readSettings } from "./settings.ts";
 
@@ -46,7 +47,7 @@ export function ownerToken(home: Home): string {
 }
 
 export function workingFolder(home: Home, { agent }: Config): string {
-  const project = projectOf(home) ?? process.cwd();
+  const project = existsSync(home.claim) ? requireProject(home) : process.cwd();
   return agent.cwd ? realFolder(agent.cwd, project) : project;
 }
 
@@ -55,10 +56,22 @@ export function openContext(root: string, home: Home): Context {
   for (const folder of [home.kb, home.logs]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   const secrets = new Secrets(home.secrets, ownerToken(home));
   const log = openLog(home.log, secrets);
-  const db = new Database(home.database, MIGRATIONS);
+  const isLost = !existsSync(home.database) && existsSync(home.daemonInfo);
+  // The index names events by number, and a new record gives those numbers out again.
+  if (isLost) removeIndex(home);
+  const db = openState(home);
+  continueAfterLetters(db, home);
   const events = new EventLog(db, secrets);
   const inbox = new Inbox(db, events);
   const alerts = new Alerts(db, secrets);
+  if (isLost) {
+    const loss =
+      "so the relay goes on from the knowledge base, without its pins, messages, reminders and past spending";
+    alerts.raise(
+      "database",
+      `${home.database} was missing, ${loss}. \`relaygent restore\` brings back a backup. This notice ends at the next stop.`,
+    );
+  }
   const config = readSettings({ home, alerts, secrets });
   const cwd = workingFolder(home, config);
   const report = (error: unknown): void => {

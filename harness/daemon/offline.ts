@@ -3,9 +3,9 @@ import { setPriority } from "node:os";
 import type { Home } from "../home/layout.ts";
 import { Secrets } from "../home/secrets.ts";
 import { SearchIndex } from "../memory/search-index.ts";
-import { Database, takeLock } from "../store/database.ts";
+import { takeLock } from "../store/database.ts";
 import { EventLog } from "../store/events.ts";
-import { MIGRATIONS } from "../store/migrations/index.ts";
+import { openState } from "../store/state.ts";
 import { callVerb } from "../verbs/index.ts";
 import { openContext, ownerToken } from "./context.ts";
 
@@ -33,5 +33,5 @@ export async function callOffline(
 export function indexBacklog(home: Home): void {
   setPriority(19);
   const secrets = new Secrets(home.secrets, ownerToken(home));
-  new SearchIndex(home, new EventLog(new Database(home.database, MIGRATIONS), secrets), secrets).catchUp();
+  new SearchIndex(home, new EventLog(openState(home), secrets), secrets).catchUp();
 }

@@ -7,6 +7,10 @@ export type Keeper = "tmux" | "service" | "terminal";
 export interface DaemonInfo {
   /** Null after a clean stop. */
   pid: number | null;
+  /** Tells it from a later process with the same pid. */
+  birth?: string;
+  /** It is ending its sessions, and will exit. */
+  stopping?: boolean;
   url: string;
   keeper: Keeper;
 }
@@ -14,7 +18,12 @@ export interface DaemonInfo {
 /** Where the daemon listens, or last did. */
 export function readDaemonInfo(home: Home): DaemonInfo | undefined {
   const text = readText(home.daemonInfo);
-  return text ? (JSON.parse(text) as DaemonInfo) : undefined;
+  try {
+    return text ? (JSON.parse(text) as DaemonInfo) : undefined;
+  } catch {
+    // The lock says whether a daemon runs, and one that does writes this file again.
+    return undefined;
+  }
 }
 
 export function writeDaemonInfo(home: Home, info: DaemonInfo): void {

@@ -13,6 +13,7 @@ const LAYOUT = {
   searchIndex: "search.db",
   kb: "kb",
   intent: "kb/intent.md",
+  letters: "kb/letters",
   actions: "actions/handoff",
   hooks: "hooks",
   /** What `mesh init` writes for nats-server. */
@@ -40,7 +41,17 @@ export function homeAt(root: string): Home {
 }
 
 export function projectOf(home: Home): string | undefined {
-  return readText(home.claim)?.replace(/\n$/, "");
+  return readText(home.claim)?.replace(/\n+$/, "");
+}
+
+/** An agent must never be started in whatever folder the daemon happens to be in. */
+export function requireProject(home: Home): string {
+  const project = projectOf(home);
+  if (project?.trim()) return project;
+  throw new RelayError(
+    `${home.claim} is empty or missing, so the home's project is unknown.`,
+    "Write the project's path into it.",
+  );
 }
 
 export function allHomes(): Home[] {
@@ -65,6 +76,11 @@ export function homeAround(folder: string): Home | undefined {
   }
 }
 
+export function repositoryAround(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return folder === dirname(folder) ? undefined : repositoryAround(dirname(folder));
+}
+
 /** The home that `project` has or would get. Creates nothing. */
 export function homeFor(project: string): Home {
   const known = namedHome() ?? allHomes().find((home) => projectOf(home) === project);
@@ -72,7 +88,8 @@ export function homeFor(project: string): Home {
   const name = basename(project) || "root";
   for (let count = 1; ; count++) {
     const home = homeAt(join(homesFolder(), count === 1 ? name : `${name}-${count}`));
-    if ((projectOf(home) ?? project) === project) return home;
+    // An emptied claim may have been this project's, which must not get a second home without a word.
+    if ((projectOf(home) || project) === project) return home;
   }
 }
 
@@ -93,7 +110,7 @@ export function claimHome(home: Home, project: string): void {
 }
 
 export function assertBelongs(home: Home, project: string): void {
-  const owner = projectOf(home) ?? project;
+  const owner = existsSync(home.claim) ? requireProject(home) : project;
   if (owner === project) return;
   throw new RelayError(
     `The home ${home.root} belongs to ${owner}, not to ${project}.`,

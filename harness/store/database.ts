@@ -113,10 +113,7 @@ export class Database {
     try {
       return work();
     } catch (error) {
-      if (isDamage(error)) {
-        const remedy = "Use `relaygent restore`, or move the file away to go on from the knowledge base alone.";
-        throw new RelayError(`The database ${this.#file} is damaged (${messageOf(error)}).`, remedy, "storage");
-      }
+      if (isDamage(error)) throw damageOf(this.#file, messageOf(error));
       if (!/disk is full|disk I\/O|readonly|unable to open/.test(messageOf(error))) throw error;
       throw new RelayError(
         `Cannot write ${this.#file} (${messageOf(error)}).`,
@@ -125,6 +122,11 @@ export class Database {
       );
     }
   }
+}
+
+export function damageOf(file: string, detail: string): RelayError {
+  const remedy = "Use `relaygent restore`, or move the file away to go on from the knowledge base alone.";
+  return new RelayError(`The database ${file} is damaged (${detail}).`, remedy, "storage");
 }
 
 export function isDamage(error: unknown): boolean {
