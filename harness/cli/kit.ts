@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import type { Home } from "../home/layout.ts";
 import type { InputOf, ResultOf, VerbName } from "../verbs/index.ts";
 import { Client } from "./client.ts";
 import { existingHome } from "./locate.ts";
@@ -13,10 +14,15 @@ export interface Options {
 export class Kit {
   readonly root: string;
   readonly program: Command;
+  /** The command that runs, such as `kb show`. */
+  #running = "";
 
   constructor(root: string, program: Command) {
     this.root = root;
     this.program = program;
+    program.hook("preAction", (_, command) => {
+      this.#running = command.parent === program ? command.name() : `${command.parent?.name()} ${command.name()}`;
+    });
   }
 
   command(usage: string, summary: string, parent = this.program): Command {
@@ -27,8 +33,12 @@ export class Kit {
     return this.program.opts<Options>();
   }
 
+  home(): Home {
+    return existingHome(this.options.project, this.#running);
+  }
+
   client(): Client {
-    return new Client(this.root, existingHome(this.options.project));
+    return new Client(this.root, this.home());
   }
 
   /** Calls a verb and prints its result, as JSON or through `view`. */

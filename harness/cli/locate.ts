@@ -8,12 +8,25 @@ import {
   namedHome,
   projectOf,
   realFolder,
+  repositoryAround,
+  requireProject,
 } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
 import { note } from "./output.ts";
 
-/** The home that a command means: that of `--project` or the folder it runs in, or else the only one. */
-export function existingHome(project: string | undefined): Home {
+/** These change nothing, so they may guess the home. A command that is not listed counts as one that does. */
+export const READING_COMMANDS: readonly string[] = [
+  ...["status", "open", "peek", "report", "history", "orient", "usage", "alerts", "logs", "inbox", "questions"],
+  ...["intent", "pins", "reminders", "tasks", "jobs", "search", "read", "diff", "backup", "why", "watches"],
+  ...["kb list", "kb show", "kb log", "kb check", "list", "peers", "asks", "trace", "route show", "rooms"],
+  ...["room show", "irc", "secrets list", "secrets get", "internal complete"],
+];
+
+/**
+ * The home that `command` means: that of `--project` or the folder it runs in, or else the only one. In another
+ * repository the person probably means that one, so there only a reading command falls back.
+ */
+export function existingHome(project: string | undefined, command: string): Home {
   const named = namedHome();
   const folder = realFolder(project ?? ".");
   const found = named ?? homeAround(folder);
@@ -22,7 +35,15 @@ export function existingHome(project: string | undefined): Home {
   const homes = named || project ? [] : allHomes();
   const [only] = homes;
   if (only && homes.length === 1) {
-    note(`Using the relay of ${projectOf(only)}.`);
+    const other = !READING_COMMANDS.includes(command) && repositoryAround(folder);
+    if (other) {
+      throw new RelayError(
+        `${other} has no relay, and \`${command}\` would act on another project's.`,
+        `Go to that project, or add --project: ${requireProject(only)}.`,
+        "misuse",
+      );
+    }
+    note(`Using the relay of ${requireProject(only)}.`);
     return only;
   }
   if (!only) {

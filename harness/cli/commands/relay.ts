@@ -3,7 +3,6 @@ import { readText } from "../../lib/files.ts";
 import type { InputOf } from "../../verbs/index.ts";
 import { requireOwner } from "../client.ts";
 import { type Kit, wholeNumber } from "../kit.ts";
-import { existingHome } from "../locate.ts";
 import { note, printJson, write } from "../output.ts";
 import { alertsView, historyView, orientView, standingLine, statusView } from "../views/relay.ts";
 
@@ -94,7 +93,7 @@ export function addRelayCommands(kit: Kit): void {
     .option("-f, --follow", "keep printing")
     .option("-n, --lines <count>", "how many lines", wholeNumber, 100)
     .action(async (options: { follow?: boolean; lines: number }) =>
-      (await import("../logs.ts")).logs(existingHome(kit.options.project), { ...options, ...kit.options }),
+      (await import("../logs.ts")).logs(kit.home(), { ...options, ...kit.options }),
     );
   kit.command("context <file>", "print the fill of any Claude Code transcript").action(async (file: string) => {
     const { readFill } = await import("../../engines/claude-code/fill.ts");
