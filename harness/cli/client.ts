@@ -1,5 +1,6 @@
 import { request } from "node:http";
-import { readDaemonInfo } from "../home/daemon-info.ts";
+import { PROBE_MS } from "../daemon/probe.ts";
+import { type DaemonInfo, readDaemonInfo } from "../home/daemon-info.ts";
 import type { Home } from "../home/layout.ts";
 import { type ErrorKind, RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
@@ -9,6 +10,8 @@ import type { InputOf, ResultOf, VerbName } from "../verbs/index.ts";
 const RESPAWN_MS = 2500;
 const BUSY_HOME_MS = 30_000;
 const RETRY_MS = 40;
+/** No verb takes this long, except a wait for the agent's answer. */
+const CALL_MS = 15 * 60_000;
 /** These would act twice if they were sent again after a lost reply. */
 const UNREPEATABLE: string[] = [
   "job",
@@ -45,16 +48,54 @@ export class Client {
       const offline = await (await import("../daemon/offline.ts")).callOffline(this.root, this.home, name, input);
       if (offline) return offline.result as ResultOf<Name>;
       if (Date.now() - since > BUSY_HOME_MS) {
-        throw new RelayError("The daemon does not answer.", `See ${this.home.log}.`);
+        throw new RelayError(
+          "Something holds the home and does not answer, so nothing was done.",
+          `See ${this.home.log}, and whether ${this.home.token} was changed.`,
+        );
       }
     }
   }
 
-  /** One attempt at the daemon. Undefined if it is not there. */
-  ask<Name extends VerbName>(name: Name, input: InputOf<Name>): Promise<{ result: ResultOf<Name> } | undefined> {
+  /** One attempt at the daemon. Undefined if it is not there. While it waits, it sees to it that the daemon lives. */
+  async ask<Name extends VerbName>(name: Name, input: InputOf<Name>): Promise<{ result: ResultOf<Name> } | undefined> {
     const info = readDaemonInfo(this.home);
     // Whatever has the port of a dead daemon must not be sent the token.
-    if (!info?.pid || !isRunning(info.pid)) return Promise.resolve(undefined);
+    if (!info?.pid || !isRunning(info.pid)) return undefined;
+    let timer: NodeJS.Timeout | undefined;
+    let checking: Promise<void> | undefined;
+    let checksLeft = (input as { wait?: boolean }).wait ? Infinity : CALL_MS / PROBE_MS;
+    try {
+      return await new Promise((resolve, reject) => {
+        timer = setInterval(() => {
+          if (--checksLeft < 0) {
+            reject(
+              new RelayError(
+                `The daemon has not finished ${name} in 15 minutes.`,
+                "See `relaygent logs`, and `relaygent restart` it.",
+              ),
+            );
+          }
+          checking ??= this.#revive(info).then(() => (checking = undefined), reject);
+        }, PROBE_MS);
+        this.#post(info.url, name, input).then(resolve, reject);
+      });
+    } finally {
+      clearInterval(timer);
+      // Killing the daemon ends the request, and its successor must still be started.
+      await checking;
+    }
+  }
+
+  async #revive(info: DaemonInfo): Promise<void> {
+    // An agent's shell may not be let near the daemon, and the watchdog does the same.
+    if (!isAgent()) await (await import("../daemon/revive.ts")).revive(this.root, this.home, info);
+  }
+
+  #post<Name extends VerbName>(
+    url: string,
+    name: Name,
+    input: InputOf<Name>,
+  ): Promise<{ result: ResultOf<Name> } | undefined> {
     const token = process.env.RELAYGENT_TOKEN ?? readText(this.home.token)?.trim();
     const body = Buffer.from(JSON.stringify(input));
     const headers = {
@@ -67,32 +108,18 @@ export class Client {
         if (error.code === "ECONNREFUSED" || !UNREPEATABLE.includes(name)) return resolve(undefined);
         reject(new RelayError("The daemon went away before it answered.", "Check whether the command took effect."));
       };
-      const timeout = name === "status" ? 10_000 : 0;
-      const outgoing = request(
-        `${info.url}/api/${name}`,
-        { method: "POST", headers, agent: false, timeout },
-        (incoming) => {
-          const chunks: Buffer[] = [];
-          incoming.on("data", (chunk: Buffer) => chunks.push(chunk)).on("error", lost);
-          incoming.on("end", () => {
-            if (!incoming.headers["content-type"]?.includes("json") || incoming.statusCode === 401) {
-              return resolve(undefined);
-            }
-            const result = JSON.parse(Buffer.concat(chunks).toString()) as ResultOf<Name>;
-            const { error = "", kind } = result as { error?: string; kind?: ErrorKind };
-            if (incoming.statusCode === 200) resolve({ result });
-            else reject(new RelayError(error, "", kind));
-          });
-        },
-      );
-      outgoing.on("timeout", () => {
-        reject(
-          new RelayError(
-            `The daemon (pid ${info.pid}) does not answer.`,
-            "Kill it; a new one will take over its sessions.",
-          ),
-        );
-        outgoing.destroy();
+      const outgoing = request(`${url}/api/${name}`, { method: "POST", headers, agent: false }, (incoming) => {
+        const chunks: Buffer[] = [];
+        incoming.on("data", (chunk: Buffer) => chunks.push(chunk)).on("error", lost);
+        incoming.on("end", () => {
+          if (!incoming.headers["content-type"]?.includes("json") || incoming.statusCode === 401) {
+            return resolve(undefined);
+          }
+          const result = JSON.parse(Buffer.concat(chunks).toString()) as ResultOf<Name>;
+          const { error = "", kind } = result as { error?: string; kind?: ErrorKind };
+          if (incoming.statusCode === 200) resolve({ result });
+          else reject(new RelayError(error, "", kind));
+        });
       });
       outgoing.on("error", lost).end(body);
     });

@@ -1,6 +1,7 @@
 import { readFileSync, watch } from "node:fs";
 import { basename } from "node:path";
 import type { Home } from "../home/layout.ts";
+import { codeOf } from "../lib/errors.ts";
 import { formatTime } from "../lib/units.ts";
 import { paint, print, write } from "./output.ts";
 
@@ -9,8 +10,9 @@ export function logs(home: Home, { lines, follow, json }: { lines: number; follo
     try {
       const bytes = readFileSync(file);
       return bytes.subarray(from, bytes.lastIndexOf("\n") + 1);
-    } catch {
-      return Buffer.alloc(0);
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return Buffer.alloc(0);
+      throw error;
     }
   };
   const linesOf = (bytes: Buffer): string[] => bytes.toString().split("\n").filter(Boolean);

@@ -8,6 +8,7 @@ import { loadConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { hostDaemon } from "../daemon/host.ts";
 import { listen } from "../daemon/listen.ts";
+import { readDaemonInfo } from "../home/daemon-info.ts";
 import { assertBelongs, claimHome, type Home, projectOf, realFolder } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
 import { isInside, readText } from "../lib/files.ts";
@@ -23,29 +24,38 @@ import { chooseGoal, writeGoal } from "./goal.ts";
 import type { Kit } from "./kit.ts";
 import { projectHome } from "./locate.ts";
 import { note } from "./output.ts";
+import { inTurn } from "./turn.ts";
 import { statusView } from "./views/relay.ts";
 
 const DAEMON_MS = 30_000;
+/** Longer than the slowest stop. */
+const LEAVING_MS = 60_000;
+const STARTING_LOOKS = 120;
 /** A missing login shows this soon after the first prompt. */
 const FIRST_REQUEST_MS = 600;
 
-export async function start(
-  kit: Kit,
-  folder: string | undefined,
-  options: { goal?: string; foreground?: boolean; irc: boolean },
-): Promise<void> {
+interface StartOptions {
+  goal?: string;
+  foreground?: boolean;
+  irc: boolean;
+}
+
+export async function start(kit: Kit, folder: string | undefined, options: StartOptions): Promise<void> {
   requireOwner("start");
+  if (options.goal?.trim() === "")
+    throw new RelayError("The goal is empty.", "Write one, or leave out --goal.", "misuse");
   const given = folder ?? kit.options.project;
+  if (given && realFolder(given) !== realFolder(kit.options.project ?? given)) {
+    throw new RelayError("The folder and --project differ.", "Give one of them.", "misuse");
+  }
   const { home, project: guessed } = projectHome(given);
   const client = new Client(kit.root, home);
-  const already = async (status: Status): Promise<void> => {
-    note(
-      `The relay is already running; nothing was changed.${options.goal ? ` To change the goal, edit ${home.intent}` : ""}`,
-    );
-    await kit.print(status, statusView);
+  const isRunning = async (): Promise<boolean> => {
+    const status = await runningDaemon(client);
+    if (status) await joinRunning(kit, client, status, options);
+    return !!status;
   };
-  const running = await client.ask("status", {});
-  if (running) return already(running.result);
+  if (existsSync(home.run) && (await inTurn(home, isRunning))) return;
 
   const config = loadConfig(home.config);
   const cwd = realFolder(config.agent.cwd ?? ".", guessed);
@@ -66,10 +76,8 @@ export async function start(
 
   claimHome(home, project);
   // Of two starts at one instant, the second waits here and then finds the first one's daemon.
-  const turn = takeLock(join(home.run, "start-lock"), DAEMON_MS);
-  try {
-    const raced = await client.ask("status", {});
-    if (raced) return await already(raced.result);
+  const started = await inTurn(home, async () => {
+    if (await isRunning()) return false;
     await checkPort(home, config);
     if (existsSync(home.config)) chmodSync(home.config, 0o600);
     writeSchema(home);
@@ -84,9 +92,9 @@ export async function start(
       await giveUp(home);
       throw error;
     });
-  } finally {
-    turn?.close();
-  }
+    return true;
+  });
+  if (!started) return;
   await seeItRun(client, !options.foreground && !kit.options.json);
   const status = await client.call("status", {});
   await kit.print(
@@ -101,6 +109,39 @@ function defaultBudgetLine({ budget }: Config, { quota }: Status): string {
   if (budget.daily !== undefined) return "";
   const what = quota.length ? "Spending outside your subscription's quota" : "Spending";
   return `${what} stops at $${DEFAULT_DAILY_DOLLARS} a day; \`relaygent config set budget.daily off\` lifts that.\n`;
+}
+
+/** The status of a daemon that is there to stay, or undefined once the home is free. One that is stopping is waited out. */
+async function runningDaemon(client: Client): Promise<Status | undefined> {
+  const { home } = client;
+  for (const since = Date.now(); Date.now() - since < LEAVING_MS; await delay(25)) {
+    const status = (await client.ask("status", {}))?.result;
+    const info = readDaemonInfo(home);
+    if (status && info?.pid && !info.stopping) return status;
+    const lock = takeLock(home.lock, 0);
+    lock?.close();
+    if (!lock) continue;
+    // A tmux server on its way out takes no new pane.
+    for (let looks = 0; info && looks < 40 && (await new Tmux(home).isExiting()); looks++) await delay(25);
+    return undefined;
+  }
+  throw new RelayError("Something holds the home and does not answer.", `See ${home.log}, and run \`relaygent stop\`.`);
+}
+
+/** A running relay takes a goal. What it cannot take is refused before anything changes. */
+async function joinRunning(
+  kit: Kit,
+  client: Client,
+  status: Status,
+  { goal, foreground, irc }: StartOptions,
+): Promise<void> {
+  const unmet = foreground ? "--foreground" : !irc && status.parts.some(({ name }) => name === "IRC") && "--no-irc";
+  if (unmet) {
+    throw new RelayError(`The relay is already running, so ${unmet} cannot apply.`, "Run `relaygent stop` first.");
+  }
+  const added = goal && (await client.call("add_goal", { goal }));
+  note(`The relay is already running; ${added ? `the goal is in force, in ${added.path}` : "nothing was changed."}`);
+  await kit.print(status, statusView);
 }
 
 /** Waits for a daemon other than `former` to answer. */
@@ -124,7 +165,8 @@ async function seeItRun(client: Client, mayAttach: boolean): Promise<void> {
     client.call("watch", { state, cause, generation, timeoutMs });
   const settled = async (): Promise<AgentStatus> => {
     let [agent] = (await client.call("status", {})).agents as [AgentStatus];
-    while (agent.state === "starting") agent = await next(agent);
+    // One that takes longer is shown as it is, and the daemon alerts if it stays so.
+    for (let looks = 0; agent.state === "starting" && looks < STARTING_LOOKS; looks++) agent = await next(agent);
     return agent.state === "working" ? next(agent, FIRST_REQUEST_MS) : agent;
   };
   const agent = await settled();

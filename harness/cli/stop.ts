@@ -3,15 +3,16 @@ import { setTimeout as delay } from "node:timers/promises";
 import { hostDaemon, writeDaemonScript } from "../daemon/host.ts";
 import { readDaemonInfo, writeDaemonInfo } from "../home/daemon-info.ts";
 import { RelayError } from "../lib/errors.ts";
-import { isAlive } from "../lib/processes.ts";
+import { isAlive, signal, terminate } from "../lib/processes.ts";
 import { Tmux } from "../tmux/tmux.ts";
-import { type Client, requireOwner } from "./client.ts";
+import type { Client } from "./client.ts";
 import type { Kit } from "./kit.ts";
 import { daemonOf } from "./start.ts";
 
-export async function stop(kit: Kit): Promise<void> {
-  requireOwner("stop");
-  await kit.print({ stopped: await stopHome(kit.client()) }, ({ stopped }) =>
+const EXIT_MS = 15_000;
+
+export async function stop(kit: Kit, client: Client): Promise<void> {
+  await kit.print({ stopped: await stopHome(client) }, ({ stopped }) =>
     stopped ? "Stopped. `relaygent start` goes on with the same work." : "The relay was not running.",
   );
 }
@@ -34,9 +35,7 @@ export async function stopHome(client: Client): Promise<boolean> {
   return !!stopped || orphans;
 }
 
-export async function restart(kit: Kit): Promise<void> {
-  requireOwner("restart");
-  const client = kit.client();
+export async function restart(kit: Kit, client: Client): Promise<void> {
   const keeper = readDaemonInfo(client.home)?.keeper;
   const former = await dismiss(client);
   if (keeper === "terminal") await hostDaemon(kit.root, client.home);
@@ -55,8 +54,9 @@ export async function dismiss(client: Client, { comeBack = true } = {}): Promise
   return pid;
 }
 
+/** The daemon has just said that it is leaving. One that does not is killed. */
 async function exitOf(pid: number): Promise<void> {
   for (const since = Date.now(); isAlive(pid); await delay(10)) {
-    if (Date.now() - since > 15_000) throw new RelayError(`The daemon (pid ${pid}) does not exit.`, "Kill it.");
+    if (Date.now() - since > EXIT_MS && signal(pid, "SIGKILL")) await terminate(pid, 0);
   }
 }

@@ -12,10 +12,18 @@ import { note } from "./output.ts";
 import { ask } from "./prompt.ts";
 import { removeService } from "./service.ts";
 import { stopHome } from "./stop.ts";
+import { inTurn } from "./turn.ts";
 
 /** Takes away all that Relaygent put on the machine, except what is the user's. */
 export async function uninstall(kit: Kit, { yes }: { yes?: boolean }): Promise<void> {
   requireOwner("uninstall");
+  if (kit.options.project) {
+    throw new RelayError(
+      "uninstall stops every relay, so it takes no --project.",
+      "`relaygent stop` stops one.",
+      "misuse",
+    );
+  }
   const homes = [
     ...new Map([...allHomes(), ...[namedHome() ?? []].flat()].map((home) => [home.root, home])).values(),
   ].filter(projectOf);
@@ -23,7 +31,7 @@ export async function uninstall(kit: Kit, { yes }: { yes?: boolean }): Promise<v
   for (const home of homes) {
     const project = projectOf(home) as string;
     note(`Stopping the relay of ${project}`);
-    await stopHome(new Client(kit.root, home));
+    await inTurn(home, () => stopHome(new Client(kit.root, home)));
     await removeService(home);
     await removeHook(project).catch(() => undefined);
   }
@@ -35,6 +43,7 @@ export async function uninstall(kit: Kit, { yes }: { yes?: boolean }): Promise<v
     !(
       await execa("npm", ["uninstall", "--global", "--prefix", dirname(dirname(modules)), "relaygent"], {
         reject: false,
+        timeout: 120_000,
       })
     ).failed;
   const program = removed

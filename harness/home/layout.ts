@@ -29,6 +29,7 @@ const LAYOUT = {
   lock: "run/lock",
   daemonInfo: "run/daemon.json",
   failure: "run/failure",
+  recovery: "run/recovery",
   /** Holds the path of the project that this home belongs to. */
   claim: "project",
 } as const;

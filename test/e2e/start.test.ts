@@ -52,13 +52,15 @@ test("start makes a private home, and status has the fixed fields and exit codes
   });
 });
 
-test("starts at one instant give one daemon and one session, and a later one changes nothing", async () => {
+test("starts at one instant give one daemon and one session, and a later one only adds its goal", async () => {
   const rig = await setUp();
   await Promise.all([rig.start("One."), rig.start("One."), rig.start("One.")]);
   const before = await rig.reach("asleep");
   expect((await rig.run(["start", "--goal", "Another."])).stderr).toContain("already running");
+  await rig.heard(/The intent now reads[\s\S]*Another\./);
+  expect((await rig.run(["start", "--foreground"])).exitCode).toBe(1);
   expect(await rig.agent()).toMatchObject({ pid: before.pid });
-  expect(rig.read(join(rig.kb, "intent.md"))).toBe("# Intent\n\nOne.\n");
+  expect(rig.read(join(rig.kb, "intent.md"))).toMatch(/^# Intent\n\nOne\.\n+## The goal from .*\n\nAnother\.\n$/);
   expect(rig.panes()).toEqual(["agent-main", "daemon"]);
   expect(new Set(rig.model.requests.map(({ session }) => session)).size).toBe(1);
 });

@@ -11,10 +11,19 @@ export function addRelayCommands(kit: Kit): void {
     name ??
     (process.stdin.isTTY && !kit.options.json ? (await import("../chooser.ts")).chooseAgent(kit.client()) : undefined);
 
+  // The turn is taken before the command's code is loaded, so that a start just behind it does not get ahead.
+  const inTurn = async (command: "stop" | "restart"): Promise<void> => {
+    requireOwner(command);
+    const client = kit.client();
+    await (await import("../turn.ts")).inTurn(client.home, async () =>
+      (await import("../stop.ts"))[command](kit, client),
+    );
+  };
+
   kit.program.commandsGroup("Run the relay:");
   kit
     .command("start [dir]", "start the relay in a project, or go on after a stop")
-    .option("--goal <text>", "what to work on; it is written to intent.md")
+    .option("--goal <text>", "what to work on; it is added to intent.md, also while the relay runs")
     .option("--foreground", "run the daemon in this process, for a service manager")
     .option("--no-irc", "run no IRC server until the next stop")
     .action(async (folder: string | undefined, options: { goal?: string; foreground?: boolean; irc: boolean }) =>
@@ -55,12 +64,8 @@ export function addRelayCommands(kit: Kit): void {
         passed && !notice.includes(passed) ? `${notice}\nNote to pass on: ${passed}` : notice,
       );
     });
-  kit
-    .command("stop", "end the sessions and the daemon; start goes on from there")
-    .action(async () => (await import("../stop.ts")).stop(kit));
-  kit
-    .command("restart", "replace the daemon and leave the sessions running")
-    .action(async () => (await import("../stop.ts")).restart(kit));
+  kit.command("stop", "end the sessions and the daemon; start goes on from there").action(() => inTurn("stop"));
+  kit.command("restart", "replace the daemon and leave the sessions running").action(() => inTurn("restart"));
 
   kit.program.commandsGroup("See what happened:");
   kit
@@ -68,6 +73,7 @@ export function addRelayCommands(kit: Kit): void {
     .option("--since <when>", 'a duration, a date or "all"', "7d")
     .option("--markdown", "print Markdown")
     .action(async ({ since, markdown }: { since: string; markdown?: boolean }) => {
+      if (markdown && kit.options.json) throw new RelayError("Give --markdown or --json, not both.", "", "misuse");
       await kit.show("report", { since }, async (report) =>
         (await import("../views/report.ts")).reportView(report, !!markdown),
       );

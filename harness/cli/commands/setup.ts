@@ -81,6 +81,12 @@ export function addSetupCommands(kit: Kit): void {
       async () => !!(await client.ask("status", {})),
     );
   });
+  internal.command("attend <home>").action(async (folder: string) => {
+    const home = homeAt(folder);
+    await (await import("../../daemon/revive.ts"))
+      .attend(kit.root, home)
+      .catch(async (error: unknown) => (await import("../../daemon/failure.ts")).reportFailure(home, error));
+  });
   internal.command("service <home>").action(async (folder: string) => {
     await (await import("../../daemon/main.ts")).runDaemon(kit.root, homeAt(folder), "service");
   });

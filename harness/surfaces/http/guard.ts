@@ -43,7 +43,8 @@ export class Guard {
   async admit({ headers, method, url = "" }: IncomingMessage): Promise<Admission> {
     const refusal = foreignness(this.#context.config, headers.host, headers.origin);
     if (refusal) return { status: 403, error: refusal };
-    await this.#ready;
+    // A caller with no credentials is refused at once, which is how a daemon that is still starting shows that it lives.
+    if (headers.authorization || headers.cookie) await this.#ready;
     const token = /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
     if (token) return this.#byToken(token);
     const { name, value } = this.#cookie;
