@@ -29,6 +29,7 @@ export async function chooseGoal(home: Home, given: string | undefined): Promise
 export function writeGoal(home: Home, goal: string): void {
   const intent = readText(home.intent);
   const text = withGoal(intent ?? "", goal);
-  if (text !== intent)
+  if (text !== intent) {
     writeAtomic(intent === undefined ? home.intent : realpathSync(home.intent), text, { flush: true });
+  }
 }

@@ -42,8 +42,9 @@ interface StartOptions {
 
 export async function start(kit: Kit, folder: string | undefined, options: StartOptions): Promise<void> {
   requireOwner("start");
-  if (options.goal?.trim() === "")
+  if (options.goal?.trim() === "") {
     throw new RelayError("The goal is empty.", "Write one, or leave out --goal.", "misuse");
+  }
   const given = folder ?? kit.options.project;
   if (given && realFolder(given) !== realFolder(kit.options.project ?? given)) {
     throw new RelayError("The folder and --project differ.", "Give one of them.", "misuse");

@@ -65,8 +65,9 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
   };
   alerts.on("change", tell);
   context.changes.on("notice", (agent, text) => tell(alerts.keep(`notice:${agent}`, text)));
-  for (const alert of alerts.open())
+  for (const alert of alerts.open()) {
     if (alert.key === "database" && alert.raisedAt >= performance.timeOrigin) tell(alert);
+  }
   watchStorage(context);
   leaveIfHomeIsLost(context);
 
@@ -113,7 +114,9 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
       })),
     restart(comeBack: boolean): void {
       if (stopping) throw new RelayError("The relay is being stopped.", "Run `relaygent start`.");
-      setTimeout(() => stopping ?? leave(comeBack ? RESTART_STATUS : 0), REPLY_MS);
+      setTimeout(() => {
+        if (!stopping) leave(comeBack ? RESTART_STATUS : 0);
+      }, REPLY_MS);
     },
   };
   process.on("exit", () => context.indexer.stop());

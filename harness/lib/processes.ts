@@ -25,8 +25,9 @@ export function isAlive(pid: number): boolean {
 /** Tells a process from a later one with the same pid. Undefined if there is none. */
 export function birthOf(pid: number): string | undefined {
   if (!isAlive(pid)) return undefined;
-  if (process.platform === "linux")
+  if (process.platform === "linux") {
     return `${readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim()} ${statOf(pid)?.[19]}`;
+  }
   const options = { encoding: "utf8", timeout: 10_000, env: { LC_ALL: "C", TZ: "UTC" } } as const;
   return execFileSync("/bin/ps", ["-o", "lstart=", "-p", String(pid)], options).trim();
 }

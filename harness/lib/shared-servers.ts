@@ -37,8 +37,9 @@ export async function usedByOthers(strays: RunningProcess[], { stamp, isOurs }: 
     if (panes?.length) used.add(server);
   }
   // What somebody else started from a pane may have left it.
-  for (const { pid, variable } of strays)
+  for (const { pid, variable } of strays) {
     if (variable("TMUX") && variable(TMUX_STAMP) !== stamp && used.has(serverOf(variable))) add(pid);
+  }
 
   const isStray = (pid: number): boolean => strays.some((stray) => stray.pid === pid);
   const byId = new Map(sockets.map((socket) => [socket.id, socket]));
@@ -98,8 +99,9 @@ async function keepOthersPanes(server: number, socket: string, stamp: string): P
   const tmux = (...args: string[]): Promise<{ failed: boolean; stdout: string; stderr: string }> =>
     execa("tmux", ["-S", socket, ...args], { cwd, timeout: ASK_MS, reject: false, stdin: "ignore" });
   const listing = await tmux("list-panes", "-a", "-F", "#{pid} #{session_id} #{pane_pid}");
-  if (listing.failed)
+  if (listing.failed) {
     return /no server running|error connecting|no current target|server exited/.test(listing.stderr) ? [] : undefined;
+  }
   const panes = listing.stdout
     .split("\n")
     .map((line) => line.split(" "))

@@ -21,8 +21,9 @@ test("a value that became a secret after it was recorded is masked in results an
 test("a secret that is an ordinary word leaves names, states and what is saved back as they are", async () => {
   const home = openHome({ "kb/intent.md": "Keep main green.\n" });
   put(home.home.kb, { "main/plan.md": "On main.\n" });
-  for (const value of ["main", "true", "stopped", "stored"])
+  for (const value of ["main", "true", "stopped", "stored"]) {
     await home.verb("secrets_set", { name: `a_${value}`, value });
+  }
 
   expect((await home.verb("status")).agents).toMatchObject([{ name: "main", state: "stopped" }]);
   expect(await home.verb("send", { text: "main" })).toMatchObject({
