@@ -14,8 +14,6 @@ import type { Meter } from "./meter.ts";
 export interface Live extends SessionRow {
   engine: Engine;
   folder: string;
-  /** The folder that it works in, as the latest hook reported it. */
-  cwd?: string;
   pane: Pane | undefined;
   /** Where its shell last was. */
   cwd?: string;
