@@ -3,11 +3,11 @@ import { dirname, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
-import { endMarked, holdTerminal, isAlive, MARK } from "../lib/processes.ts";
+import { endMarked, holdTerminal, isAlive, markedWith } from "../lib/processes.ts";
 import { clip } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { formatDuration } from "../lib/units.ts";
-import { namesIntent } from "../memory/intent.ts";
+import { mayReachIntent } from "../memory/intent-reach.ts";
 import { listGenerations } from "../relay/record/generations.ts";
 import type { Services } from "../relay/services.ts";
 import { writeLaunchScript } from "../tmux/script.ts";
@@ -38,10 +38,13 @@ export class Jobs {
 
   constructor(services: Services) {
     this.#services = services;
-    services.intent.suspicions.add((at) => {
-      const sql = "SELECT command FROM jobs WHERE startedAt <= ?1 + 20 AND coalesce(endedAt, ?1) >= ?1";
-      return services.db.all<Job>(sql, at).some(({ command }) => namesIntent(command));
-    });
+  }
+
+  /** Whether a job that could reach the intent was running at that time. */
+  couldReachIntent(at: number): boolean {
+    const { db, home } = this.#services;
+    const sql = "SELECT command, cwd FROM jobs WHERE startedAt <= ?1 + 20 AND coalesce(endedAt, ?1) >= ?1 - 1";
+    return db.all<Job>(sql, at).some(({ command, cwd }) => mayReachIntent(home, command, cwd));
   }
 
   start(agent: string, command: string, cwd: string): Promise<Job & { log: string }> {
@@ -65,7 +68,7 @@ export class Jobs {
         writeLaunchScript(script, {
           argv,
           cwd,
-          env: { ...config.spawn.env, ...this.#author(agent), [MARK]: markOf(job) },
+          env: { ...config.spawn.env, ...this.#author(agent), ...markedWith(markOf(job)) },
         });
         await tmux.open(GROUP, String(job.id), script);
       } catch (error) {
@@ -96,10 +99,12 @@ export class Jobs {
     return this.#inTurn(() => this.#check());
   }
 
-  cancel(id: number, outcome: string): Promise<void> {
+  /** An agent may cancel only its own. */
+  cancel(id: number, outcome: string, byAgent?: string): Promise<void> {
     return this.#inTurn(async () => {
       const job = this.running().find((each) => each.id === id);
       if (!job) throw new RelayError(`No job ${id} is running.`, "`relaygent jobs` lists them.");
+      if (byAgent && job.agent !== byAgent) throw new RelayError(`Job ${id} is not yours to cancel.`, "", "forbidden");
       await endMarked(markOf(job));
       await this.#finish(job, outcome);
       await this.#check();

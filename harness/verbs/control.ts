@@ -2,14 +2,17 @@ import * as z from "zod";
 import { ENGINES } from "../config/sections/relay.ts";
 import { engineNamed, examineEngine } from "../engines/index.ts";
 import { RelayError } from "../lib/errors.ts";
-import { orAfter, until, within } from "../lib/waiting.ts";
+import { orAfter, until } from "../lib/waiting.ts";
+import { MAX_INTENT_BYTES } from "../memory/intent.ts";
 import { listGenerations } from "../relay/record/generations.ts";
 import { groupOf } from "../relay/session/sessions.ts";
 import { template } from "../relay/texts.ts";
 import { runnerFor } from "./callers.ts";
-import { agentName, count, modelName } from "./inputs.ts";
+import { agentName, count, modelName, words } from "./inputs.ts";
 import { agentStatusOf } from "./status.ts";
 import { verb } from "./verb.ts";
+
+const LAUNCH_MS = 15_000;
 
 export const watch = verb({
   summary: "Wait until the agent's state, block or generation differs from the given ones",
@@ -28,7 +31,9 @@ export const watch = verb({
     await until(runner, "change", signal, () => {
       const now = agentStatusOf(call, runner);
       return now.state !== state || now.cause !== cause || now.generation !== generation || undefined;
-    }).catch(() => undefined);
+    }).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
     return agentStatusOf(call, runner);
   },
 });
@@ -52,11 +57,22 @@ export const restart = verb({
   },
 });
 
+export const addGoal = verb({
+  summary: "Add a goal below the intent, in force at once",
+  input: { goal: words(MAX_INTENT_BYTES) },
+  for: "owner",
+  run({ intent, home }, { goal }) {
+    intent.addGoal(goal);
+    return { path: home.intent };
+  },
+});
+
 export const signIn = verb({
   summary: "Make a link that signs one browser in to the dashboard",
   input: {},
   for: "owner",
   live: true,
+  reveals: ["url"],
   run: ({ daemon, url }) => ({ url: `${url}/sign-in?code=${daemon?.signInCode()}` }),
 });
 
@@ -121,8 +137,12 @@ export const attach = verb({
   async run(call, { agent }) {
     const runner = runnerFor(call, agent);
     runner.dispatch({ type: "visit" });
-    const launched = until(runner, "change", call.cancel, () => runner.sessions.get(runner.agent.current?.id));
-    const live = await within(15_000, launched);
+    const signal = orAfter(call.cancel, LAUNCH_MS);
+    const live = await until(runner, "change", signal, () => runner.sessions.get(runner.agent.current?.id)).catch(
+      (error: unknown) => {
+        if (!signal.aborted) throw error;
+      },
+    );
     if (!live) throw new RelayError("There is no session to attach to.", "`relaygent status` says why.");
     await live.opened;
     await runner.sessions.show();
@@ -142,7 +162,7 @@ export const peek = verb({
     const runner = runnerFor(call, agent);
     const pane = runner.sessions.shown()?.pane;
     const screen = pane && (await call.tmux.screen(pane.id));
-    return { screen: screen ? call.secrets.mask(screen.text) : null, state: agentStatusOf(call, runner).state };
+    return { screen: screen?.text ?? null, state: agentStatusOf(call, runner).state };
   },
 });
 
@@ -155,7 +175,7 @@ export const orient = verb({
     const runner = runnerFor(call, agent);
     if (!runner.agent.current) call.intent.review();
     const { text, budget, parts } = (await runner.arrivals.preview()).packet;
-    return { text: call.secrets.mask(text), budget, tokens: parts.reduce((sum, { tokens }) => sum + tokens, 0), parts };
+    return { text, budget, tokens: parts.reduce((sum, { tokens }) => sum + tokens, 0), parts };
   },
 });
 
@@ -170,7 +190,7 @@ export const history = verb({
     return listGenerations(call.db, runner.agent.name, limit).map(({ conversation, letter, ...generation }) => ({
       ...generation,
       sessionId: conversation,
-      letter: letter && call.secrets.mask(letter),
+      letter,
       letterPath: letter && runner.handoffs.path(generation.generation),
     }));
   },
