@@ -19,6 +19,7 @@ import { oneLine } from "../lib/text.ts";
 import { Database, takeLock } from "../store/database.ts";
 import { MIGRATIONS } from "../store/migrations/index.ts";
 import { copyHistory } from "./backup-history.ts";
+import { openState } from "../store/state.ts";
 import { removeSecrets } from "./backup-secrets.ts";
 import { claimHome, type Home, homeAt } from "./layout.ts";
 import { Secrets } from "./secrets.ts";
@@ -113,7 +114,7 @@ function copyFiles(home: Home, stage: Home, names: string[]): string[] {
 }
 
 function copyDatabase(home: Home, stage: Home): void {
-  const source = new Database(home.database, MIGRATIONS);
+  const source = openState(home);
   source.run("VACUUM INTO ?", stage.database);
   source.close();
   const copy = new Database(stage.database, MIGRATIONS);

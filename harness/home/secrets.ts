@@ -46,11 +46,14 @@ export class Secrets {
 
   all(): Map<string, string> {
     try {
-      const stored: unknown = JSON.parse(readText(this.#file)?.trim() || "{}");
+      const stored: unknown = JSON.parse(readText(this.#file) ?? "{}");
       return new Map(Object.entries(z.record(z.string(), z.string()).parse(stored)));
     } catch {
       // The parser's own message would quote the file.
-      throw new RelayError(`${this.#file} is not a JSON object of names and texts.`, "Correct it; it was not changed.");
+      throw new RelayError(
+        `${this.#file} is not a JSON object of names and texts.`,
+        "Correct, restore or delete it; it was not changed.",
+      );
     }
   }
 

@@ -4,7 +4,9 @@ import type { Services } from "../services.ts";
 const HEARTBEAT_MS = 60_000;
 
 export function lastSignOfLife({ db }: Services): number {
-  const lastEvent = db.value<number>("SELECT at FROM events WHERE kind != 'message' ORDER BY id DESC LIMIT 1");
+  const lastEvent = db.value<number>(
+    "SELECT at FROM events WHERE kind NOT IN ('message', 'intent') ORDER BY id DESC LIMIT 1",
+  );
   return Math.max(db.recall<number>("heartbeat") ?? 0, lastEvent ?? 0);
 }
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { engineNamed } from "../../engines/index.ts";
 import { newToken } from "../../home/secrets.ts";
 import { writeAtomic } from "../../lib/files.ts";
-import { endMarked, holdTerminal, isAlive, MARK, terminate } from "../../lib/processes.ts";
+import { endMarked, holdTerminal, isAlive, markedWith, terminate } from "../../lib/processes.ts";
 import { latch } from "../../lib/waiting.ts";
 import { writeLaunchScript } from "../../tmux/script.ts";
 import type { Pane } from "../../tmux/tmux.ts";
@@ -152,7 +152,7 @@ export class Sessions {
       RELAYGENT_GENERATION: String(generation),
       RELAYGENT_SESSION: conversation,
       RELAYGENT_TOKEN: token,
-      [MARK]: markOf(live),
+      ...markedWith(markOf(live)),
     };
     writeAtomic(join(folder, "parts"), String(parts));
     writeLaunchScript(join(folder, "launch.sh"), { ...program, env: { ...program.env, ...identity } });

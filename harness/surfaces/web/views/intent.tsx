@@ -15,7 +15,8 @@ export function Intent(): VNode {
       {typeof intent?.held === "string" ? (
         <Card title="A change is held">
           <p class="muted">
-            It appeared while the agent ran a command that names the file. The old text stays in force until you decide.
+            It appeared while the agent ran a command that could reach the file. The old text stays in force until you
+            decide.
           </p>
           <Diff before={intent.text} after={intent.held} />
           <div class="row">
