@@ -28,6 +28,7 @@ const LASTED_MS = 5000;
 /** Live messages wait this long for missed ones to go first. Slack wants its answer within 3 s. */
 const ORDER_MS = 2000;
 const CONNECTING_MS = 5000;
+const LAST_REQUEST_MS = 3000;
 const SAVE_CONTACT_MS = 60_000;
 
 /** Keeps one platform connected for as long as it is configured, and says when it is not. */
@@ -69,10 +70,12 @@ export class Bridge {
     this.#supervise(adapter).catch(report);
   }
 
-  stop(): void {
+  /** A request that is under way is heard out, or the next bridge would repeat it, and before its retry hint is up. */
+  async stop(): Promise<void> {
     this.#stopped.abort();
     clearTimeout(this.#sweepTimer);
     clearTimeout(this.#alertTimer);
+    if (this.#courier) await within(LAST_REQUEST_MS, this.#courier.settled());
   }
 
   wake(lane: string): void {

@@ -1,4 +1,3 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { bridgedPlatforms, loginOf, PLATFORMS, type Platform, TITLES } from "../config/chat.ts";
 import type { Finding } from "../engines/engine.ts";
 import { RelayError } from "../lib/errors.ts";
@@ -8,6 +7,7 @@ import type { Context } from "../verbs/verb.ts";
 import { defaultPlace, openChats } from "./access.ts";
 import { sendAnswers } from "./answers.ts";
 import { Bridge } from "./bridge.ts";
+import { REAL_CLOCK } from "./clock.ts";
 import { followRelay } from "./follow.ts";
 import type { Hub } from "./hub.ts";
 import { Intake } from "./intake.ts";
@@ -30,10 +30,11 @@ export class Core implements ChatCore {
   readonly #bridges = new Map<Platform, Bridge>();
   #started = false;
 
-  constructor(context: Context, reportView: Hub["reportView"]) {
+  constructor(context: Context, reportView: Hub["reportView"], clock = REAL_CLOCK) {
     this.#hub = {
       context,
       reportView,
+      clock,
       ledger: new Ledger(context.db),
       places: new Places(context.db),
       outbox: new Outbox(context.db, context.secrets),
@@ -57,7 +58,7 @@ export class Core implements ChatCore {
     for (const platform of PLATFORMS) {
       const login = loginOf(context.config, platform);
       if (JSON.stringify(login) === JSON.stringify(this.#bridges.get(platform)?.login)) continue;
-      this.#bridges.get(platform)?.stop();
+      await this.#bridges.get(platform)?.stop();
       this.#bridges.delete(platform);
       const bridge = login.bot_token && new Bridge(this.#hub, this.#intake, platform, login);
       if (!bridge) context.alerts.setAll(`chat:${platform}:`, new Map());
@@ -73,8 +74,9 @@ export class Core implements ChatCore {
 
   async stop(): Promise<void> {
     const waiting = (): boolean => [...this.#bridges.keys()].some((platform) => this.#hub.outbox.waiting(platform));
-    for (const end = Date.now() + LAST_WORDS_MS; waiting() && Date.now() < end; ) await delay(50);
-    for (const bridge of this.#bridges.values()) bridge.stop();
+    const { clock } = this.#hub;
+    for (const deadline = clock.now() + LAST_WORDS_MS; waiting() && clock.now() < deadline; ) await clock.sleep(50);
+    await Promise.all([...this.#bridges.values()].map((bridge) => bridge.stop()));
     this.#bridges.clear();
   }
 

@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import { setTimeout as delay } from "node:timers/promises";
 import { type Platform, TITLES } from "../config/chat.ts";
 import { codeOf } from "../lib/errors.ts";
 import { nameOf, type Place, policyOf } from "./access.ts";
@@ -25,7 +24,7 @@ export class Courier {
   readonly #signal: AbortSignal;
   /** Called when a lane gets stuck or free. */
   readonly #onChange: () => void;
-  readonly #running = new Set<string>();
+  readonly #running = new Map<string, Promise<void>>();
   /** Since when each lane has been failing, and why. */
   readonly #stuck = new Map<string, { since: number; error: ChatError }>();
   /** When each chat's allowance is whole again. */
@@ -45,19 +44,24 @@ export class Courier {
 
   wake(lane: string): void {
     if (this.#running.has(lane)) return;
-    this.#running.add(lane);
-    void this.#run(lane);
+    const run = Promise.resolve().then(() => this.#run(lane));
+    this.#running.set(lane, run);
+  }
+
+  /** After the signal: resolves when each request that was under way has its result on record. */
+  async settled(): Promise<void> {
+    await Promise.all(this.#running.values());
   }
 
   async #run(lane: string): Promise<void> {
-    const { outbox, context } = this.#hub;
+    const { outbox, context, clock } = this.#hub;
     // Kept across attempts, so that what has gone is not sent again while its record cannot be written.
     let item: Item | undefined;
     for (let failures = 0; !this.#signal.aborted; ) {
       try {
         item ??= outbox.first(this.#platform, lane);
         if (!item) break;
-        await this.#sleep(item.notBefore - Date.now());
+        await this.#sleep(item.notBefore - clock.now());
         const outcome = await this.#attempt(item);
         outbox.finish(item, outcome);
         const { errand } = item;
@@ -65,7 +69,6 @@ export class Courier {
         if (errand.kind === "say") await discard(errand.files);
         if (this.#stuck.delete(lane)) this.#onChange();
       } catch (thrown) {
-        if (this.#signal.aborted) return;
         const error = ChatError.from(thrown);
         const { kind, retryMs } = error;
         if (retryMs === undefined) {
@@ -75,7 +78,7 @@ export class Courier {
         const waitMs = retryMs ?? (kind === "login" ? LOGIN_RETRY_MS : retryDelayMs(failures++));
         try {
           // The platform's hint outlasts a restart.
-          if (item && retryMs) outbox.save({ ...item, notBefore: Date.now() + retryMs });
+          if (item && retryMs) outbox.save({ ...item, notBefore: clock.now() + retryMs });
         } catch (unsaved) {
           context.report(unsaved);
         }
@@ -194,13 +197,13 @@ export class Courier {
       [chat, this.#adapter.paceMs(chat)],
       ["", OVERALL_PACE_MS],
     ] as const) {
-      const rested = Math.max(this.#rested.get(key) ?? 0, Date.now()) + gapMs;
+      const rested = Math.max(this.#rested.get(key) ?? 0, this.#hub.clock.now()) + gapMs;
       this.#rested.set(key, rested);
-      await this.#sleep(rested - BURST * gapMs - Date.now());
+      await this.#sleep(rested - BURST * gapMs - this.#hub.clock.now());
     }
   }
 
-  async #sleep(ms: number): Promise<void> {
-    if (ms > 0) await delay(ms, undefined, { signal: this.#signal });
+  #sleep(ms: number): Promise<void> {
+    return this.#hub.clock.sleep(ms, this.#signal);
   }
 }

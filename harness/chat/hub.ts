@@ -5,6 +5,7 @@ import { callVerb, type InputOf, type ResultOf, type VerbName } from "../verbs/i
 import type { Context } from "../verbs/verb.ts";
 import { defaultPlace, policyOf } from "./access.ts";
 import type { Adapter } from "./adapter.ts";
+import type { Clock } from "./clock.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Render } from "./markdown/render.ts";
 import type { Address, Outbox } from "./outbox.ts";
@@ -18,6 +19,7 @@ export interface Hub {
   outbox: Outbox;
   telemetry: Telemetry;
   render: Render;
+  clock: Clock;
   /** The CLI's view, which a surface may not import. */
   reportView(report: Report): string;
   /** Those that are configured, connected or not. */

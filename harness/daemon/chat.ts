@@ -1,12 +1,13 @@
+import type { Clock } from "../chat/clock.ts";
 import { bridgedPlatforms, TITLES, VARIABLES } from "../config/chat.ts";
 import { type Chat, type ChatCore, contactKey, lastContact } from "../verbs/chat.ts";
 import type { Context } from "../verbs/verb.ts";
 
 /** Stands in for the chat core, which is loaded only once a bridge or telemetry is on. */
-export function openChat(context: Context): Chat {
+export function openChat(context: Context, clock?: Clock): Chat {
   let loading: Promise<ChatCore> | undefined;
   let running: ChatCore | undefined;
-  const core = (): Promise<ChatCore> => (loading ??= load(context));
+  const core = (): Promise<ChatCore> => (loading ??= load(context, clock));
   // These are in no setting, and must be masked all the same.
   context.secrets.protect(VARIABLES.map((name) => [name, process.env[name]?.trim() ?? ""]));
   return {
@@ -28,7 +29,7 @@ export function openChat(context: Context): Chat {
   };
 }
 
-async function load(context: Context): Promise<ChatCore> {
+async function load(context: Context, clock?: Clock): Promise<ChatCore> {
   const [{ Core }, { reportView }] = await Promise.all([import("../chat/core.ts"), import("../cli/views/report.ts")]);
-  return new Core(context, (report) => reportView(report, true));
+  return new Core(context, (report) => reportView(report, true), clock);
 }

@@ -2,11 +2,12 @@ import { copyFileSync, linkSync, readdirSync, readFileSync, symlinkSync, writeFi
 import { basename, join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { isInside } from "../../harness/lib/files.ts";
+import { latch, within } from "../../harness/lib/waiting.ts";
 import { openBridge } from "../support/chat/home.ts";
 import { MOCKS } from "../support/chat/index.ts";
 import { until } from "../support/wait.ts";
 
-// Most of each test is waiting out a platform's pace.
+// The client libraries wait in real time before they connect again.
 vi.setConfig({ maxConcurrency: 12 });
 
 describe.for(Object.entries(MOCKS))("%s", { concurrent: true }, ([platform, Mock]) => {
@@ -403,6 +404,29 @@ describe.for(Object.entries(MOCKS))("%s", { concurrent: true }, ([platform, Mock
     await rig.posted("refused a message", { chat: mock.direct });
     expect(rig.alerts()).toContain(`${platform}:${mock.channel(1)}`);
   });
+});
+
+test.for([
+  ["a retry hint", 1],
+  ["a reply", 0],
+] as const)("%s that is under way when the bridge stops counts for the next", async ([, throttle], t) => {
+  const rig = await openBridge(t, new MOCKS.slack());
+  const { mock } = rig;
+  const { id: message } = await rig.heard(mock.say("Go on.").text);
+  const [arrived, released] = [latch<void>(), latch<void>()];
+  mock.throttle = throttle;
+  mock.onRequest = ({ url }) => url.pathname.endsWith("postMessage") && (arrived.open(), released.promise);
+  await rig.tool("reply", { message, text: "Once." });
+  await arrived.promise;
+  const restarted = rig.stop().then(rig.start);
+  await until(() => !mock.connected || mock.connections > 1);
+  // Time for a bridge that did not wait to read the same reply from the outbox.
+  await within(300, restarted.then(rig.connected));
+  released.open();
+  await restarted;
+  await rig.flushed();
+  await rig.stop();
+  expect([mock.posts().map(({ text }) => text), mock.violations]).toEqual([["Once."], []]);
 });
 
 test.for([

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { TestContext } from "vitest";
 import { stringify } from "yaml";
+import { openChat } from "../../../harness/daemon/chat.ts";
 import { openContext } from "../../../harness/daemon/context.ts";
 import { claimHome, homeAt } from "../../../harness/home/layout.ts";
 import { createKnowledgeBase } from "../../../harness/memory/knowledge-base.ts";
@@ -10,6 +11,7 @@ import { callVerb } from "../../../harness/verbs/index.ts";
 import { ROOT } from "../rig.ts";
 import { put } from "../setup.ts";
 import { until } from "../wait.ts";
+import { skippingClock } from "./clock.ts";
 import { posted } from "./index.ts";
 import type { Mock } from "./mock.ts";
 
@@ -19,6 +21,8 @@ export async function openBridge<Platform extends Mock>(
   mock: Platform,
   settings: (mock: Platform) => { bridge?: object; [section: string]: object } = () => ({}),
 ) {
+  const clock = skippingClock();
+  mock.now = clock.now;
   await mock.start();
   const root = realpathSync(mkdtempSync(join(tmpdir(), "relaygent-chat-")));
   const [home, project] = [homeAt(join(root, "home")), join(root, "project")];
@@ -41,6 +45,7 @@ export async function openBridge<Platform extends Mock>(
     async start() {
       const context = (rig.context = openContext(ROOT, home));
       Object.assign(context, { daemon: {}, report: (error: unknown) => errors.push(error) });
+      context.parts.chat = openChat(context, clock);
       context.changes.on("settings", () => void context.parts.chat.sync());
       await context.parts.chat.sync();
     },

@@ -41,6 +41,8 @@ export abstract class Mock {
   /** Characters in one message. */
   abstract limit: number;
   url = "";
+  /** The time that rate limits are counted in. */
+  now = () => Date.now();
   messages: Message[] = [];
   /** Shown to one user only, after a press. */
   asides: string[] = [];
@@ -65,6 +67,8 @@ export abstract class Mock {
   #server = createServer((request, response) => void this.#serve(request, response));
   /** Asked before a socket is let in. */
   onHandshake: () => unknown = () => undefined;
+  /** Awaited before a request is answered. */
+  onRequest: (call: Call) => unknown = () => undefined;
   protected sockets = new WebSocketServer({
     server: this.#server,
     verifyClient: (_, done) => void Promise.resolve(this.onHandshake()).then(() => done(true)),
@@ -140,7 +144,7 @@ export abstract class Mock {
 
   /** Takes one request from a bucket. Returns the seconds to wait if there is none left. */
   protected spend(name: string, gapMs: number, burst: number, isMessage = false) {
-    const now = Date.now();
+    const now = this.now();
     const bucket = this.#buckets.get(name) ?? { rested: 0, notBefore: 0 };
     this.#buckets.set(name, bucket);
     if (isMessage && now < bucket.notBefore - 20) this.violations.push(`${name} was retried too early`);
@@ -179,6 +183,7 @@ export abstract class Mock {
         url: new URL(request.url, this.url),
         body: await bodyOf(raw, headers),
       };
+      await this.onRequest(call);
       const [status, body, more] = this.down ? [503, "upstream is away"] : await this.answer(call);
       if (!status) return response.destroy();
       const isJson = typeof body === "object" && !Buffer.isBuffer(body);
