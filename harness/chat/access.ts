@@ -1,16 +1,12 @@
 import { PLATFORMS, type Platform } from "../config/chat.ts";
 import type { Config } from "../config/schema.ts";
-import type { Spot } from "./adapter.ts";
+import { isDirect, type Spot } from "./adapter.ts";
 
 export interface Place extends Spot {
   platform: Platform;
 }
 
 type Policy = Config[Platform]["channels"][string];
-
-export function isDirect(chat: string): boolean {
-  return chat.startsWith("@");
-}
 
 export function isOwner(config: Config, platform: Platform, user: string): boolean {
   return config[platform].allow_from.includes(user);

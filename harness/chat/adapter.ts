@@ -1,12 +1,10 @@
-import { setTimeout as delay } from "node:timers/promises";
 import type { Login, Platform } from "../config/chat.ts";
 import { backoffMs } from "../lib/backoff.ts";
 import { messageOf } from "../lib/errors.ts";
-import type { Dialect } from "./markdown/dialect.ts";
+import type { Format } from "./markdown/format.ts";
 
 export const REQUEST_MS = 30_000;
 export const TRANSFER_MS = 300_000;
-const MAX_WAITS = 20;
 
 /** `chat` is a channel's id, or `@` and a user's id for direct messages. `thread` is empty outside a thread. */
 export interface Spot {
@@ -57,7 +55,7 @@ export interface Sink {
 }
 
 export interface Outgoing {
-  /** In the adapter's dialect, and within its limit. */
+  /** In the adapter's format, and within its limit. */
   text: string;
   replyTo?: string;
   buttons: string[];
@@ -85,14 +83,13 @@ export interface History {
 
 /** One platform. Every failure is a `ChatError`. */
 export interface Adapter {
-  dialect: Dialect;
-  maxFileBytes: number;
+  format: Format;
   /** The platform's lasting rate for one chat, as time between messages. */
   paceMs(chat: string): number;
   /** Checks the tokens. Comes before all else. */
   identify(): Promise<Identity>;
   /** At set-up, checks what otherwise only `listen` would. */
-  vet?(): Promise<void>;
+  checkListening?(): Promise<void>;
   /** Ends when the connection does. */
   listen(sink: Sink, signal: AbortSignal): Promise<void>;
   send(spot: Spot, message: Outgoing): Promise<string>;
@@ -103,25 +100,25 @@ export interface Adapter {
   react(spot: Spot, id: string, emoji: string): Promise<void>;
   openThread(chat: string, name: string, on?: string): Promise<string>;
   download(message: Spot & { id: string }, attachment: Attachment): Promise<Response>;
-  /** Telegram has none, and keeps undelivered updates instead. */
+  /** Not needed where the platform keeps what it could not deliver. */
   history?: History;
 }
 
-/** The platform's own id of the direct chat with each user, which costs a request to learn. */
-export interface DirectChats {
-  get(user: string): string | undefined;
-  set(user: string, id: string): unknown;
-}
+/** The platform's own id of the direct chat with a user. `open` costs a request, so it is called only once. */
+export type DirectChats = (user: string, open: () => Promise<string>) => Promise<string>;
 
 export async function loadAdapter(platform: Platform, login: Login, directs: DirectChats): Promise<Adapter> {
-  if (platform === "slack") return new (await import("./platforms/slack/adapter.ts")).Slack(login, directs);
-  if (platform === "discord") return new (await import("./platforms/discord/adapter.ts")).Discord(login, directs);
-  return new (await import("./platforms/telegram/adapter.ts")).Telegram(login);
+  type Module = { default: new (login: Login, directs: DirectChats) => Adapter };
+  return new ((await import(`./platforms/${platform}/adapter.ts`)) as Module).default(login, directs);
 }
 
-/** `passing` is worth another try, `refused` is not, and `login` waits for the owner. */
+export function isDirect(chat: string): boolean {
+  return chat.startsWith("@");
+}
+
+/** `passing` is worth another try, `login` waits for the owner, and `gone` is the refusal for a deleted thread or chat. */
 export class ChatError extends Error {
-  readonly kind: "passing" | "refused" | "login";
+  readonly kind: "passing" | "refused" | "gone" | "login";
   /** The platform's own hint. */
   readonly retryMs: number | undefined;
 
@@ -129,6 +126,10 @@ export class ChatError extends Error {
     super(message);
     this.kind = kind;
     this.retryMs = retryMs;
+  }
+
+  get isRefusal(): boolean {
+    return this.kind === "refused" || this.kind === "gone";
   }
 
   /** What is not known to last is taken to pass, so that nothing is dropped for it. */
@@ -144,20 +145,7 @@ export function retryDelayMs(failures: number): number {
   return backoffMs(failures, 250, 30_000);
 }
 
-/** Waits out rate limits, so that a long history is read on from where it was. */
-export async function patiently<Result>(request: () => Promise<Result>): Promise<Result> {
-  for (let waits = 0; ; waits++) {
-    try {
-      return await request();
-    } catch (error) {
-      const { retryMs } = ChatError.from(error);
-      if (retryMs === undefined || waits === MAX_WAITS) throw error;
-      await delay(retryMs);
-    }
-  }
-}
-
-/** Ids are numbers too long for a double; Slack's have a fixed count of decimals. */
+/** Ids are numbers too long for a double, and any decimals are fixed in count. */
 export function compareIds(a: string, b: string): number {
   return a.length - b.length || Number(a > b) - Number(a < b);
 }

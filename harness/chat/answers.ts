@@ -1,5 +1,6 @@
 import type { Message } from "../inbox/message.ts";
-import { isDirect, nameOf } from "./access.ts";
+import { nameOf } from "./access.ts";
+import { isDirect } from "./adapter.ts";
 import type { Hub } from "./hub.ts";
 import type { Entry } from "./ledger.ts";
 import type { Saying } from "./outbox.ts";

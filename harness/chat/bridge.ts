@@ -25,7 +25,7 @@ import type { Intake } from "./intake.ts";
 const LOGIN_RETRY_MS = 300_000;
 /** A connection that lasted this long was a good one, and is replaced at once. */
 const LASTED_MS = 5000;
-/** Live messages wait this long for missed ones to go first. Slack wants its answer within 3 s. */
+/** Live messages wait this long for missed ones to go first. A platform may want its answer within 3 s. */
 const ORDER_MS = 2000;
 const CONNECTING_MS = 5000;
 const LAST_REQUEST_MS = 3000;
@@ -63,9 +63,11 @@ export class Bridge {
 
   async start(): Promise<void> {
     const { db, report } = this.#hub.context;
-    const adapter = await loadAdapter(this.#platform, this.login, {
-      get: (user) => this.#directs.get(user),
-      set: (user, id) => db.remember(`chat:${this.#platform}:directs`, [...this.#directs.set(user, id)]),
+    const adapter = await loadAdapter(this.#platform, this.login, async (user, open) => {
+      const known = this.#directs.get(user);
+      const id = known || (await open());
+      if (!known) db.remember(`chat:${this.#platform}:directs`, [...this.#directs.set(user, id)]);
+      return id;
     });
     this.#supervise(adapter).catch(report);
   }

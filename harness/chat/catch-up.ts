@@ -5,8 +5,6 @@ import type { Hub } from "./hub.ts";
 
 /** More would only queue at the rate limit. */
 const READERS = 3;
-/** What Slack and Discord say of a thread that is no more. */
-const GONE = /^(thread_not_found|Unknown Channel)$/;
 
 export interface Sweep {
   /** Messages that had not been seen. */
@@ -38,9 +36,9 @@ export async function catchUp(
       return threads;
     } catch (error) {
       const failure = ChatError.from(error);
-      if (failure.kind !== "refused") sweep.failure = failure;
+      if (!failure.isRefusal) sweep.failure = failure;
       // A thread that was deleted is nobody's problem.
-      else if (!place.thread || !GONE.test(failure.message)) {
+      else if (!place.thread || failure.kind !== "gone") {
         sweep.problems.push(`${nameOf(place)} cannot be read: ${failure.message}.`);
       }
       return undefined;

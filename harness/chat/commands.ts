@@ -1,6 +1,7 @@
 import { bullets, oneLine, paragraphs } from "../lib/text.ts";
 import { VERBS, type VerbName } from "../verbs/index.ts";
-import { isDirect, nameOf } from "./access.ts";
+import { nameOf } from "./access.ts";
+import { isDirect } from "./adapter.ts";
 import type { Command } from "./grammar.ts";
 import { asOwner, type Hub } from "./hub.ts";
 import type { Entry } from "./ledger.ts";

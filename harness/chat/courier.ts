@@ -12,7 +12,7 @@ import { closeQuestions } from "./questions.ts";
 
 /** Each platform allows a short burst above its rate. */
 const BURST = 3;
-/** Keeps all chats together under Telegram's 30 a second, the lowest of the three. */
+/** Keeps all chats together under 30 a second, the lowest limit of any platform. */
 const OVERALL_PACE_MS = 40;
 const LOGIN_RETRY_MS = 60_000;
 
@@ -99,7 +99,7 @@ export class Courier {
       if (errand.kind === "say") context.alerts.clear(alert);
       return { sent };
     } catch (error) {
-      if (!(error instanceof ChatError) || error.kind !== "refused") throw error;
+      if (!(error instanceof ChatError) || !error.isRefusal) throw error;
       const seat = places.seat(to.seat ?? 0) ?? places.seatAt(to);
       if (errand.kind === "say" && mayMove && seat?.thread && !seat.endedAt) {
         // Its thread may have been deleted or locked.
@@ -120,7 +120,7 @@ export class Courier {
     else if (errand.kind === "delete") await this.#adapter.remove(to, errand.message);
     else {
       await this.#pace(to.chat);
-      await this.#adapter.edit(to, errand.message, this.#hub.render(errand.text, this.#adapter.dialect)[0] ?? "");
+      await this.#adapter.edit(to, errand.message, this.#hub.render(errand.text, this.#adapter.format)[0] ?? "");
     }
     return undefined;
   }
@@ -132,7 +132,7 @@ export class Courier {
     const place = await this.#placeOf(item.to);
     const signed = own && agent !== "main" && places.seatAt(place)?.agent !== agent;
     const text = signed ? `**${plain(agent ?? "")}**\n\n${saying.text}` : saying.text;
-    const parts = [...render(text, this.#adapter.dialect), ...files];
+    const parts = [...render(text, this.#adapter.format), ...files];
     let sent: string | undefined;
     for (const [index, part] of parts.entries()) {
       if (index < item.part) continue;
@@ -184,7 +184,7 @@ export class Courier {
     if (!seat || seat.thread !== null) return { platform, chat, thread: seat?.thread ?? thread };
     await this.#pace(chat);
     const made = await this.#adapter.openThread(chat, seat.agent, seat.anchor ?? undefined).catch((error: unknown) => {
-      if (ChatError.from(error).kind !== "refused") throw error;
+      if (!ChatError.from(error).isRefusal) throw error;
       context.log.info(`${seat.agent} gets no thread in ${platform}:${chat}: ${ChatError.from(error).message}`);
       return "";
     });

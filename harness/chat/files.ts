@@ -3,6 +3,7 @@ import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { DESCRIPTIONS, type Platform } from "../config/chat.ts";
 import { limited, safeName, shareable } from "../home/attachments.ts";
 import { RelayError } from "../lib/errors.ts";
 import { nameOf, type Place } from "./access.ts";
@@ -47,12 +48,12 @@ export async function download(hub: Hub, message: Place & { id: string }, file: 
 }
 
 /** Checks all the files, and copies them for the outbox. `cwd` is the sending agent's folder. */
-export async function stage(hub: Hub, cwd: string, paths: string[], maxBytes: number): Promise<Staged[]> {
+export async function stage(hub: Hub, cwd: string, paths: string[], platform: Platform): Promise<Staged[]> {
   const folder = hub.context.home.outbox;
   const staged: Staged[] = [];
   try {
     for (const given of paths) {
-      const data = await sendable(hub, cwd, given, maxBytes);
+      const data = await sendable(hub, cwd, given, DESCRIPTIONS[platform].maxFileBytes);
       const path = join(folder, randomUUID());
       staged.push({ path, name: safeName(basename(given)) });
       await mkdir(folder, { recursive: true, mode: 0o700 });

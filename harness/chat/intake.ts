@@ -3,8 +3,8 @@ import { messageOf } from "../lib/errors.ts";
 import { oneLine } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { agentStatusOf } from "../verbs/status.ts";
-import { isDirect, nameOf, type Place, policyOf, roleOf } from "./access.ts";
-import type { Incoming } from "./adapter.ts";
+import { nameOf, type Place, policyOf, roleOf } from "./access.ts";
+import { type Incoming, isDirect } from "./adapter.ts";
 import { runCommand } from "./commands.ts";
 import { describeFile } from "./files.ts";
 import { KNIFE, onReaction } from "./gestures.ts";
@@ -119,7 +119,7 @@ export class Intake {
       (name) => context.runners.has(name) || name.includes("@"),
     );
     let work: () => Promise<string | void>;
-    // Telegram has no such reaction.
+    // Not every platform has it as a reaction.
     if (parent && message.text === KNIFE) {
       work = async () =>
         onReaction(this.#hub, platform, { ...parent, message: parent.id, user: message.user, emoji: KNIFE });
@@ -161,7 +161,7 @@ export class Intake {
       ...(files.length ? [`[attached: ${files.join(", ")}; \`download_attachment\` fetches]`] : []),
     ];
     const { name: agent } = runner.agent;
-    // With its time, because another Telegram bot counts the same ids in the same chat.
+    // With its time, because another bot may count the same ids in the same chat.
     const key = `chat:${platform}:${entry.chat}:${entry.id}:${entry.at}`;
     const source = `${oneLine(message.name, 60)} in ${nameOf(entry)}`;
     const { id } = context.inbox.post({ agent, sender, source, body: body.join("\n"), key });

@@ -47,7 +47,7 @@ function sayAtAnyCost(hub: Hub, to: Place, text: string, key: string, agent?: st
     const nonce = String(Date.now());
     hub
       .adapter(to.platform)
-      .then((adapter) => adapter.send(to, { text: hub.render(text, adapter.dialect)[0] ?? "", buttons: [], nonce }))
+      .then((adapter) => adapter.send(to, { text: hub.render(text, adapter.format)[0] ?? "", buttons: [], nonce }))
       .catch((error: unknown) => hub.context.log.warn(`${to.platform}: an alert was not sent: ${messageOf(error)}`));
   }
 }

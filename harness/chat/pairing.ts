@@ -2,8 +2,8 @@ import { randomInt } from "node:crypto";
 import type { Platform } from "../config/chat.ts";
 import { oneLine } from "../lib/text.ts";
 import { waitingPairings } from "../verbs/pairing.ts";
-import { isDirect, isOwner } from "./access.ts";
-import type { Incoming } from "./adapter.ts";
+import { isOwner } from "./access.ts";
+import { type Incoming, isDirect } from "./adapter.ts";
 import type { Hub } from "./hub.ts";
 
 /** Without the letters and digits that look alike. */

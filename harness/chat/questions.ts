@@ -1,3 +1,4 @@
+import { DESCRIPTIONS } from "../config/chat.ts";
 import type { Question } from "../inbox/questions.ts";
 import { clip } from "../lib/text.ts";
 import { formatDuration } from "../lib/units.ts";
@@ -60,8 +61,7 @@ function masked({ context }: Hub, question: Question): Question {
 }
 
 function hintFor({ id, kind, deadline, askedAt }: Question, { platform, seat }: Address): string {
-  // Within a Slack thread, no reply is to one message.
-  const how = platform === "slack" && seat ? "write" : "reply to this, or write";
+  const how = DESCRIPTIONS[platform].repliesAreThreads && seat ? "write" : "reply to this, or write";
   if (kind === "question") return `To answer in words, ${how} \`answer ${id}: …\``;
   const limit = deadline ? `It is denied after ${formatDuration(deadline - askedAt + 500)}. ` : "";
   return `${limit}To deny with a reason, ${how} \`deny ${id}: …\``;

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { TITLES } from "../config/chat.ts";
+import { DESCRIPTIONS, TITLES } from "../config/chat.ts";
 import { RelayError } from "../lib/errors.ts";
 import { clip } from "../lib/text.ts";
 import { formatTime } from "../lib/units.ts";
@@ -17,8 +17,6 @@ import type { Address, Errand, Outcome } from "./outbox.ts";
 /** A tool waits this long to report how it went. After that the outbox goes on alone. */
 const OUTCOME_MS = 5000;
 const QUEUED = "It is queued, and goes out as soon as the platform takes it.";
-/** The least that any platform takes, for when the bridge is down and cannot say. */
-const SAFE_FILE_BYTES = 10 << 20;
 
 /** What agents may do in chats. Every way in goes through `#place`, which admits only open ones. */
 export class Tools implements ChatTools {
@@ -32,7 +30,7 @@ export class Tools implements ChatTools {
     const { context, ledger, outbox } = this.#hub;
     const [entry] = ledger.about(inbox);
     if (!entry) return answer();
-    const files = await this.#stage(runner, entry, paths);
+    const files = await stage(this.#hub, runner.services.cwd, paths, entry.platform);
     // A call that is repeated after a lost result sends nothing more, unless its files may have changed.
     const key = files.length ? undefined : `reply:${inbox}:${createHash("sha256").update(text).digest("hex")}`;
     try {
@@ -53,7 +51,7 @@ export class Tools implements ChatTools {
     if (!all.length) throw new RelayError("No chat is allowed yet.");
     const staged: Staged[][] = [];
     try {
-      for (const to of all) staged.push(await this.#stage(runner, to, paths));
+      for (const to of all) staged.push(await stage(this.#hub, runner.services.cwd, paths, to.platform));
     } catch (error) {
       await discard(staged.flat());
       throw error;
@@ -82,10 +80,10 @@ export class Tools implements ChatTools {
     if (entry?.state !== "said" || entry.agent !== agent.name || !entry.message) {
       throw new RelayError("You can edit only what you wrote yourself, once it has been sent.");
     }
-    const { dialect } = await this.#hub.adapter(entry.platform);
+    const { format } = await this.#hub.adapter(entry.platform);
     const masked = context.secrets.mask(text);
-    if (render(masked, dialect).length > 1) {
-      throw new RelayError(`One ${TITLES[entry.platform]} message holds ${dialect.limit} characters.`, "Shorten it.");
+    if (render(masked, format).length > 1) {
+      throw new RelayError(`One ${TITLES[entry.platform]} message holds ${format.limit} characters.`, "Shorten it.");
     }
     ledger.keep({ ...entry, message: { ...entry.message, text: masked } });
     return (await this.#send(entry, { kind: "edit", message: entry.id, text })) ? "Edited." : QUEUED;
@@ -131,12 +129,6 @@ export class Tools implements ChatTools {
     return history ? history.recent(place, limit) : this.#hub.ledger.recent(place, limit);
   }
 
-  async #stage({ services }: Runner, { platform }: Place, paths: string[]): Promise<Staged[]> {
-    if (!paths.length) return [];
-    const adapter = await this.#hub.adapter(platform).catch(() => undefined);
-    return stage(this.#hub, services.cwd, paths, adapter?.maxFileBytes ?? SAFE_FILE_BYTES);
-  }
-
   /** Undefined if it is still waiting. */
   async #send(to: Address, errand: Errand): Promise<Outcome | undefined> {
     const { context, outbox } = this.#hub;
@@ -172,9 +164,9 @@ export class Tools implements ChatTools {
     );
   }
 
-  /** On Discord a thread's id alone says where a message goes, so any channel could pass for a thread of an open one. */
   #isReal(place: Place): boolean {
     const { places } = this.#hub;
-    return place.platform !== "discord" || !place.thread || !!places.find(place) || !!places.seatAt(place);
+    if (!DESCRIPTIONS[place.platform].threadsAreChannels) return true;
+    return !place.thread || !!places.find(place) || !!places.seatAt(place);
   }
 }

@@ -1,39 +1,48 @@
 import { ChatError, type Identity, loadAdapter } from "../chat/adapter.ts";
-import { manifest } from "../chat/platforms/slack/manifest.ts";
-import { type Login, loginOf, type Platform, TITLES, variableOf } from "../config/chat.ts";
+import {
+  anyOf,
+  DESCRIPTIONS,
+  type Login,
+  loginOf,
+  type Platform,
+  TITLES,
+  type Token,
+  titlesWith,
+  tokensOf,
+  variableOf,
+} from "../config/chat.ts";
 import { loadConfig } from "../config/load.ts";
 import { RelayError } from "../lib/errors.ts";
 import { paragraphs } from "../lib/text.ts";
 import { Client, requireOwner } from "./client.ts";
-import type { ConnectOptions } from "./commands/chat.ts";
 import { saveSettings } from "./config.ts";
-import { stepsOf } from "./connect-steps.ts";
-import type { Kit } from "./kit.ts";
-import { textOf } from "./kit.ts";
+import { type Kit, textOf } from "./kit.ts";
 import { projectHome } from "./locate.ts";
 import { note, paint, printJson } from "./output.ts";
 import { askUnseen } from "./prompt.ts";
 
-type Token = "bot_token" | "app_token";
+export interface ConnectOptions {
+  new?: boolean;
+  allow?: string[];
+  manifest?: boolean;
+}
 
 const LABELS = { bot_token: "Bot token", app_token: "App token" };
 
 export async function connect(kit: Kit, platform: Platform, options: ConnectOptions): Promise<void> {
   requireOwner("connect");
-  if (options.manifest && platform !== "slack") throw new RelayError("Only Slack has a manifest.", "", "misuse");
-  if (options.manifest) return printJson(manifest());
+  if (options.manifest) {
+    const { manifest } = DESCRIPTIONS[platform];
+    if (manifest) return printJson(manifest());
+    throw new RelayError(`Only ${anyOf(titlesWith("manifest"))} has a manifest.`, "", "misuse");
+  }
   const { home } = projectHome(kit.options.project);
   const before = loadConfig(home.config);
-  const tokens: Token[] = platform === "slack" ? ["bot_token", "app_token"] : ["bot_token"];
+  const tokens = tokensOf(platform);
   const known = loginOf(before, platform);
-  const login = {
-    ...known,
-    ...(await ask(
-      platform,
-      tokens.filter((token) => options.new || !known[token]),
-    )),
-  };
-  const { name, problems, tips } = await check(platform, login);
+  const wanted = tokens.filter((token) => options.new || !known[token]);
+  const login = { ...known, ...(await askTokens(platform, wanted)) };
+  const { name, problems, tips } = await checkLogin(platform, login);
 
   // Also one from a variable, which the daemon's environment may lack.
   const saved = loginOf(before, platform, {});
@@ -63,9 +72,11 @@ export async function connect(kit: Kit, platform: Platform, options: ConnectOpti
 }
 
 /** Reads each token as a line, unseen. Never from an argument, which other users and the shell's history would see. */
-async function ask(platform: Platform, tokens: Token[]): Promise<Partial<Login>> {
+async function askTokens(platform: Platform, tokens: Token[]): Promise<Partial<Login>> {
   if (!tokens.length) return {};
-  note(`${paint("bold", `Connect ${TITLES[platform]}`)}\n\n${stepsOf(platform)}\n`);
+  const { title, connectSteps, appToken } = DESCRIPTIONS[platform];
+  const steps = connectSteps().map((step, index) => `${index + 1}. ${step}`);
+  note(`${paint("bold", `Connect ${title}`)}\n\n${steps.join("\n")}\n`);
   const { isTTY } = process.stdin;
   const piped = isTTY ? [] : (await textOf(["-"])).split("\n").filter((line) => line.trim());
   const given: Partial<Login> = {};
@@ -76,15 +87,15 @@ async function ask(platform: Platform, tokens: Token[]): Promise<Partial<Login>>
     const remedy = `Paste it here, give it on standard input, or set ${variableOf(platform, token)}.`;
     if (!given[token]) throw new RelayError(`There is no ${LABELS[token].toLowerCase()}.`, remedy, "misuse");
   }
-  const swapped = given.bot_token?.startsWith("xapp-") && given.app_token?.startsWith("xoxb-");
+  const swapped = appToken?.isSwapped(given.bot_token ?? "", given.app_token ?? "");
   return swapped ? { bot_token: given.app_token, app_token: given.bot_token } : given;
 }
 
-async function check(platform: Platform, login: Login): Promise<Identity> {
-  const adapter = await loadAdapter(platform, login, new Map());
+async function checkLogin(platform: Platform, login: Login): Promise<Identity> {
+  const adapter = await loadAdapter(platform, login, (_, open) => open());
   try {
     const identity = await adapter.identify();
-    await adapter.vet?.();
+    await adapter.checkListening?.();
     return identity;
   } catch (error) {
     const { kind, message } = ChatError.from(error);

@@ -1,37 +1,48 @@
+import { DESCRIPTIONS } from "../chat/platforms/index.ts";
 import type { Config } from "./schema.ts";
 
-export const PLATFORMS = ["slack", "discord", "telegram"] as const;
-export const TITLES = { slack: "Slack", discord: "Discord", telegram: "Telegram" } as const;
+export { DESCRIPTIONS };
+
+export type Platform = keyof typeof DESCRIPTIONS;
+export type Token = "bot_token" | "app_token";
+/** What a bridge connects with. A token that the platform does not have is empty. */
+export type Login = Record<Token | "api_url", string>;
+
+export const PLATFORMS = Object.keys(DESCRIPTIONS) as Platform[];
+export const TITLES = byPlatform((platform) => DESCRIPTIONS[platform].title);
 export const VARIABLES = [
-  "SLACK_BOT_TOKEN",
-  "SLACK_APP_TOKEN",
-  "DISCORD_BOT_TOKEN",
-  "TELEGRAM_BOT_TOKEN",
+  ...PLATFORMS.flatMap((platform) => tokensOf(platform).map((token) => variableOf(platform, token))),
   "RAINDROP_WRITE_KEY",
 ];
 
-export type Platform = (typeof PLATFORMS)[number];
-
-/** What a bridge connects with. Only Slack has an app token. */
-export interface Login {
-  bot_token: string;
-  app_token: string;
-  api_url: string;
+export function byPlatform<Value>(valueOf: (platform: Platform) => Value, order = PLATFORMS): Record<Platform, Value> {
+  return Object.fromEntries(order.map((platform) => [platform, valueOf(platform)])) as Record<Platform, Value>;
 }
 
-export function variableOf(platform: Platform, token: "bot_token" | "app_token"): string {
+/** The titles of the platforms whose description has this. */
+export function titlesWith(feature: "title" | "manifest" | "hasHistory"): string[] {
+  return Object.values(DESCRIPTIONS).flatMap((each) => (each[feature] ? each.title : []));
+}
+
+export function anyOf(names: string[]): string {
+  return names.join(", ").replace(/, ([^,]*)$/, " or $1");
+}
+
+export function tokensOf(platform: Platform): Token[] {
+  return DESCRIPTIONS[platform].appToken ? ["bot_token", "app_token"] : ["bot_token"];
+}
+
+export function variableOf(platform: Platform, token: Token): string {
   return `${platform}_${token}`.toUpperCase();
 }
 
 /** The settings come first, then the variables that other chat tools use. */
 export function loginOf(config: Config, platform: Platform, env: NodeJS.ProcessEnv = process.env): Login {
-  const { bot_token, api_url } = config[platform];
-  const appToken = platform === "slack" ? config.slack.app_token || env.SLACK_APP_TOKEN : "";
-  return {
-    bot_token: (bot_token || env[variableOf(platform, "bot_token")] || "").trim(),
-    app_token: appToken?.trim() ?? "",
-    api_url: api_url.replace(/\/+$/, ""),
-  };
+  const login = { bot_token: "", app_token: "", api_url: config[platform].api_url.replace(/\/+$/, "") };
+  const given = config[platform] as Partial<Login>;
+  for (const token of tokensOf(platform))
+    login[token] = (given[token] || env[variableOf(platform, token)] || "").trim();
+  return login;
 }
 
 export function writeKeyOf(config: Config): string {

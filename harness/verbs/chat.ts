@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { bridgedPlatforms, type Platform } from "../config/chat.ts";
+import { anyOf, bridgedPlatforms, DESCRIPTIONS, PLATFORMS, type Platform, titlesWith } from "../config/chat.ts";
 import type { Config } from "../config/schema.ts";
 import { RelayError } from "../lib/errors.ts";
 import { formatDuration } from "../lib/units.ts";
@@ -51,7 +51,8 @@ export function lastContact(at: number | undefined): string {
 
 const messageName = (): z.ZodType<MessageName, MessageName> =>
   z.union([z.number(), z.string().max(200)]).describe("A message's number, or its name from `fetch_messages`");
-const chatName = (): z.ZodString => z.string().max(200).describe("As in a message's heading, such as slack:C012AB3CD");
+const [EXAMPLE] = PLATFORMS.map((platform) => `${platform}:${DESCRIPTIONS[platform].ids.channel.example}`);
+const chatName = (): z.ZodString => z.string().max(200).describe(`As in a message's heading, such as ${EXAMPLE}`);
 const TOOL = {
   for: "agent",
   tool: "deferred",
@@ -62,7 +63,7 @@ const toolsOf = async ({ parts }: Context): Promise<ChatTools> => (await parts.c
 
 const postToChat = verb({
   ...TOOL,
-  summary: "Write in Slack, Discord or Telegram unasked. Without `chat`, in your own thread or the default channel",
+  summary: `Write in ${anyOf(titlesWith("title"))} unasked. Without \`chat\`, in your own thread or the default channel`,
   input: { text: words(100_000), chat: chatName().optional(), files: filePaths() },
   writes: true,
   run: async (call, { chat, text, files = [] }) => (await toolsOf(call)).post(call.caller.runner, chat, text, files),

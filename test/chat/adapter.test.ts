@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { DiscordMock } from "../support/chat/discord.ts";
 import { openBridge } from "../support/chat/home.ts";
@@ -71,6 +73,23 @@ describe("what is particular to one platform", { concurrent: true }, () => {
     await rig.connected();
     mock.slash("/sessions");
     await rig.posted("*main* is", { chat: mock.direct });
+  });
+
+  test("a Slack name that could not be fetched is asked for again", async (t) => {
+    const rig = await openBridge(t, new SlackMock());
+    const { mock } = rig;
+    mock.down = true;
+    expect((await rig.heard(mock.say("First.").text)).source).toMatch(/^U1001 in/);
+    mock.down = false;
+    expect((await rig.heard(mock.say("Second.").text)).source).toMatch(/^userU1001 in/);
+  });
+
+  test("a file within the platform's limit is queued while its bridge is down", async (t) => {
+    const rig = await openBridge(t, new TelegramMock());
+    const { id: message } = await rig.heard(rig.mock.say("Send it.").text);
+    await rig.stop();
+    writeFileSync(join(rig.project, "large"), Buffer.alloc(11e6));
+    expect(await rig.tool("reply", { message, text: "Here.", files: ["large"] })).toBe("Answered.");
   });
 
   test("a Slack reply under an old message is found after downtime", async (t) => {

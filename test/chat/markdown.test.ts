@@ -1,14 +1,14 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { fenced, plain, renderer } from "../../harness/chat/markdown/render.ts";
-import { DISCORD } from "../../harness/chat/platforms/discord/dialect.ts";
-import { SLACK } from "../../harness/chat/platforms/slack/dialect.ts";
+import { DISCORD } from "../../harness/chat/platforms/discord/format.ts";
+import { SLACK } from "../../harness/chat/platforms/slack/format.ts";
 import { decoded } from "../../harness/chat/platforms/slack/messages.ts";
-import { TELEGRAM } from "../../harness/chat/platforms/telegram/dialect.ts";
+import { TELEGRAM } from "../../harness/chat/platforms/telegram/format.ts";
 import { shownOfHtml } from "../support/chat/telegram.ts";
 
 const render = renderer();
-const inAll = (markdown: string) => [SLACK, DISCORD, TELEGRAM].map((dialect) => render(markdown, dialect).join("⏎"));
+const inAll = (markdown: string) => [SLACK, DISCORD, TELEGRAM].map((format) => render(markdown, format).join("⏎"));
 
 const PIECES = [
   "**",
@@ -79,7 +79,7 @@ test.for([
     "```\na    long\n100  2\n```",
     "<pre>a    long\n100  2</pre>",
   ],
-])("%j in each dialect", ([source, ...expected]) => {
+])("%j in each format", ([source, ...expected]) => {
   expect(inAll(source)).toEqual(expected);
 });
 
@@ -94,8 +94,8 @@ test.for([
 test("every message fits, is well formed, keeps characters whole and pings nobody", () => {
   fc.assert(
     fc.property(markdown, fc.integer({ min: 400, max: 900 }), (source, limit) => {
-      const [slack, discord, telegram] = [SLACK, DISCORD, TELEGRAM].map((dialect) =>
-        render(source, { ...dialect, limit }),
+      const [slack, discord, telegram] = [SLACK, DISCORD, TELEGRAM].map((format) =>
+        render(source, { ...format, limit }),
       );
       for (const text of [...slack, ...discord, ...telegram]) {
         expect(text.length).toBeLessThanOrEqual(limit);

@@ -1,5 +1,5 @@
 import MarkdownIt from "markdown-it";
-import type { Mark } from "./dialect.ts";
+import type { Mark } from "./format.ts";
 
 /** A longer address would not leave room in a message, and goes as text. */
 const MAX_URL_CHARS = 300;

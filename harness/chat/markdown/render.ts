@@ -1,19 +1,19 @@
 import { head } from "../../lib/text.ts";
-import type { Dialect } from "./dialect.ts";
+import type { Format } from "./format.ts";
 import { type Block, type Line, parser, type Run } from "./parse.ts";
 
 /** How far back from a cut a whole character is looked for. The longest emoji has 15 units. */
 const CHARACTER_UNITS = 64;
 
-export type Render = (markdown: string, dialect: Dialect) => string[];
+export type Render = (markdown: string, format: Format) => string[];
 
 /** Turns Markdown into messages that each fit the platform and are well formed by themselves. */
 export function renderer(): Render {
   const parse = parser();
-  return (markdown, dialect) => {
-    const messages = pack(parse(markdown), dialect);
+  return (markdown, format) => {
+    const messages = pack(parse(markdown), format);
     // Markdown such as a lone link definition shows nothing, and is still something that was said.
-    return messages.length || !markdown.trim() ? messages : pack(parse(fenced(markdown)), dialect);
+    return messages.length || !markdown.trim() ? messages : pack(parse(fenced(markdown)), format);
   };
 }
 
@@ -28,24 +28,24 @@ export function plain(text: string): string {
   return text.replace(/[\\`*_~[\]<>#|&]/g, "\\$&");
 }
 
-function pack(blocks: Block[], dialect: Dialect): string[] {
+function pack(blocks: Block[], format: Format): string[] {
   const pieces = blocks.flatMap((block) =>
-    piecesOf(block, dialect).map((text, index) => ({ text, gap: index || block.tight ? "\n" : "\n\n" })),
+    piecesOf(block, format).map((text, index) => ({ text, gap: index || block.tight ? "\n" : "\n\n" })),
   );
   const messages: string[] = [];
   for (const { text, gap } of pieces.filter((piece) => piece.text.trim())) {
     const last = messages.at(-1);
-    if (last === undefined || last.length + gap.length + text.length > dialect.limit) messages.push(text);
+    if (last === undefined || last.length + gap.length + text.length > format.limit) messages.push(text);
     else messages[messages.length - 1] = last + gap + text;
   }
   return messages;
 }
 
 /** A block stays whole if any message can hold it. Otherwise it is cut between lines, and code is fenced anew. */
-function piecesOf({ lines, language }: Block, dialect: Dialect): string[] {
+function piecesOf({ lines, language }: Block, format: Format): string[] {
   const isCode = language !== undefined;
-  const room = dialect.limit - (isCode ? dialect.block("", language).length : 0);
-  const write = (line: Line): string => (isCode ? dialect.literal(textOf(line)) : written(line, dialect, 0));
+  const room = format.limit - (isCode ? format.block("", language).length : 0);
+  const write = (line: Line): string => (isCode ? format.literal(textOf(line)) : written(line, format, 0));
   const pieces: string[] = [];
   for (const line of lines) {
     for (const [index, text] of fitted(line, write, room).entries()) {
@@ -54,7 +54,7 @@ function piecesOf({ lines, language }: Block, dialect: Dialect): string[] {
       else pieces[pieces.length - 1] = `${last}\n${text}`;
     }
   }
-  return isCode ? pieces.filter((piece) => piece.trim()).map((piece) => dialect.block(piece, language)) : pieces;
+  return isCode ? pieces.filter((piece) => piece.trim()).map((piece) => format.block(piece, language)) : pieces;
 }
 
 function fitted(line: Line, write: (line: Line) => string, room: number): string[] {
@@ -98,7 +98,7 @@ function slicer(line: Line): (from: number, to: number) => Line {
   };
 }
 
-function written(line: Line, dialect: Dialect, depth: number): string {
+function written(line: Line, format: Format, depth: number): string {
   let result = "";
   for (let start = 0, end = 0; start < line.length; start = end) {
     const mark = line[start]?.marks[depth];
@@ -106,13 +106,13 @@ function written(line: Line, dialect: Dialect, depth: number): string {
     const runs = line.slice(start, end);
     const exact = mark?.kind === "code" || mark?.kind === "address";
     const inner = !mark
-      ? dialect.text(textOf(runs))
+      ? format.text(textOf(runs))
       : exact
-        ? dialect.literal(textOf(runs))
-        : written(runs, dialect, depth + 1);
+        ? format.literal(textOf(runs))
+        : written(runs, format, depth + 1);
     // A marker next to a space is no marker.
     const core = inner.trim();
-    result += mark && core ? inner.replace(core, () => dialect.wrap(mark, core)) : inner;
+    result += mark && core ? inner.replace(core, () => format.wrap(mark, core)) : inner;
   }
   return result;
 }

@@ -1,23 +1,18 @@
-import { PLATFORMS, type Platform, TITLES } from "../../config/chat.ts";
+import { anyOf, PLATFORMS, type Platform, TITLES, titlesWith } from "../../config/chat.ts";
 import { RelayError } from "../../lib/errors.ts";
 import { formatTime } from "../../lib/units.ts";
 import type { Pairing } from "../../verbs/pairing.ts";
+import type { ConnectOptions } from "../connect.ts";
 import type { Kit } from "../kit.ts";
 import { table } from "../output.ts";
-
-export interface ConnectOptions {
-  new?: boolean;
-  allow?: string[];
-  manifest?: boolean;
-}
 
 export function addChatCommands(kit: Kit): void {
   kit.program.commandsGroup("Chat:");
   kit
-    .command("connect <platform>", "set up slack, discord or telegram, and check it")
+    .command("connect <platform>", `set up ${anyOf(PLATFORMS)}, and check it`)
     .option("--new", "ask for the tokens, even if there are some")
     .option("--allow <id...>", "give these users the owner's authority, without pairing")
-    .option("--manifest", "print only the Slack app's manifest")
+    .option("--manifest", `print only the ${anyOf(titlesWith("manifest"))} app's manifest`)
     .action(async (name: string, options: ConnectOptions) =>
       (await import("../connect.ts")).connect(kit, platformOf(name), options),
     );

@@ -1,13 +1,7 @@
 import * as z from "zod";
 import { parseDuration } from "../../lib/units.ts";
+import { byPlatform, DESCRIPTIONS, PLATFORMS, type Platform, titlesWith } from "../chat.ts";
 import { blank, duration, flag, oneOf, section, shaped, whole } from "../fields.ts";
-
-/** Names can be changed and taken by others, so only ids admit. */
-const IDS = {
-  telegram: { user: /^\d{1,16}$/, channel: /^-\d{1,19}$/, users: "12345678", channels: "-1001234567890" },
-  slack: { user: /^[UW][A-Z\d]+$/, channel: /^[CG][A-Z\d]+$/, users: "U012AB3CD", channels: "C012AB3CD" },
-  discord: { user: /^\d{1,20}$/, channel: /^\d{1,20}$/, users: "301234567890123456", channels: "401234567890123456" },
-};
 
 const address = () =>
   z
@@ -15,44 +9,46 @@ const address = () =>
     .refine((url) => !url || /^https?:\/\/\S+$/.test(url), { error: "an http or https address" })
     .default("");
 
-function bridge(platform: keyof typeof IDS) {
-  const { user, channel, users, channels } = IDS[platform];
+function bridge(platform: Platform) {
+  const { ids, appToken } = DESCRIPTIONS[platform];
+  const { user, channel } = ids;
+  const token = (name: string, use: string) => blank().describe(`${use}; or set \`${platform.toUpperCase()}_${name}\``);
   const people = (anyone: boolean) =>
     z
       .array(
-        shaped(`user ids, such as ${users}`, (id) => user.test(id) || (anyone && id === "*")),
-        { error: `a list, such as [${users}]` },
+        shaped(`user ids, such as ${user.example}`, (id) => user.pattern.test(id) || (anyone && id === "*")),
+        { error: `a list, such as [${user.example}]` },
       )
       .default([]);
   const policy = section({
     require_mention: flag().default(true).describe("Take only messages that mention the bot"),
     allow_from: people(true).describe('Guests, who may talk but not command; `"*"` is every member'),
   });
-  return {
-    bot_token: blank().describe(`Turns the bridge on; or set \`${platform.toUpperCase()}_BOT_TOKEN\``),
+  return section({
+    bot_token: token("BOT_TOKEN", "Turns the bridge on"),
     allow_from: people(false).describe("User ids with the owner's authority"),
     dm_policy: oneOf(["pairing", "allowlist", "disabled"])
       .default("pairing")
       .describe("`pairing` gives a stranger a code, `allowlist` ignores them, `disabled` ignores all direct messages"),
     channels: z
-      .record(z.string().regex(channel), policy, { error: `channels by id, such as { "${channels}": {} }` })
+      .record(z.string().regex(channel.pattern), policy, {
+        error: `channels by id, such as { "${channel.example}": {} }`,
+      })
       .default({})
       .describe("Allowed channels by id: `{ require_mention, allow_from }`"),
-    default_channel: shaped(`a channel id, such as ${channels}`, (id) => channel.test(id))
+    default_channel: shaped(`a channel id, such as ${channel.example}`, (id) => channel.pattern.test(id))
       .optional()
       .describe("For alerts, questions and new threads. Without it, the direct chat with the first of `allow_from`"),
     api_url: address().describe("Another address for the platform's API"),
-  };
+    ...(appToken && { app_token: token("APP_TOKEN", appToken.description) }),
+  });
 }
 
 export function chatSections() {
+  const withHistory = titlesWith("hasHistory").map((title) => `${title}'s`);
   return {
-    telegram: section(bridge("telegram")),
-    slack: section({
-      ...bridge("slack"),
-      app_token: blank().describe("The `xapp-` token for Socket Mode; or set `SLACK_APP_TOKEN`"),
-    }),
-    discord: section(bridge("discord")),
+    // From Z to A, as the reference has them.
+    ...byPlatform(bridge, PLATFORMS.toSorted().reverse()),
     chat: section({
       stored_reaction: z
         .string({ error: "an emoji" })
@@ -63,7 +59,7 @@ export function chatSections() {
         return parseDuration(value) >= 1000 && parseDuration(value) <= parseDuration("1d");
       })
         .default("2m")
-        .describe("How often Slack's and Discord's history is read for messages that the socket left out"),
+        .describe(`How often ${withHistory.join(" and ")} history is read for messages that the socket left out`),
       alert_after: duration().default("2m").describe("How long a bridge may be down before it is an alert"),
     }),
     voice: section({

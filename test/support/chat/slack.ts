@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { SCOPES } from "../../../harness/chat/platforms/slack/manifest.ts";
+import { SCOPES } from "../../../harness/chat/platforms/slack/platform.ts";
 import { type Answer, type Call, type Message, Mock } from "./mock.ts";
 
 const NAMES = { "👀": "eyes", "👍": "+1", "👎": "-1", "🔪": "hocho", "🎉": "tada" };

@@ -27,16 +27,18 @@ import {
   type History,
   type Identity,
   type Incoming,
+  isDirect,
   type Outgoing,
   type Sink,
   type Spot,
   TRANSFER_MS,
 } from "../../adapter.ts";
-import { DISCORD } from "./dialect.ts";
+import { DISCORD } from "./format.ts";
 import { holdGateway } from "./gateway.ts";
 import { idAt, incomingOf } from "./messages.ts";
 
 const PAGE = 100;
+const UNKNOWN_CHANNEL = 10_003;
 const THREAD_EXISTS = 160_004;
 const INTENTS =
   Intent.Guilds |
@@ -55,13 +57,12 @@ const PERMISSIONS =
 /** Nobody is notified, and Discord fetches no address that an agent wrote. */
 const INERT = { allowed_mentions: { parse: [], replied_user: false }, flags: MessageFlags.SuppressEmbeds };
 
-export class Discord implements Adapter {
-  readonly dialect = DISCORD;
-  readonly maxFileBytes = 10 << 20;
+export default class Discord implements Adapter {
+  readonly format = DISCORD;
   readonly history: History = {
     idAt,
-    since: (spot, after) => this.#since(spot, after).catch(fail),
-    recent: async (spot, limit) => this.#read(await this.#page(spot, { limit }).catch(fail), spot),
+    since: (spot, after) => this.#since(spot, after).catch(rethrow),
+    recent: async (spot, limit) => this.#incomingOf(await this.#page(spot, { limit }).catch(rethrow), spot),
   };
   readonly #token: string;
   readonly #directs: DirectChats;
@@ -88,8 +89,8 @@ export class Discord implements Adapter {
   async identify(): Promise<Identity> {
     // The library forgets a token that was refused.
     this.#api.rest.setToken(this.#token);
-    const user = await this.#api.users.getCurrent().catch(fail);
-    const { id, flags } = await this.#api.applications.getCurrent().catch(fail);
+    const user = await this.#api.users.getCurrent().catch(rethrow);
+    const { id, flags } = await this.#api.applications.getCurrent().catch(rethrow);
     const reads = flags & (ApplicationFlags.GatewayMessageContent | ApplicationFlags.GatewayMessageContentLimited);
     this.#me = user.id;
     // Asking for an intent that is off would cost the connection, and direct messages need none.
@@ -107,48 +108,51 @@ export class Discord implements Adapter {
   listen(sink: Sink, signal: AbortSignal): Promise<void> {
     const take = (event: GatewayDispatchPayload): Promise<void> => this.#take(event, sink);
     const gateway = { token: this.#token, intents: this.#intents, rest: this.#api.rest, take };
-    return holdGateway(gateway, sink, signal).catch(fail);
+    return holdGateway(gateway, sink, signal).catch(rethrow);
   }
 
   async send(spot: Spot, { text, replyTo, buttons, nonce }: Outgoing): Promise<string> {
     const message_reference = replyTo ? { message_id: replyTo, fail_if_not_exists: false } : undefined;
     const message = { ...INERT, content: text, components: rowsOf(buttons), message_reference };
     const channel = await this.#channelOf(spot);
-    return (await this.#api.channels.createMessage(channel, { ...message, nonce, enforce_nonce: true }).catch(fail)).id;
+    return (await this.#api.channels.createMessage(channel, { ...message, nonce, enforce_nonce: true }).catch(rethrow))
+      .id;
   }
 
   async upload(spot: Spot, { nonce, ...file }: { name: string; data: Buffer; nonce: string }): Promise<string> {
     const message = { files: [file], nonce, enforce_nonce: true };
-    return (await this.#api.channels.createMessage(await this.#channelOf(spot), message).catch(fail)).id;
+    return (await this.#api.channels.createMessage(await this.#channelOf(spot), message).catch(rethrow)).id;
   }
 
   async edit(spot: Spot, id: string, content: string): Promise<void> {
     const change = { ...INERT, content, components: [] };
-    await this.#api.channels.editMessage(await this.#channelOf(spot), id, change).catch(fail);
+    await this.#api.channels.editMessage(await this.#channelOf(spot), id, change).catch(rethrow);
   }
 
   async remove(spot: Spot, id: string): Promise<void> {
-    await this.#api.channels.deleteMessage(await this.#channelOf(spot), id).catch(fail);
+    await this.#api.channels.deleteMessage(await this.#channelOf(spot), id).catch(rethrow);
   }
 
   async react(spot: Spot, id: string, emoji: string): Promise<void> {
-    await this.#api.channels.addMessageReaction(await this.#channelOf(spot), id, emoji).catch(fail);
+    await this.#api.channels.addMessageReaction(await this.#channelOf(spot), id, emoji).catch(rethrow);
   }
 
   async openThread(chat: string, name: string, on?: string): Promise<string> {
-    if (chat.startsWith("@")) throw new ChatError("refused", "Discord has no threads in direct messages");
+    if (isDirect(chat)) throw new ChatError("refused", "Discord has no threads in direct messages");
     const thread = { name: clip(name, 100), auto_archive_duration: 10_080, type: ChannelType.PublicThread as const };
     try {
       return (await this.#api.channels.createThread(chat, thread, on)).id;
     } catch (error) {
       // A thread on a message has that message's id.
-      return on && error instanceof DiscordAPIError && error.code === THREAD_EXISTS ? on : fail(error);
+      return on && error instanceof DiscordAPIError && error.code === THREAD_EXISTS ? on : rethrow(error);
     }
   }
 
   /** An attachment's address expires, so the message is read again. */
   async download(message: Spot & { id: string }, { id }: Attachment): Promise<Response> {
-    const { attachments } = await this.#api.channels.getMessage(await this.#channelOf(message), message.id).catch(fail);
+    const { attachments } = await this.#api.channels
+      .getMessage(await this.#channelOf(message), message.id)
+      .catch(rethrow);
     const url = attachments.find((file) => file.id === id)?.url;
     if (!url) throw new ChatError("refused", "the attachment was removed");
     return fetch(url, { signal: AbortSignal.timeout(TRANSFER_MS) });
@@ -184,12 +188,12 @@ export class Discord implements Adapter {
       all.push(...page);
       full = page.length === PAGE;
     }
-    const guild = spot.thread || spot.chat.startsWith("@") ? undefined : (await this.#channel(spot.chat)).guild;
+    const guild = spot.thread || isDirect(spot.chat) ? undefined : (await this.#channel(spot.chat)).guild;
     const active = guild ? ((await this.#api.guilds.getActiveThreads(guild)).threads as APIThreadChannel[]) : [];
     const threads = active.flatMap(({ id, parent_id, last_message_id }) =>
       parent_id === spot.chat && last_message_id ? [[id, last_message_id] as const] : [],
     );
-    return { messages: this.#read(all, spot), threads: new Map(threads) };
+    return { messages: this.#incomingOf(all, spot), threads: new Map(threads) };
   }
 
   async #page(spot: Spot, query: { after?: string; limit: number }): Promise<APIMessage[]> {
@@ -197,7 +201,7 @@ export class Discord implements Adapter {
     return page.sort((a, b) => compareIds(a.id, b.id));
   }
 
-  #read(messages: APIMessage[], { chat, thread }: Spot): Incoming[] {
+  #incomingOf(messages: APIMessage[], { chat, thread }: Spot): Incoming[] {
     return messages.flatMap((message) => incomingOf(message, { chat, thread }, this.#me, this.#roles) ?? []);
   }
 
@@ -227,12 +231,9 @@ export class Discord implements Adapter {
   }
 
   async #channelOf({ chat, thread }: Spot): Promise<string> {
+    if (!isDirect(chat)) return thread || chat;
     const user = chat.slice(1);
-    const known = chat.startsWith("@") ? this.#directs.get(user) : thread || chat;
-    if (known) return known;
-    const { id } = await this.#api.users.createDM(user).catch(fail);
-    this.#directs.set(user, id);
-    return id;
+    return this.#directs(user, async () => (await this.#api.users.createDM(user).catch(rethrow)).id);
   }
 }
 
@@ -251,8 +252,8 @@ function rowsOf(labels: string[]): APIActionRowComponent<APIButtonComponent>[] {
   }));
 }
 
-function fail(error: unknown): never {
+function rethrow(error: unknown): never {
   if (!(error instanceof DiscordAPIError)) throw ChatError.from(error);
   if (error.status === 401) throw new ChatError("login", "Discord does not accept the bot token.");
-  throw new ChatError("refused", error.message);
+  throw new ChatError(error.code === UNKNOWN_CHANNEL ? "gone" : "refused", error.message);
 }

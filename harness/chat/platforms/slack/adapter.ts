@@ -9,16 +9,17 @@ import {
   type History,
   type Identity,
   type Incoming,
+  isDirect,
   type Outgoing,
   type Sink,
   type Spot,
   TRANSFER_MS,
 } from "../../adapter.ts";
-import { fail, optionsOf } from "./client.ts";
-import { SLACK } from "./dialect.ts";
+import { optionsOf, rethrow } from "./client.ts";
+import { SLACK } from "./format.ts";
 import { historyOf } from "./history.ts";
-import { SCOPES } from "./manifest.ts";
 import { decoded, emojiNamed, incomingOf, nameOfEmoji, type SlackMessage } from "./messages.ts";
+import { SCOPES } from "./platform.ts";
 import { holdSocket, type Payload } from "./socket.ts";
 
 /** A message waits no longer than this for its sender's name. */
@@ -26,9 +27,8 @@ const NAME_MS = 1000;
 /** Slack finds no mentions by itself, and fetches no address that an agent wrote. */
 const INERT = { parse: "none", link_names: false, unfurl_links: false, unfurl_media: false } as const;
 
-export class Slack implements Adapter {
-  readonly dialect = SLACK;
-  readonly maxFileBytes = 50_000_000;
+export default class Slack implements Adapter {
+  readonly format = SLACK;
   readonly history: History;
   readonly #login: Login;
   readonly #directs: DirectChats;
@@ -43,7 +43,7 @@ export class Slack implements Adapter {
     this.history = historyOf(
       this.#web,
       (chat) => this.#channelOf(chat),
-      (message, chat) => this.#read(message, chat),
+      (message, chat) => this.#incomingOf(message, chat),
     );
   }
 
@@ -53,7 +53,7 @@ export class Slack implements Adapter {
 
   async identify(): Promise<Identity> {
     const { app_token } = this.#login;
-    const { user_id = "", user, team, bot_id, response_metadata } = await this.#web.auth.test().catch(fail);
+    const { user_id = "", user, team, bot_id, response_metadata } = await this.#web.auth.test().catch(rethrow);
     if (!bot_id) throw new ChatError("login", "That is not a bot token, which starts with xoxb-.");
     if (!app_token) throw new ChatError("login", "Slack needs an app token too, which starts with xapp-.");
     this.#me = user_id;
@@ -69,9 +69,9 @@ export class Slack implements Adapter {
     };
   }
 
-  async vet(): Promise<void> {
+  async checkListening(): Promise<void> {
     const app = new WebClient(this.#login.app_token, optionsOf(this.#login));
-    await app.apps.connections.open().catch((error: unknown) => fail(error, "app token"));
+    await app.apps.connections.open().catch((error: unknown) => rethrow(error, "app token"));
   }
 
   listen(sink: Sink, signal: AbortSignal): Promise<void> {
@@ -81,28 +81,30 @@ export class Slack implements Adapter {
   async send({ chat, thread }: Spot, { text, buttons }: Outgoing): Promise<string> {
     const to = { channel: await this.#channelOf(chat), thread_ts: thread || undefined };
     const blocks = buttons.length ? blocksOf(text, buttons) : undefined;
-    return (await this.#web.chat.postMessage({ ...to, ...INERT, text, blocks }).catch(fail)).ts ?? "";
+    return (await this.#web.chat.postMessage({ ...to, ...INERT, text, blocks }).catch(rethrow)).ts ?? "";
   }
 
   /** Slack shares the file later, so its message has no id yet. */
   async upload({ chat, thread }: Spot, { name, data }: { name: string; data: Buffer }): Promise<undefined> {
     const slow = new WebClient(this.#login.bot_token, optionsOf(this.#login, TRANSFER_MS));
     const file = { channel_id: await this.#channelOf(chat), filename: name, file: data };
-    await slow.filesUploadV2(thread ? { ...file, thread_ts: thread } : file).catch(fail);
+    await slow.filesUploadV2(thread ? { ...file, thread_ts: thread } : file).catch(rethrow);
   }
 
   async edit({ chat }: Spot, ts: string, text: string): Promise<void> {
     const channel = await this.#channelOf(chat);
-    await this.#web.chat.update({ channel, ts, text, blocks: [], parse: "none", link_names: false }).catch(fail);
+    await this.#web.chat.update({ channel, ts, text, blocks: [], parse: "none", link_names: false }).catch(rethrow);
   }
 
   async remove({ chat }: Spot, ts: string): Promise<void> {
-    await this.#web.chat.delete({ channel: await this.#channelOf(chat), ts }).catch(fail);
+    await this.#web.chat.delete({ channel: await this.#channelOf(chat), ts }).catch(rethrow);
   }
 
   async react({ chat }: Spot, timestamp: string, emoji: string): Promise<void> {
     const reaction = { channel: await this.#channelOf(chat), timestamp, name: nameOfEmoji(emoji) };
-    await this.#web.reactions.add(reaction).catch((error: Error) => error.message.includes("already_") || fail(error));
+    await this.#web.reactions
+      .add(reaction)
+      .catch((error: Error) => error.message.includes("already_") || rethrow(error));
   }
 
   /** Any message can carry a thread. */
@@ -111,7 +113,7 @@ export class Slack implements Adapter {
   }
 
   async download(_: Spot, { id }: Attachment): Promise<Response> {
-    const { file } = await this.#web.files.info({ file: id }).catch(fail);
+    const { file } = await this.#web.files.info({ file: id }).catch(rethrow);
     const url = new URL(file?.url_private_download ?? file?.url_private ?? "about:blank");
     // A shared file may live anywhere, and the token goes to Slack alone.
     const { origin } = new URL(this.#web.slackApiUrl);
@@ -125,7 +127,7 @@ export class Slack implements Adapter {
   async #take({ event, actions, command, ...payload }: Payload, sink: Sink): Promise<void> {
     sink.contact();
     if (event?.type === "message" || event?.type === "app_mention") {
-      const incoming = await this.#read(event, this.#chatOf(event.channel, event.user));
+      const incoming = await this.#incomingOf(event, this.#chatOf(event.channel, event.user));
       if (incoming) await sink.message(incoming);
     } else if (event?.type === "reaction_added") {
       const { user = "", item, item_user, reaction = "" } = event;
@@ -145,18 +147,23 @@ export class Slack implements Adapter {
     }
   }
 
-  async #read(message: SlackMessage, chat: string): Promise<Incoming | undefined> {
+  async #incomingOf(message: SlackMessage, chat: string): Promise<Incoming | undefined> {
     const incoming = incomingOf(message, chat, this.#me);
     return !incoming || incoming.bot ? incoming : { ...incoming, name: await this.#nameOf(incoming.user) };
   }
 
+  /** The id stands in for a name that cannot be had. After a passing failure, the next message asks again. */
   #nameOf(id: string): Promise<string> {
     const ask = async (): Promise<string> => {
       const hasty = new WebClient(this.#login.bot_token, optionsOf(this.#login, NAME_MS));
-      const user = (await hasty.users.info({ user: id }).catch(() => undefined))?.user;
+      const { user } = await hasty.users.info({ user: id }).catch(rethrow);
       return user?.profile?.display_name || user?.real_name || id;
     };
-    const name = this.#names.get(id) ?? ask();
+    const standIn = (error: ChatError): string => {
+      if (!error.isRefusal) this.#names.delete(id);
+      return id;
+    };
+    const name = this.#names.get(id) ?? ask().catch(standIn);
     this.#names.set(id, name);
     return name;
   }
@@ -166,12 +173,10 @@ export class Slack implements Adapter {
   }
 
   async #channelOf(chat: string): Promise<string> {
-    const user = chat.slice(1);
-    const known = chat.startsWith("@") ? this.#directs.get(user) : chat;
-    if (known) return known;
-    const id = (await this.#web.conversations.open({ users: user }).catch(fail)).channel?.id ?? "";
-    this.#directs.set(user, id);
-    return id;
+    if (!isDirect(chat)) return chat;
+    const users = chat.slice(1);
+    const open = async (): Promise<string> => (await this.#web.conversations.open({ users })).channel?.id ?? "";
+    return this.#directs(users, () => open().catch(rethrow));
   }
 }
 

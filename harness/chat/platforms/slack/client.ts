@@ -20,15 +20,8 @@ const REMEDIES: Record<string, string> = {
 /** Failures are reported where they are handled. */
 export function silentLogger(): Logger {
   const skip = (): void => undefined;
-  return {
-    debug: skip,
-    info: skip,
-    warn: skip,
-    error: skip,
-    setLevel: skip,
-    setName: skip,
-    getLevel: () => LogLevel.ERROR,
-  };
+  const levels = { debug: skip, info: skip, warn: skip, error: skip };
+  return { ...levels, setLevel: skip, setName: skip, getLevel: () => LogLevel.ERROR };
 }
 
 /** The library's own retries live in memory and can reorder messages, so the outbox does that instead. */
@@ -42,7 +35,7 @@ export function optionsOf({ api_url }: Login, timeout = REQUEST_MS): WebClientOp
   };
 }
 
-export function fail(error: unknown, token = "bot token"): never {
+export function rethrow(error: unknown, token: "bot token" | "app token" = "bot token"): never {
   if (error instanceof WebAPIRateLimitedError) throw new ChatError("passing", "rate limited", error.retryAfter * 1000);
   if (error instanceof WebAPIRequestError) throw ChatError.from(error.original);
   if (error instanceof WebAPIHTTPError && error.statusCode === 413) throw new ChatError("refused", "too large");
@@ -52,6 +45,7 @@ export function fail(error: unknown, token = "bot token"): never {
   if (code === "missing_scope") {
     throw new ChatError(token === "bot token" ? "refused" : "login", `The ${token} lacks the scope ${needed}.`);
   }
+  if (code === "thread_not_found") throw new ChatError("gone", code);
   // The library takes a proxy's page for an error code.
   if (PASSING.test(code) || !/^\w+$/.test(code)) throw new ChatError("passing", code.slice(0, 100));
   throw new ChatError("refused", REMEDIES[code] ? `${code}; ${REMEDIES[code]}` : code);

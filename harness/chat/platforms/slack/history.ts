@@ -1,14 +1,16 @@
+import { setTimeout as delay } from "node:timers/promises";
 import type { WebClient } from "@slack/web-api";
-import { compareIds, type History, type Incoming, patiently, type Spot } from "../../adapter.ts";
-import { fail } from "./client.ts";
+import { ChatError, compareIds, type History, type Incoming, type Spot } from "../../adapter.ts";
+import { rethrow } from "./client.ts";
 import type { SlackMessage } from "./messages.ts";
 
 const PAGE = 200;
+const MAX_WAITS = 20;
 
 export function historyOf(
   web: WebClient,
   channelOf: (chat: string) => Promise<string>,
-  read: (message: SlackMessage, chat: string) => Promise<Incoming | undefined>,
+  toIncoming: (message: SlackMessage, chat: string) => Promise<Incoming | undefined>,
 ): History {
   /** A channel comes newest first, and is left when there is `enough`. A thread comes oldest first, and whole. */
   const list = async (
@@ -16,16 +18,16 @@ export function historyOf(
     enough: (all: SlackMessage[]) => boolean,
     oldest?: string,
   ): Promise<SlackMessage[]> => {
-    const channel = await patiently(() => channelOf(spot.chat));
+    const channel = await outwaitLimits(() => channelOf(spot.chat));
     const all: SlackMessage[] = [];
     let cursor: string | undefined;
     do {
       const page = { channel, cursor, limit: PAGE };
-      const { messages = [], response_metadata } = await patiently(() =>
+      const { messages = [], response_metadata } = await outwaitLimits(() =>
         (spot.thread
           ? web.conversations.replies({ ...page, ts: spot.thread, oldest })
           : web.conversations.history(page)
-        ).catch(fail),
+        ).catch(rethrow),
       );
       all.push(...messages);
       cursor = response_metadata?.next_cursor;
@@ -33,7 +35,7 @@ export function historyOf(
     return all.sort((a, b) => compareIds(a.ts ?? "", b.ts ?? ""));
   };
   const readAll = async (messages: SlackMessage[], { chat }: Spot): Promise<Incoming[]> =>
-    (await Promise.all(messages.map((message) => read(message, chat)))).flatMap((message) => message ?? []);
+    (await Promise.all(messages.map((message) => toIncoming(message, chat)))).flatMap((message) => message ?? []);
   return {
     idAt: (time) => (time / 1000).toFixed(6),
     async since(spot, after) {
@@ -45,4 +47,14 @@ export function historyOf(
     },
     recent: async (spot, limit) => readAll((await list(spot, ({ length }) => length >= limit)).slice(-limit), spot),
   };
+}
+
+/** Waits out rate limits, so that a long history is read on from where it was. */
+async function outwaitLimits<Result>(request: () => Promise<Result>, waitsLeft = MAX_WAITS): Promise<Result> {
+  return request().catch(async (error: unknown) => {
+    const { retryMs } = ChatError.from(error);
+    if (retryMs === undefined || !waitsLeft) throw error;
+    await delay(retryMs);
+    return outwaitLimits(request, waitsLeft - 1);
+  });
 }

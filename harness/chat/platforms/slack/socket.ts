@@ -2,7 +2,7 @@ import { SocketModeClient } from "@slack/socket-mode";
 import type { Login } from "../../../config/chat.ts";
 import { turns } from "../../../lib/turns.ts";
 import { ChatError, REQUEST_MS } from "../../adapter.ts";
-import { fail, optionsOf, silentLogger } from "./client.ts";
+import { optionsOf, rethrow, silentLogger } from "./client.ts";
 import type { SlackMessage } from "./messages.ts";
 
 /** The library pings at a third of this, and drops a socket that gives no pong. */
@@ -61,7 +61,7 @@ export async function holdSocket(
       socket.start().catch(reject);
     });
   } catch (error) {
-    fail(error, "app token");
+    rethrow(error, "app token");
   } finally {
     clearTimeout(greeting);
     void socket.disconnect();

@@ -3,18 +3,20 @@ import type { ReactionTypeEmoji, Update, UserFromGetMe } from "grammy/types";
 import { Api, GrammyError, HttpError, InputFile } from "grammy/web";
 import type { Login } from "../../../config/chat.ts";
 import { clip } from "../../../lib/text.ts";
+import { orAfter } from "../../../lib/waiting.ts";
 import {
   type Adapter,
   type Attachment,
   ChatError,
   type Identity,
+  isDirect,
   type Outgoing,
   REQUEST_MS,
   type Sink,
   type Spot,
   TRANSFER_MS,
 } from "../../adapter.ts";
-import { TELEGRAM } from "./dialect.ts";
+import { TELEGRAM } from "./format.ts";
 import { chatOf, incomingOf } from "./messages.ts";
 
 const POLL_SECONDS = 25;
@@ -24,9 +26,8 @@ const FORMAT = { parse_mode: "HTML", link_preview_options: { is_disabled: true }
 /** The library's types name a stand-in for Node's own signal. */
 type Signal = Parameters<Api["getMe"]>[0];
 
-export class Telegram implements Adapter {
-  readonly dialect = TELEGRAM;
-  readonly maxFileBytes = 50_000_000;
+export default class Telegram implements Adapter {
+  readonly format = TELEGRAM;
   readonly #api: Api;
   readonly #files: string;
   #me: UserFromGetMe | undefined;
@@ -38,13 +39,13 @@ export class Telegram implements Adapter {
     this.#api = new Api(bot_token, { apiRoot, timeoutSeconds: TRANSFER_MS / 1000 });
     this.#api.config.use(async (call, method, payload, signal) => {
       const limit = method === "sendDocument" ? undefined : AbortSignal.timeout(REQUEST_MS);
-      const response = await call(method, payload, signal ?? (limit as Signal)).catch(fail);
-      return response.ok ? response : fail(new GrammyError("", response, method, {}));
+      const response = await call(method, payload, signal ?? (limit as Signal)).catch(rethrow);
+      return response.ok ? response : rethrow(new GrammyError("", response, method, {}));
     });
   }
 
   paceMs(chat: string): number {
-    return chat.startsWith("@") ? 1000 : 3000;
+    return isDirect(chat) ? 1000 : 3000;
   }
 
   async identify(): Promise<Identity> {
@@ -70,16 +71,8 @@ export class Telegram implements Adapter {
     this.#listened = true;
     for (let timeout = first; !signal.aborted; timeout = POLL_SECONDS) {
       // A poll whose connection died in silence would never end.
-      const poll = new AbortController();
-      const end = (): void => poll.abort();
-      const limit = setTimeout(end, (timeout + 15) * 1000);
-      signal.addEventListener("abort", end);
-      const updates = await this.#api
-        .getUpdates({ offset, timeout, allowed_updates }, poll.signal as Signal)
-        .finally(() => {
-          clearTimeout(limit);
-          signal.removeEventListener("abort", end);
-        });
+      const deadline = orAfter(signal, (timeout + 15) * 1000);
+      const updates = await this.#api.getUpdates({ offset, timeout, allowed_updates }, deadline as Signal);
       sink.contact();
       for (const update of updates) await this.#take(update, sink);
       // No offset is kept past its use: after a quiet week, ids start again anywhere.
@@ -153,7 +146,7 @@ function topicOf({ thread }: Spot): { message_thread_id?: number } {
   return thread ? { message_thread_id: Number(thread) } : {};
 }
 
-function fail(error: unknown): never {
+function rethrow(error: unknown): never {
   if (!(error instanceof GrammyError)) throw ChatError.from(error instanceof HttpError ? error.error : error);
   const { error_code: code, description, parameters } = error;
   // A token of the wrong shape is not found.

@@ -1,9 +1,9 @@
-import { type Dialect, escapeTags } from "../../markdown/dialect.ts";
+import { escapeTags, type Format } from "../../markdown/format.ts";
 
 const TAGS = { bold: "b", italic: "i", strike: "s", code: "code" };
 
 /** Telegram's HTML. It finds `@name` in plain text by itself, so a word joiner follows each `@`. */
-export const TELEGRAM: Dialect = {
+export const TELEGRAM: Format = {
   limit: 4096,
   text: (plain) => escapeTags(plain).replace(/(?<!\w)@/g, "@\u2060"),
   literal: escapeTags,

@@ -1,9 +1,9 @@
-import { type Dialect, partBackticks } from "../../markdown/dialect.ts";
+import { type Format, partBackticks } from "../../markdown/format.ts";
 
 const MARKERS = { bold: "**", italic: "*", strike: "~~" };
 
 /** Discord's Markdown. Mentions are turned off in each request, by `allowed_mentions`. */
-export const DISCORD: Dialect = {
+export const DISCORD: Format = {
   limit: 2000,
   text: (plain) => plain.replace(/[\\*_~`|<[\]]|^[#>-]/g, "\\$&"),
   literal: partBackticks,

@@ -1,9 +1,9 @@
-import { type Dialect, escapeTags, partBackticks } from "../../markdown/dialect.ts";
+import { escapeTags, type Format, partBackticks } from "../../markdown/format.ts";
 
 const MARKERS = { bold: "*", italic: "_", strike: "~", code: "`" };
 
 /** Slack's mrkdwn. Every mention starts with `<`, which is always escaped. */
-export const SLACK: Dialect = {
+export const SLACK: Format = {
   // A section block holds no more, and a question's text is in one.
   limit: 3000,
   text: escapeTags,

@@ -5,7 +5,7 @@ export interface Mark {
 }
 
 /** How one platform writes formatted text. Nothing that it writes can notify anyone. */
-export interface Dialect {
+export interface Format {
   /** UTF-16 units of one message. */
   limit: number;
   text(plain: string): string;
@@ -19,7 +19,7 @@ export function escapeTags(text: string): string {
   return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
-/** Neither Slack nor Discord has longer fences, so backticks in code are parted by a space of no width. */
+/** For a platform with no longer fences: backticks in code are parted by a space of no width. */
 export function partBackticks(text: string): string {
   return text.replace(/`(?=`|$)|^`/g, "\u200b`\u200b");
 }

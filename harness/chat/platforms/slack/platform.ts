@@ -1,3 +1,5 @@
+import type { PlatformDescription } from "../platform.ts";
+
 /** Each scope, with what fails without it. */
 export const SCOPES = {
   "chat:write": "sending",
@@ -13,7 +15,28 @@ export const SCOPES = {
   commands: "/sessions",
 };
 
-export function manifest(): object {
+export const slack: PlatformDescription = {
+  title: "Slack",
+  ids: {
+    user: { pattern: /^[UW][A-Z\d]+$/, example: "U012AB3CD" },
+    channel: { pattern: /^[CG][A-Z\d]+$/, example: "C012AB3CD" },
+  },
+  appToken: {
+    description: "The `xapp-` token for Socket Mode",
+    isSwapped: (botToken, appToken) => botToken.startsWith("xapp-") && appToken.startsWith("xoxb-"),
+  },
+  maxFileBytes: 50_000_000,
+  hasHistory: true,
+  repliesAreThreads: true,
+  connectSteps: () => [
+    `Create the app from its manifest, which \`--manifest\` also prints:\n   https://api.slack.com/apps?new_app=1&manifest_json=${encodeURIComponent(JSON.stringify(manifest()))}`,
+    "Under Install App, install it to your workspace and copy the Bot User OAuth Token (xoxb-…).",
+    "Under Basic Information, App-Level Tokens, generate a token with the scope connections:write (xapp-…).",
+  ],
+  manifest,
+};
+
+function manifest(): object {
   return {
     display_information: { name: "Relaygent", description: "Steers your coding agents" },
     features: {
