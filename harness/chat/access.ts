@@ -1,4 +1,4 @@
-import { PLATFORMS, type Platform } from "../config/chat.ts";
+import { bridgedPlatforms, PLATFORMS, type Platform } from "../config/chat.ts";
 import type { Config } from "../config/schema.ts";
 import { isDirect, type Spot } from "./adapter.ts";
 
@@ -40,6 +40,10 @@ export function openChats(config: Config, platform: Platform): string[] {
 export function defaultPlace(config: Config, platform: Platform): Place | undefined {
   const chat = config[platform].default_channel ?? openChats(config, platform).find(isDirect);
   return chat ? { platform, chat, thread: "" } : undefined;
+}
+
+export function defaultPlaces(config: Config): Place[] {
+  return bridgedPlatforms(config).flatMap((platform) => defaultPlace(config, platform) ?? []);
 }
 
 /** How agents name a place, and with `id` a message: `slack:C012/1700000000.000100#1700000009.000200`. */

@@ -34,11 +34,9 @@ export interface Incoming extends Spot {
   unseen?: boolean;
 }
 
-/** Something that a user did to a message. */
-export interface Gesture extends Spot {
-  message: string;
-  user: string;
-}
+export type Press = Spot & { message: string; user: string; choice: number };
+/** `ours` is set where the platform says that our bot wrote the message. */
+export type Reaction = Spot & { message: string; user: string; emoji: string; ours?: boolean };
 
 /** Where an adapter reports. A message may be acknowledged once `message` has resolved, and not before. */
 export interface Sink {
@@ -49,9 +47,8 @@ export interface Sink {
   contact(): void;
   message(message: Incoming): Promise<void>;
   /** Resolves with why the press did nothing, for that user's eyes only. */
-  press(press: Gesture & { choice: number }): Promise<string | undefined>;
-  /** `ours` is set where the platform says that our bot wrote the message. */
-  reaction(reaction: Gesture & { emoji: string; ours?: boolean }): void;
+  press(press: Press): Promise<string | undefined>;
+  reaction(reaction: Reaction): void;
 }
 
 export interface Outgoing {

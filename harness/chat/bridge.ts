@@ -6,21 +6,11 @@ import { RelayError } from "../lib/errors.ts";
 import { plural } from "../lib/text.ts";
 import { formatDuration, parseDuration } from "../lib/units.ts";
 import { latch, within } from "../lib/waiting.ts";
-import { contactKey, lastContact } from "../verbs/chat.ts";
-import {
-  type Adapter,
-  ChatError,
-  type History,
-  type Identity,
-  loadAdapter,
-  retryDelayMs,
-  type Sink,
-} from "./adapter.ts";
+import { contactKey, lastContact } from "../verbs/chat-core.ts";
+import type { Adapter, History, Identity, Incoming, Sink } from "./adapter.ts";
+import { ChatError, loadAdapter, retryDelayMs } from "./adapter.ts";
 import { catchUp } from "./catch-up.ts";
-import { Courier } from "./courier.ts";
-import { onPress, onReaction } from "./gestures.ts";
-import type { Hub } from "./hub.ts";
-import type { Intake } from "./intake.ts";
+import { Sender, type SenderNeeds } from "./sender.ts";
 
 const LOGIN_RETRY_MS = 300_000;
 /** A connection that lasted this long was a good one, and is replaced at once. */
@@ -31,38 +21,40 @@ const CONNECTING_MS = 5000;
 const LAST_REQUEST_MS = 3000;
 const SAVE_CONTACT_MS = 60_000;
 
+/** Where what people do goes. `take` says whether a message was new. */
+type Receiver = Pick<Sink, "press" | "reaction"> & { take(message: Incoming): boolean };
+
 /** Keeps one platform connected for as long as it is configured, and says when it is not. */
 export class Bridge {
   readonly login: Login;
-  readonly #hub: Hub;
-  readonly #intake: Intake;
+  readonly #parts: SenderNeeds;
+  readonly #receiver: Receiver;
   readonly #platform: Platform;
   readonly #stopped = new AbortController();
   readonly #directs: Map<string, string>;
   readonly #identified = latch<Adapter>();
   #identity: Identity | undefined;
-  #courier: Courier | undefined;
+  #sender: Sender | undefined;
   #down: { since: number; error?: ChatError } | undefined = { since: Date.now() };
   #unread: string[] = [];
   #contactAt: number | undefined;
   #savedAt = 0;
   #catchingUp = 0;
-  #sweepTimer: NodeJS.Timeout | undefined;
+  #catchUpTimer: NodeJS.Timeout | undefined;
   #alertTimer: NodeJS.Timeout | undefined;
 
-  constructor(hub: Hub, intake: Intake, platform: Platform, login: Login) {
+  constructor(parts: SenderNeeds, platform: Platform, login: Login, receiver: Receiver) {
     this.login = login;
-    this.#hub = hub;
-    this.#intake = intake;
+    this.#parts = parts;
+    this.#receiver = receiver;
     this.#platform = platform;
-    this.#contactAt = hub.context.db.recall(contactKey(platform));
-    this.#directs = new Map(hub.context.db.recall<[string, string][]>(`chat:${platform}:directs`));
-
+    this.#contactAt = parts.db.recall(contactKey(platform));
+    this.#directs = new Map(parts.db.recall<[string, string][]>(`chat:${platform}:directs`));
     setMaxListeners(0, this.#stopped.signal);
   }
 
   async start(): Promise<void> {
-    const { db, report } = this.#hub.context;
+    const { db, report } = this.#parts;
     const adapter = await loadAdapter(this.#platform, this.login, async (user, open) => {
       const known = this.#directs.get(user);
       const id = known || (await open());
@@ -75,13 +67,13 @@ export class Bridge {
   /** A request that is under way is heard out, or the next bridge would repeat it, and before its retry hint is up. */
   async stop(): Promise<void> {
     this.#stopped.abort();
-    clearTimeout(this.#sweepTimer);
+    clearTimeout(this.#catchUpTimer);
     clearTimeout(this.#alertTimer);
-    if (this.#courier) await within(LAST_REQUEST_MS, this.#courier.settled());
+    if (this.#sender) await within(LAST_REQUEST_MS, this.#sender.settled());
   }
 
   wake(lane: string): void {
-    this.#courier?.wake(lane);
+    this.#sender?.wake(lane);
   }
 
   async adapter(): Promise<Adapter> {
@@ -92,7 +84,7 @@ export class Bridge {
 
   health(): Finding[] {
     const name = TITLES[this.#platform];
-    const waiting = this.#hub.outbox.waiting(this.#platform);
+    const waiting = this.#parts.outbox.waiting(this.#platform);
     const trouble = this.#trouble();
     const facts = [
       trouble?.why ?? `connected as ${this.#identity?.name}`,
@@ -103,7 +95,7 @@ export class Bridge {
     const level = trouble?.urgent ? "fail" : trouble ? "warn" : "ok";
     const problems = [...(this.#identity?.problems ?? []), ...this.#unread];
     return [
-      { name, level, text: this.#hub.context.secrets.mask(facts.join("; ")) },
+      { name, level, text: this.#parts.secrets.mask(facts.join("; ")) },
       ...problems.map((text): Finding => ({ name, level: "warn", text })),
     ];
   }
@@ -114,10 +106,10 @@ export class Bridge {
     this.#review();
     for (let failures = 0; !signal.aborted; ) {
       const connection = new AbortController();
-      const end = (): void => connection.abort();
+      const disconnect = (): void => connection.abort();
       const startedAt = Date.now();
       let error: ChatError | undefined;
-      signal.addEventListener("abort", end);
+      signal.addEventListener("abort", disconnect);
       try {
         const identity = await adapter.identify();
         if (signal.aborted) return;
@@ -126,9 +118,9 @@ export class Bridge {
       } catch (thrown) {
         error = ChatError.from(thrown);
       }
-      end();
-      signal.removeEventListener("abort", end);
-      clearTimeout(this.#sweepTimer);
+      disconnect();
+      signal.removeEventListener("abort", disconnect);
+      clearTimeout(this.#catchUpTimer);
       if (signal.aborted) return;
       if (Date.now() - startedAt > LASTED_MS) failures = 0;
       this.#lose(error);
@@ -138,82 +130,71 @@ export class Bridge {
   }
 
   #adopt(adapter: Adapter, identity: Identity): void {
-    const { context, ledger, places, outbox } = this.#hub;
+    const { db, messages, places, agentThreads, outbox } = this.#parts;
     const key = `chat:${this.#platform}:bot`;
-    const before = context.db.recall<string>(key);
-    context.db.transaction(() => {
-      context.db.remember(key, identity.id);
+    const before = db.recall<string>(key);
+    db.transaction(() => {
+      db.remember(key, identity.id);
       if (!before || before === identity.id) return;
-      context.db.remember(`chat:${this.#platform}:directs`, undefined);
+      db.remember(`chat:${this.#platform}:directs`, undefined);
       this.#directs.clear();
-      ledger.forget(this.#platform);
-      places.forget(this.#platform);
+      for (const table of [messages, places, agentThreads]) table.forget(this.#platform);
     });
     this.#identity = identity;
     this.#identified.open(adapter);
-    this.#courier ??= new Courier(this.#hub, this.#platform, adapter, this.#stopped.signal, () => this.#review());
+    this.#sender ??= new Sender(this.#parts, this.#platform, adapter, this.#stopped.signal, () => this.#review());
     for (const lane of outbox.lanes(this.#platform)) this.wake(lane);
   }
 
   #sink({ history }: Adapter, connection: AbortController): Sink {
-    const [hub, platform] = [this.#hub, this.#platform];
     let caughtUp: Promise<unknown> = Promise.resolve();
     return {
       ready: () => {
         if (connection.signal.aborted) return;
         this.#contact();
+        if (!history) return;
         this.#catchingUp++;
-        const swept = this.#sweep(history, connection, false)
-          .catch(hub.context.report)
+        const fetched = this.#catchUp(history, connection, false)
+          .catch(this.#parts.report)
           .finally(() => this.#catchingUp--);
-        caughtUp = within(ORDER_MS, swept);
+        caughtUp = within(ORDER_MS, fetched);
       },
       lost: () => this.#lose(),
       contact: () => connection.signal.aborted || this.#contact(),
       message: async (message) => {
         await caughtUp;
-        this.#stopped.signal.throwIfAborted();
-        this.#intake.take(platform, message);
+        this.#take(message);
       },
-      press: (press) => onPress(hub, platform, press),
-      reaction: (reaction) => onReaction(hub, platform, reaction),
+      press: this.#receiver.press,
+      reaction: this.#receiver.reaction,
     };
   }
 
+  #take(message: Incoming): boolean {
+    this.#stopped.signal.throwIfAborted();
+    return this.#receiver.take(message);
+  }
+
   /** A socket can stay open and bring nothing. Only the history shows that, and then the socket is replaced. */
-  async #sweep(
-    history: History | undefined,
-    connection: AbortController,
-    routine: boolean,
-    failures = 0,
-  ): Promise<void> {
-    if (!history) return;
-    const { context } = this.#hub;
-    clearTimeout(this.#sweepTimer);
-    const { missed, problems, failure } = await catchUp(
-      this.#hub,
-      this.#platform,
-      history,
-      connection.signal,
-      (message) => {
-        this.#stopped.signal.throwIfAborted();
-        return this.#intake.take(this.#platform, message);
-      },
-    );
+  async #catchUp(history: History, connection: AbortController, routine: boolean, failures = 0): Promise<void> {
+    const { log, report } = this.#parts;
+    clearTimeout(this.#catchUpTimer);
+    const take = this.#take.bind(this);
+    const { missed, problems, failure } = await catchUp(this.#parts, this.#platform, history, connection.signal, take);
     if (connection.signal.aborted) return;
     this.#unread = problems;
-    if (missed) context.log.info(`${this.#platform}: ${plural(missed, "missed message")} fetched`);
+    if (missed) log.info(`${this.#platform}: ${plural(missed, "missed message")} fetched`);
     if (failure?.kind === "login" || (routine && missed)) return connection.abort();
     if (!failure && !this.#down) this.#contact();
-    const everyMs = parseDuration(context.config.chat.check_every);
+    const everyMs = parseDuration(this.#parts.config.chat.check_every);
     const again = (): void =>
-      void this.#sweep(history, connection, routine || !failure, failure ? failures + 1 : 0).catch(context.report);
-    clearTimeout(this.#sweepTimer);
-    this.#sweepTimer = setTimeout(again, failure ? Math.min(everyMs, retryDelayMs(failures + 2)) : everyMs);
+      void this.#catchUp(history, connection, routine || !failure, failure ? failures + 1 : 0).catch(report);
+    clearTimeout(this.#catchUpTimer);
+    this.#catchUpTimer = setTimeout(again, failure ? Math.min(everyMs, retryDelayMs(failures + 2)) : everyMs);
   }
 
   #contact(): void {
-    const { db, log, report } = this.#hub.context;
+    const { db, log, report } = this.#parts;
     this.#contactAt = Date.now();
     if (this.#down) {
       this.#down = undefined;
@@ -231,14 +212,14 @@ export class Bridge {
 
   #lose(error?: ChatError): void {
     if (error && error.message !== this.#down?.error?.message) {
-      this.#hub.context.log.warn(`${this.#platform}: ${error.message}`);
+      this.#parts.log.warn(`${this.#platform}: ${error.message}`);
     }
     this.#down = { since: this.#down?.since ?? Date.now(), error };
     this.#review();
   }
 
   #trouble(): { since: number; why: string; urgent: boolean } | undefined {
-    const stuck = this.#courier?.stuck();
+    const stuck = this.#sender?.stuck();
     const { since, error } = this.#down ?? stuck ?? {};
     if (since === undefined) return undefined;
     if (error?.kind === "login") {
@@ -250,7 +231,7 @@ export class Bridge {
 
   /** Keeps the alert in step. A short outage raises none. */
   #review(): void {
-    const { alerts, config } = this.#hub.context;
+    const { alerts, config } = this.#parts;
     const key = `chat:${this.#platform}:down`;
     const trouble = this.#trouble();
     clearTimeout(this.#alertTimer);

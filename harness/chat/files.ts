@@ -8,33 +8,31 @@ import { limited, safeName, shareable } from "../home/attachments.ts";
 import { RelayError } from "../lib/errors.ts";
 import { nameOf, type Place } from "./access.ts";
 import { type Attachment, ChatError } from "./adapter.ts";
-import type { Hub } from "./hub.ts";
+import type { Staged } from "./outbox.ts";
+import type { Needs } from "./parts.ts";
 
-/** A copy that waits in the outbox, so that what is sent is what was checked. */
-export interface Staged {
-  path: string;
-  name: string;
-}
+export type DownloadNeeds = Needs<"config" | "home" | "adapter">;
+type StageNeeds = Needs<"home" | "secrets">;
 
 export function describeFile({ name, size }: Attachment): string {
   return `${safeName(name)} (${sizeOf(size)})`;
 }
 
 /** Saves an attachment where agents may read it, and returns its path. */
-export async function download(hub: Hub, message: Place & { id: string }, file: Attachment): Promise<string> {
-  const { config, home } = hub.context;
-  const digest = createHash("sha256")
-    .update(`${nameOf(message, message.id)} ${file.id}`)
-    .digest("hex");
-  const path = join(home.files, "attachments", digest.slice(0, 12), safeName(file.name));
+export async function download(
+  parts: DownloadNeeds,
+  message: Place & { id: string },
+  file: Attachment,
+): Promise<string> {
+  const { config, home } = parts;
+  const hash = createHash("sha256").update(`${nameOf(message, message.id)} ${file.id}`);
+  const name = safeName(file.name);
+  const path = join(home.files, "attachments", hash.digest("hex").slice(0, 12), name);
   if (existsSync(path)) return path;
   const most = config.chat.max_download_mb * 1e6;
-  const tooLarge = new ChatError(
-    "refused",
-    `${safeName(file.name)} is larger than chat.max_download_mb (${sizeOf(most)})`,
-  );
+  const tooLarge = new ChatError("refused", `${name} is larger than chat.max_download_mb (${sizeOf(most)})`);
   if (file.size > most) throw tooLarge;
-  const { ok, status, body } = await (await hub.adapter(message.platform)).download(message, file);
+  const { ok, status, body } = await (await parts.adapter(message.platform)).download(message, file);
   if (!ok || !body) throw new ChatError(status < 429 ? "refused" : "passing", `the download ended with HTTP ${status}`);
   const draft = `${path}.${randomUUID()}`;
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
@@ -48,12 +46,12 @@ export async function download(hub: Hub, message: Place & { id: string }, file: 
 }
 
 /** Checks all the files, and copies them for the outbox. `cwd` is the sending agent's folder. */
-export async function stage(hub: Hub, cwd: string, paths: string[], platform: Platform): Promise<Staged[]> {
-  const folder = hub.context.home.outbox;
+export async function stage(parts: StageNeeds, cwd: string, paths: string[], platform: Platform): Promise<Staged[]> {
+  const folder = parts.home.outbox;
   const staged: Staged[] = [];
   try {
     for (const given of paths) {
-      const data = await sendable(hub, cwd, given, DESCRIPTIONS[platform].maxFileBytes);
+      const data = await sendable(parts, cwd, given, DESCRIPTIONS[platform].maxFileBytes);
       const path = join(folder, randomUUID());
       staged.push({ path, name: safeName(basename(given)) });
       await mkdir(folder, { recursive: true, mode: 0o700 });
@@ -70,8 +68,7 @@ export async function discard(files: Staged[] = []): Promise<void> {
   await Promise.all(files.map(({ path }) => rm(path, { force: true })));
 }
 
-async function sendable({ context }: Hub, cwd: string, given: string, maxBytes: number): Promise<Buffer> {
-  const { home, secrets } = context;
+async function sendable({ home, secrets }: StageNeeds, cwd: string, given: string, maxBytes: number): Promise<Buffer> {
   const refuse = (why: string, remedy = ""): RelayError =>
     new RelayError(`${given} ${why}.`, `${remedy} Nothing was sent.`.trim());
   const path = shareable(given, cwd, home);

@@ -1,8 +1,12 @@
-import { sendAnswers } from "./answers.ts";
-import type { Hub } from "./hub.ts";
-import { sendAlert, sendHandoff, sendNotice } from "./notices.ts";
-import { askQuestions, closeQuestions } from "./questions.ts";
-import { unseatAgent } from "./seats.ts";
+import type { Alert } from "../inbox/alerts.ts";
+import { type AnswerNeeds, sendAnswers } from "./answers.ts";
+import { type AlertNeeds, type NoticeNeeds, sendAlert, sendHandoff, sendNotice } from "./notices.ts";
+import type { Needs } from "./parts.ts";
+import { askQuestions, closeQuestions, type QuestionNeeds } from "./questions.ts";
+import { endAgentThreads, type ThreadNeeds } from "./threads.ts";
+
+type EventNeeds = NoticeNeeds & Needs<"db" | "events" | "telemetry" | "report">;
+type FollowNeeds = EventNeeds & AlertNeeds & AnswerNeeds & QuestionNeeds & ThreadNeeds & Needs<"alerts" | "changes">;
 
 const DAY_MS = 86_400_000;
 /** Well past any platform's replays. */
@@ -12,87 +16,76 @@ const GATHER_MS = 200;
 /** A new daemon looks this far back for what the last one did not pass on. */
 const LOOK_BACK = { events: 1000, alerts: 20, ms: 3_600_000 };
 
-/** Passes on what happens in the relay. `seat` gives new agents their threads. */
-export function followRelay(hub: Hub, seat: () => void): void {
-  const { context, outbox, ledger, telemetry } = hub;
-  const { inbox, questions, alerts, changes } = context;
-  const onQuestion = (): void => {
-    closeQuestions(hub);
-    askQuestions(hub);
-  };
-  const onLeft = (agent: string): void => {
+/** Passes on what happens in the relay. */
+export function followRelay(parts: FollowNeeds): void {
+  const { inbox, questions, alerts, changes, outbox, messages, telemetry } = parts;
+  const onReceipt = safely(parts, () => sendAnswers(parts));
+  const onAlert = safely(parts, (alert: Alert) => sendAlert(parts, alert));
+  const onNotice = safely(parts, (agent: string, text: string) => sendNotice(parts, agent, text));
+  const onJoined = safely(parts, ({ agent }: { agent: { name: string } }) => telemetry.session("spawn", agent.name));
+  const onQuestion = safely(parts, () => {
+    closeQuestions(parts);
+    askQuestions(parts);
+  });
+  const onLeft = safely(parts, (agent: string) => {
     // Its last answers go first.
-    sendAnswers(hub);
-    unseatAgent(hub, agent);
+    sendAnswers(parts);
+    endAgentThreads(parts, agent);
     telemetry.session("end", agent);
-  };
-  inbox.on(
-    "receipt",
-    safely(hub, () => sendAnswers(hub)),
-  );
-  questions.on("change", safely(hub, onQuestion));
-  alerts.on(
-    "change",
-    safely(hub, (alert) => sendAlert(hub, alert)),
-  );
-  changes.on(
-    "notice",
-    safely(hub, (agent, text) => sendNotice(hub, agent, text)),
-  );
-  changes.on("joined", seat).on(
-    "joined",
-    safely(hub, ({ agent }) => telemetry.session("spawn", agent.name)),
-  );
-  changes.on("left", safely(hub, onLeft));
-  followEvents(hub);
-  sendEarlierAlerts(hub);
-  const prune = safely(hub, () => [ledger, outbox].forEach((table) => table.prune(Date.now() - KEPT_MS)));
+  });
+  inbox.on("receipt", onReceipt);
+  questions.on("change", onQuestion);
+  alerts.on("change", onAlert);
+  changes.on("notice", onNotice).on("joined", onJoined).on("left", onLeft);
+  followEvents(parts);
+  sendEarlierAlerts(parts);
+  const prune = safely(parts, () => [messages, outbox].forEach((table) => table.prune(Date.now() - KEPT_MS)));
   setInterval(prune, DAY_MS).unref();
   prune();
 }
 
-function followEvents(hub: Hub): void {
-  const { events, db } = hub.context;
+function followEvents(parts: EventNeeds): void {
+  const { events, db, telemetry } = parts;
   const startedAt = Date.now();
   const newest = (): number => db.value<number>("SELECT max(id) FROM events") ?? 0;
   let [seen, gathering] = [newest() - LOOK_BACK.events, false];
-  const read = safely(hub, () => {
+  const passOn = safely(parts, () => {
     gathering = false;
     const where = "id > ? AND kind IN ('handoff', 'finished') AND at > ? ORDER BY id";
     for (const event of events.select<"handoff" | "finished">(where, seen, startedAt - LOOK_BACK.ms)) {
       const { kind, agent, generation, data, at } = event;
-      if (kind === "handoff") sendHandoff(hub, event);
-      if (at >= startedAt) hub.telemetry.session(kind === "handoff" ? kind : "finish", agent, { ...data, generation });
+      if (kind === "handoff") sendHandoff(parts, event);
+      if (at >= startedAt) telemetry.session(kind === "handoff" ? kind : "finish", agent, { ...data, generation });
     }
     seen = newest();
   });
   const gather = (): void => {
-    if (!gathering) setTimeout(read, GATHER_MS).unref();
+    if (!gathering) setTimeout(passOn, GATHER_MS).unref();
     gathering = true;
   };
   events.on("added", gather);
   gather();
 }
 
-function sendEarlierAlerts(hub: Hub): void {
-  for (const alert of hub.context.alerts.history(LOOK_BACK.alerts).reverse()) {
+function sendEarlierAlerts(parts: AlertNeeds & NoticeNeeds & Needs<"alerts">): void {
+  for (const alert of parts.alerts.history(LOOK_BACK.alerts).reverse()) {
     const { key, text, raisedAt, clearedAt } = alert;
     const [, agent] = /^notice:(.*)/.exec(key) ?? [];
     // Only this daemon's, from before this loaded: the last one queued its own at once.
-    if (agent && raisedAt >= performance.timeOrigin) sendNotice(hub, agent, text);
+    if (agent && raisedAt >= performance.timeOrigin) sendNotice(parts, agent, text);
     // A one-off notice is stored as cleared when it is raised.
     const told = clearedAt === raisedAt ? { ...alert, clearedAt: null } : alert;
-    if (!agent && raisedAt > Date.now() - LOOK_BACK.ms) sendAlert(hub, told);
+    if (!agent && raisedAt > Date.now() - LOOK_BACK.ms) sendAlert(parts, told);
   }
 }
 
 /** A failure here must not reach whoever emitted the event. */
-function safely<Args extends unknown[]>({ context }: Hub, work: (...args: Args) => void): (...args: Args) => void {
+function safely<Args extends unknown[]>({ report }: Needs<"report">, work: (...args: Args) => void): typeof work {
   return (...args) => {
     try {
       work(...args);
     } catch (error) {
-      context.report(error);
+      report(error);
     }
   };
 }

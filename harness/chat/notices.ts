@@ -3,9 +3,13 @@ import { messageOf } from "../lib/errors.ts";
 import { formatTokens } from "../lib/units.ts";
 import type { HandoffReason } from "../relay/lifecycle/agent.ts";
 import type { StoredEvent } from "../store/events.ts";
-import { defaultPlace, type Place } from "./access.ts";
-import { type Hub, homesOf } from "./hub.ts";
+import { defaultPlaces, type Place } from "./access.ts";
 import { fenced, plain } from "./markdown/render.ts";
+import type { Needs } from "./parts.ts";
+import { type AddressNeeds, addressesOf } from "./threads.ts";
+
+export type AlertNeeds = Needs<"config" | "outbox" | "adapter" | "render" | "log">;
+export type NoticeNeeds = AddressNeeds & Needs<"places" | "outbox">;
 
 /** These are news when they come, and none when they go. */
 const ENDS_QUIETLY = /^quota:|:(finished|stalled|paused|person)$/;
@@ -19,20 +23,20 @@ const REASONS: Record<HandoffReason, string> = {
   fallback: "another engine takes over",
 };
 
-export function sendAlert(hub: Hub, { key, text, raisedAt, clearedAt }: Alert): void {
-  const { context, outbox } = hub;
+export function sendAlert(parts: AlertNeeds, { key, text, raisedAt, clearedAt }: Alert): void {
+  const { config, outbox } = parts;
   // A question has its buttons.
   if (key.startsWith("question:")) return;
   const [first = "", ...screen] = text.split("\n");
   const name = `alert:${key}:${raisedAt}`;
   const agent = /^agent:([^:]+):/.exec(key)?.[1];
-  for (const platform of hub.platforms()) {
-    const to = defaultPlace(context.config, platform);
+  for (const to of defaultPlaces(config)) {
+    const { platform } = to;
     // A bridge cannot carry word of its own failure.
-    if (!to || key === `chat:${platform}:down` || key === `chat:${platform}:refused:${to.chat}`) continue;
+    if (key === `chat:${platform}:down` || key === `chat:${platform}:refused:${to.chat}`) continue;
     const mark = key.endsWith(":finished") ? "✅" : "⚠️";
     const detail = screen.length ? `\n\n${fenced(screen.join("\n"))}` : "";
-    if (!clearedAt) sayAtAnyCost(hub, to, `${mark} ${first}${detail}`, name, agent);
+    if (!clearedAt) sayAtAnyCost(parts, to, `${mark} ${first}${detail}`, name, agent);
     else if (outbox.has(platform, name) && !ENDS_QUIETLY.test(key)) {
       outbox.say(to, `Cleared: ${first}`, `${name}:cleared`);
     }
@@ -40,30 +44,30 @@ export function sendAlert(hub: Hub, { key, text, raisedAt, clearedAt }: Alert): 
 }
 
 /** A full disk is an alert too, and leaves no outbox to put it in. */
-function sayAtAnyCost(hub: Hub, to: Place, text: string, key: string, agent?: string): void {
+function sayAtAnyCost(parts: AlertNeeds, to: Place, text: string, key: string, agent?: string): void {
   try {
-    hub.outbox.say(to, text, key, { agent });
+    parts.outbox.say(to, text, key, { agent });
   } catch {
     const nonce = String(Date.now());
-    hub
+    parts
       .adapter(to.platform)
-      .then((adapter) => adapter.send(to, { text: hub.render(text, adapter.format)[0] ?? "", buttons: [], nonce }))
-      .catch((error: unknown) => hub.context.log.warn(`${to.platform}: an alert was not sent: ${messageOf(error)}`));
+      .then((adapter) => adapter.send(to, { text: parts.render(text, adapter.format)[0] ?? "", buttons: [], nonce }))
+      .catch((error: unknown) => parts.log.warn(`${to.platform}: an alert was not sent: ${messageOf(error)}`));
   }
 }
 
-export function sendHandoff(hub: Hub, { id, at, agent, generation, data }: StoredEvent<"handoff">): void {
+export function sendHandoff(parts: NoticeNeeds, { id, at, agent, generation, data }: StoredEvent<"handoff">): void {
   const letter = data.author === "harness" ? " Its letter was written from the record." : "";
   const fill = data.tokens ? ` at ${formatTokens(data.tokens)} tokens` : "";
   const why = REASONS[data.reason as HandoffReason];
   const text = `🔁 ${plain(agent)} handed off to generation ${generation + 1}${fill}: ${why}.${letter}`;
-  for (const to of homesOf(hub, agent)) {
+  for (const to of addressesOf(parts, agent)) {
     // Not what happened before the chat was opened.
-    const since = hub.places.find({ ...to, thread: "" })?.since ?? 0;
-    if (at >= since) hub.outbox.say(to, text, `handoff:${id}:${at}`, { agent });
+    const since = parts.places.find({ ...to, thread: "" })?.since ?? 0;
+    if (at >= since) parts.outbox.say(to, text, `handoff:${id}:${at}`, { agent });
   }
 }
 
-export function sendNotice(hub: Hub, agent: string, text: string, key?: string): void {
-  for (const to of homesOf(hub, agent)) hub.outbox.say(to, text, key, { agent });
+export function sendNotice(parts: NoticeNeeds, agent: string, text: string, key?: string): void {
+  for (const to of addressesOf(parts, agent)) parts.outbox.say(to, text, key, { agent });
 }

@@ -4,17 +4,22 @@ import type { Platform } from "../config/chat.ts";
 import type { Secrets } from "../home/secrets.ts";
 import type { Database } from "../store/database.ts";
 import type { Place } from "./access.ts";
-import type { Staged } from "./files.ts";
 
 /** Reactions have a rate of their own, and must not hold up words. */
 const REACTIONS = "reactions";
 
-/** With `seat`, it goes to that agent's thread, which is made on first use. */
-export interface Address extends Place {
-  seat?: number;
+/** A copy that waits in the outbox, so that what is sent is what was checked. */
+export interface Staged {
+  path: string;
+  name: string;
 }
 
-export interface Saying {
+/** With `agentThread`, it goes to that agent's thread, which is made on first use. */
+export interface Address extends Place {
+  agentThread?: number;
+}
+
+export interface Post {
   kind: "say";
   /** Markdown. */
   text: string;
@@ -31,8 +36,8 @@ export interface Saying {
   toStranger?: true;
 }
 
-export type Errand =
-  | Saying
+export type Action =
+  | Post
   | { kind: "react"; message: string; emoji: string }
   | { kind: "edit"; message: string; text: string }
   | { kind: "delete"; message: string };
@@ -41,17 +46,17 @@ export interface Item {
   id: number;
   key: string;
   to: Address;
-  errand: Errand;
+  action: Action;
   /** How many of its messages and files have gone. */
   part: number;
   notBefore: number;
 }
 
-/** How an errand ended: with the name of the first message that it made, or with why it could not be done. */
-export interface Outcome {
-  sent?: string;
-  refusal?: string;
-}
+/** `name` is that of the first message that it made. */
+export type Outcome = { kind: "done"; name?: string } | { kind: "refused"; reason: string };
+
+/** The JSON in the column `errand`. */
+type Stored = { to: Place & { seat?: number }; errand: Action };
 
 /** What is still to be done on each platform, in order within a lane. `done:ID` fires with an item's outcome. */
 export class Outbox extends EventEmitter {
@@ -65,12 +70,13 @@ export class Outbox extends EventEmitter {
   }
 
   /** Returns the item's id, or undefined if the key has been used. It joins the caller's transaction. */
-  add({ platform, chat, thread, seat }: Address, given: Errand, key: string = randomUUID()): number | undefined {
-    const errand = "text" in given ? { ...given, text: this.#secrets.mask(given.text) } : given;
-    const lane = errand.kind === "react" ? REACTIONS : chat;
+  add({ platform, chat, thread, agentThread }: Address, given: Action, key: string = randomUUID()): number | undefined {
+    const action = "text" in given ? { ...given, text: this.#secrets.mask(given.text) } : given;
+    const lane = action.kind === "react" ? REACTIONS : chat;
     const sql = "INSERT OR IGNORE INTO chat_outbox (platform, lane, key, errand) VALUES (?, ?, ?, ?) RETURNING id";
+    const json: Stored = { to: { platform, chat, thread, seat: agentThread }, errand: action };
     // Half a character cannot be encoded, and would block its lane for good.
-    const stored = JSON.stringify({ to: { platform, chat, thread, seat }, errand }, (_, value: unknown) =>
+    const stored = JSON.stringify(json, (_, value: unknown) =>
       typeof value === "string" ? value.replace(/\p{Cs}/gu, "\ufffd") : value,
     );
     const id = this.#db.value<number>(sql, platform, lane, key, stored);
@@ -79,7 +85,7 @@ export class Outbox extends EventEmitter {
     return id;
   }
 
-  say(to: Address, text: string, key?: string, more: Partial<Saying> = {}): number | undefined {
+  say(to: Address, text: string, key?: string, more: Partial<Post> = {}): number | undefined {
     return this.add(to, { kind: "say", text, ...more }, key);
   }
 
@@ -102,8 +108,10 @@ export class Outbox extends EventEmitter {
 
   first(platform: Platform, lane: string): Item | undefined {
     const sql = "SELECT * FROM chat_outbox WHERE platform = ? AND lane = ? AND doneAt IS NULL ORDER BY id LIMIT 1";
-    const row = this.#db.get<Omit<Item, "errand"> & { errand: string }>(sql, platform, lane);
-    return row && { ...row, ...(JSON.parse(row.errand) as Pick<Item, "to" | "errand">) };
+    const row = this.#db.get<Omit<Item, "to" | "action"> & { errand: string }>(sql, platform, lane);
+    if (!row) return undefined;
+    const { to, errand: action } = JSON.parse(row.errand) as Stored;
+    return { ...row, to: { ...to, agentThread: to.seat }, action };
   }
 
   /** Stores how far it has come, and how long it must wait. */

@@ -1,10 +1,12 @@
 import { randomInt } from "node:crypto";
 import type { Platform } from "../config/chat.ts";
 import { oneLine } from "../lib/text.ts";
-import { waitingPairings } from "../verbs/pairing.ts";
+import { addPairing, waitingPairings } from "../store/chat-pairings.ts";
 import { isOwner } from "./access.ts";
 import { type Incoming, isDirect } from "./adapter.ts";
-import type { Hub } from "./hub.ts";
+import type { Needs } from "./parts.ts";
+
+export type PairingNeeds = Needs<"config" | "db" | "changes" | "outbox">;
 
 /** Without the letters and digits that look alike. */
 const ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789";
@@ -13,15 +15,13 @@ const MAX_WAITING = 20;
 const QUIET_MS = 600_000;
 
 /** Says how to get in: to a stranger in a direct chat, and to the owner in a channel that is closed. */
-export function turnAway(hub: Hub, platform: Platform, message: Incoming): void {
-  const { config } = hub.context;
+export function turnAway(parts: PairingNeeds, platform: Platform, message: Incoming): void {
+  const { config, outbox } = parts;
   const { chat, thread, user, mentioned } = message;
   const say = (text: string, key: string): unknown =>
-    hub.outbox.say({ platform, chat, thread }, text, `${key}:${Math.floor(Date.now() / QUIET_MS)}`, {
-      toStranger: true,
-    });
+    outbox.say({ platform, chat, thread }, text, `${key}:${Math.floor(Date.now() / QUIET_MS)}`, { toStranger: true });
   if (isDirect(chat)) {
-    const code = config[platform].dm_policy === "pairing" && codeFor(hub, platform, message);
+    const code = config[platform].dm_policy === "pairing" && codeFor(parts, platform, message);
     const how = `If it is yours, run this where the relay runs, within an hour:\n\n\`relaygent pair ${code}\``;
     if (code) say(`This bot does not know you yet. ${how}`, `pairing:${code}`);
   } else if (mentioned && isOwner(config, platform, user)) {
@@ -30,15 +30,12 @@ export function turnAway(hub: Hub, platform: Platform, message: Incoming): void 
   }
 }
 
-function codeFor({ context }: Hub, platform: Platform, { user, name }: Incoming): string | undefined {
-  const waiting = waitingPairings(context.db).filter((each) => each.platform === platform);
+function codeFor({ db, changes }: PairingNeeds, platform: Platform, { user, name }: Incoming): string | undefined {
+  const waiting = waitingPairings(db).filter((each) => each.platform === platform);
   const known = waiting.find((each) => each.user === user);
   if (known || waiting.length >= MAX_WAITING) return known?.code;
-  const sweep = "DELETE FROM chat_pairings WHERE platform = ? AND askedAt < ?";
-  context.db.run(sweep, platform, waiting[0]?.askedAt ?? Date.now());
   const code = Array.from({ length: 6 }, () => ALPHABET[randomInt(ALPHABET.length)]).join("");
-  const sql = "INSERT OR REPLACE INTO chat_pairings VALUES (?, ?, ?, ?, ?)";
-  context.db.run(sql, code, platform, user, oneLine(name, 60), Date.now());
-  queueMicrotask(() => context.changes.emit("other"));
+  addPairing(db, { code, platform, user, name: oneLine(name, 60), askedAt: Date.now() });
+  queueMicrotask(() => changes.emit("other"));
   return code;
 }

@@ -2,9 +2,13 @@ import { DESCRIPTIONS } from "../config/chat.ts";
 import type { Question } from "../inbox/questions.ts";
 import { clip } from "../lib/text.ts";
 import { formatDuration } from "../lib/units.ts";
-import { asOwner, type Hub, homesOf } from "./hub.ts";
 import { fenced, plain } from "./markdown/render.ts";
 import type { Address } from "./outbox.ts";
+import type { Needs } from "./parts.ts";
+import { type AddressNeeds, addressesOf } from "./threads.ts";
+
+export type QuestionNeeds = Needs<"db" | "secrets" | "questions" | "messages" | "outbox">;
+export type ChoiceNeeds = Needs<"questions" | "callVerb">;
 
 /** With this much at most, the message with the buttons is one on every platform, and so can be closed. */
 const INLINE_CHARS = 300;
@@ -12,56 +16,56 @@ const INLINE_CHARS = 300;
 const LABEL_CHARS = 30;
 
 /** Puts each open question to every platform, once. */
-export function askQuestions(hub: Hub): void {
-  for (const question of hub.context.questions.open().map((each) => masked(hub, each))) {
+export function askQuestions(parts: QuestionNeeds & AddressNeeds): void {
+  for (const question of parts.questions.open().map((each) => masked(parts, each))) {
     const { id, agent, kind, options, askedAt } = question;
     const buttons = kind === "approval" ? ["Approve", "Deny"] : labelsOf(options);
     const key = `question:${id}:${askedAt}`;
-    for (const to of homesOf(hub, agent)) {
+    for (const to of addressesOf(parts, agent)) {
       if (isLong(question)) {
-        hub.outbox.say(to, `${headingOf(question)}\n\n${bodyOf(question)}`, `${key}:text`, { agent });
+        parts.outbox.say(to, `${headingOf(question)}\n\n${bodyOf(question)}`, `${key}:text`, { agent });
       }
-      hub.outbox.say(to, `${summaryOf(question)}\n\n${hintFor(question, to)}`, key, { agent, question: id, buttons });
+      parts.outbox.say(to, `${summaryOf(question)}\n\n${hintFor(question, to)}`, key, { agent, question: id, buttons });
     }
   }
 }
 
 /** Takes the buttons off every question that is closed, wherever that happened. */
-export function closeQuestions(hub: Hub): void {
-  const { context, ledger, outbox } = hub;
-  for (const entry of ledger.open("asking")) {
-    const question = masked(hub, context.questions.find(entry.question as number));
+export function closeQuestions(parts: QuestionNeeds): void {
+  const { db, questions, messages, outbox } = parts;
+  for (const entry of messages.open("asking")) {
+    const question = masked(parts, questions.find(entry.question as number));
     const { outcome, answer } = question;
     if (!outcome) continue;
     const given = answer ? `: ${plain(clip(answer, 100))}` : "";
     const text = `${summaryOf(question)}\n\n**${outcome[0]?.toUpperCase()}${outcome.slice(1)}**${given}`;
-    context.db.transaction(() => {
-      ledger.keep({ ...entry, state: "told" });
+    db.transaction(() => {
+      messages.keep({ ...entry, state: "told" });
       outbox.add(entry, { kind: "edit", message: entry.id, text });
     });
   }
 }
 
-export async function choose(hub: Hub, id: number, choice: number): Promise<void> {
-  const { kind, options } = hub.context.questions.find(id);
-  if (kind === "approval") await asOwner(hub, choice === 0 ? "approve" : "deny", { id });
-  else await asOwner(hub, "answer", { id, text: options[choice] ?? "" });
+export async function choose({ questions, callVerb }: ChoiceNeeds, id: number, choice: number): Promise<void> {
+  const { kind, options } = questions.find(id);
+  if (kind === "approval") await callVerb(choice === 0 ? "approve" : "deny", { id });
+  else await callVerb("answer", { id, text: options[choice] ?? "" });
 }
 
 /** Words in reply to an approval let it run only if they say just that. */
-export async function answerInWords(hub: Hub, id: number, text: string): Promise<void> {
-  if (hub.context.questions.find(id).kind === "question") await asOwner(hub, "answer", { id, text });
-  else if (/^(y|yes|ok|okay|approved?|allow)[.!]?$/i.test(text)) await asOwner(hub, "approve", { id });
-  else await asOwner(hub, "deny", { id, reason: clip(text, 5000) });
+export async function answerInWords({ questions, callVerb }: ChoiceNeeds, id: number, text: string): Promise<void> {
+  if (questions.find(id).kind === "question") await callVerb("answer", { id, text });
+  else if (/^(y|yes|ok|okay|approved?|allow)[.!]?$/i.test(text)) await callVerb("approve", { id });
+  else await callVerb("deny", { id, reason: clip(text, 5000) });
 }
 
 /** Before anything is escaped or cut, after which a secret would not be found. */
-function masked({ context }: Hub, question: Question): Question {
-  return JSON.parse(context.secrets.stringify(question)) as Question;
+function masked({ secrets }: Needs<"secrets">, question: Question): Question {
+  return JSON.parse(secrets.stringify(question)) as Question;
 }
 
-function hintFor({ id, kind, deadline, askedAt }: Question, { platform, seat }: Address): string {
-  const how = DESCRIPTIONS[platform].repliesAreThreads && seat ? "write" : "reply to this, or write";
+function hintFor({ id, kind, deadline, askedAt }: Question, { platform, agentThread }: Address): string {
+  const how = DESCRIPTIONS[platform].repliesAreThreads && agentThread ? "write" : "reply to this, or write";
   if (kind === "question") return `To answer in words, ${how} \`answer ${id}: …\``;
   const limit = deadline ? `It is denied after ${formatDuration(deadline - askedAt + 500)}. ` : "";
   return `${limit}To deny with a reason, ${how} \`deny ${id}: …\``;

@@ -7,26 +7,26 @@ import { plain } from "./markdown/render.ts";
 const LISTED = 10;
 
 /** These views are Markdown for a phone, where the CLI's tables would wrap. */
-export function standingView({ name, state, reason }: AgentStatus): string {
+export function stateView({ name, state, reason }: AgentStatus): string {
   return `**${plain(name)}** is ${state.replace("-", " ")}${reason ? `: ${plain(oneLine(reason, 200))}` : ""}`;
 }
 
 export function agentView(agent: AgentStatus): string {
-  const { context, generation, lastAction, unread } = agent;
-  const fill =
-    context.tokens && `${context.percent}% (${formatTokens(context.tokens)} of ${formatTokens(context.limit)})`;
+  const { generation, lastAction, unread } = agent;
+  const { tokens, percent, limit } = agent.context;
+  const fill = tokens && `${percent}% (${formatTokens(tokens)} of ${formatTokens(limit)})`;
   const facts = [
     `Generation ${generation}, context ${fill || "not measured yet"}`,
     lastAction &&
       `Last action ${formatDuration(Date.now() - lastAction.at)} ago: ${plain(oneLine(lastAction.label, 100))}`,
     unread && `${plural(unread, "message")} unread`,
   ];
-  return `${standingView(agent)}\n${bullets(facts.flatMap((fact) => fact || []))}`;
+  return `${stateView(agent)}\n${bullets(facts.flatMap((fact) => fact || []))}`;
 }
 
 export function sessionsView(agents: AgentStatus[]): string {
   const line = (agent: AgentStatus): string =>
-    `${standingView(agent)} (generation ${agent.generation}${agent.context.percent ? `, ${agent.context.percent}%` : ""})${agent.task ? `\n  ${plain(oneLine(agent.task, 100))}` : ""}`;
+    `${stateView(agent)} (generation ${agent.generation}${agent.context.percent ? `, ${agent.context.percent}%` : ""})${agent.task ? `\n  ${plain(oneLine(agent.task, 100))}` : ""}`;
   return bullets(agents.map(line));
 }
 
@@ -41,19 +41,15 @@ export function healthView(status: Status): string {
 }
 
 export function usageView({ since, total, agents, budgets, quota }: ResultOf<"usage">): string {
-  const dearest = agents.toSorted((a, b) => b.cost - a.cost).slice(0, LISTED);
-  return paragraphs(
-    `**About ${formatDollars(total.cost)}** at API prices, for ${plural(total.messages, "request")}${since ? ` since ${formatTime(since)}` : ""}.`,
-    bullets([
-      ...dearest.map(
-        ({ name, cost, output }) => `${plain(name)}: ${formatDollars(cost)}, ${formatTokens(output)} tokens written`,
-      ),
-      ...budgets.map(
-        ({ name, spent, dollars }) => `${formatDollars(spent)} of the ${name} of ${formatDollars(dollars)}`,
-      ),
-      ...quota.map(
-        ({ name, percent, resetsAt }) => `${Math.round(percent)}% of the ${name} quota, until ${formatTime(resetsAt)}`,
-      ),
-    ]),
-  );
+  const top = agents.toSorted((a, b) => b.cost - a.cost).slice(0, LISTED);
+  const period = since ? ` since ${formatTime(since)}` : "";
+  const lines = [
+    top.map(
+      ({ name, cost, output }) => `${plain(name)}: ${formatDollars(cost)}, ${formatTokens(output)} tokens written`,
+    ),
+    budgets.map(({ name, spent, dollars }) => `${formatDollars(spent)} of the ${name} of ${formatDollars(dollars)}`),
+    quota.map((each) => `${Math.round(each.percent)}% of the ${each.name} quota, until ${formatTime(each.resetsAt)}`),
+  ];
+  const sum = `**About ${formatDollars(total.cost)}** at API prices, for ${plural(total.messages, "request")}`;
+  return paragraphs(`${sum}${period}.`, bullets(lines.flat()));
 }

@@ -1,5 +1,4 @@
 import { DESCRIPTIONS } from "../chat/platforms/index.ts";
-import type { Config } from "./schema.ts";
 
 export { DESCRIPTIONS };
 
@@ -7,6 +6,7 @@ export type Platform = keyof typeof DESCRIPTIONS;
 export type Token = "bot_token" | "app_token";
 /** What a bridge connects with. A token that the platform does not have is empty. */
 export type Login = Record<Token | "api_url", string>;
+type Logins = Record<Platform, Omit<Login, "app_token">>;
 
 export const PLATFORMS = Object.keys(DESCRIPTIONS) as Platform[];
 export const TITLES = byPlatform((platform) => DESCRIPTIONS[platform].title);
@@ -37,18 +37,18 @@ export function variableOf(platform: Platform, token: Token): string {
 }
 
 /** The settings come first, then the variables that other chat tools use. */
-export function loginOf(config: Config, platform: Platform, env: NodeJS.ProcessEnv = process.env): Login {
-  const login = { bot_token: "", app_token: "", api_url: config[platform].api_url.replace(/\/+$/, "") };
-  const given = config[platform] as Partial<Login>;
-  for (const token of tokensOf(platform))
-    login[token] = (given[token] || env[variableOf(platform, token)] || "").trim();
-  return login;
+export function loginOf(config: Logins, platform: Platform, env: NodeJS.ProcessEnv = process.env): Login {
+  const given: Partial<Login> = config[platform];
+  const tokenOf = (token: Token): string =>
+    (tokensOf(platform).includes(token) && (given[token] || env[variableOf(platform, token)])?.trim()) || "";
+  const api_url = config[platform].api_url.replace(/\/+$/, "");
+  return { bot_token: tokenOf("bot_token"), app_token: tokenOf("app_token"), api_url };
 }
 
-export function writeKeyOf(config: Config): string {
+export function writeKeyOf(config: { telemetry: { write_key: string } }): string {
   return (config.telemetry.write_key || process.env.RAINDROP_WRITE_KEY || "").trim();
 }
 
-export function bridgedPlatforms(config: Config): Platform[] {
+export function bridgedPlatforms(config: Logins): Platform[] {
   return PLATFORMS.filter((platform) => loginOf(config, platform).bot_token);
 }

@@ -7,6 +7,7 @@ import { messageOf, RelayError } from "../lib/errors.ts";
 import { absolute } from "../lib/files.ts";
 import { isLoopback, reachableName } from "../lib/network.ts";
 import type { IrcServer } from "../surfaces/irc/server.ts";
+import { ownerCalls } from "../verbs/owner-calls.ts";
 import type { IrcAccess } from "../verbs/rooms.ts";
 import type { Context } from "../verbs/verb.ts";
 import { takePort } from "./listen.ts";
@@ -28,9 +29,7 @@ export function openIrc(context: Context): Context["parts"]["irc"] {
     const now = running;
     socket.on("error", () => socket.destroy());
     if (!now) return void socket.destroy();
-    now.server ??= import("../surfaces/irc/server.ts").then(
-      ({ IrcServer }) => new IrcServer(context, now.access.password, manifestOf(context.root).version),
-    );
+    now.server ??= loadServer(context, now.access.password);
     now.server.then((server) => server.accept(socket)).catch(context.report);
   };
   return {
@@ -42,22 +41,14 @@ export function openIrc(context: Context): Context["parts"]["irc"] {
       problem = "";
       if (!irc.enabled) return;
       try {
-        const listener = await createListener(context, irc, accept);
+        const listener = await createListener(context.home.root, irc, accept);
         const password = passwordOf(context);
         const last = context.db.recall<number>("irc-port");
-        const port = await takePort(listener, {
-          host: irc.bind,
-          port: irc.port,
-          last,
-          usual: DEFAULT_PORT,
-          keys: ["irc.bind", "irc.port"],
-        });
+        const wanted = { host: irc.bind, port: irc.port, last, usual: DEFAULT_PORT };
+        const port = await takePort(listener, { ...wanted, keys: ["irc.bind", "irc.port"] });
         context.db.remember("irc-port", irc.port ? undefined : port);
-        running = {
-          settings: JSON.stringify(irc),
-          listener,
-          access: { host: reachableName(irc.bind), port, tls: !!irc.tls_cert, password },
-        };
+        const access = { host: reachableName(irc.bind), port, tls: !!irc.tls_cert, password };
+        running = { settings: JSON.stringify(irc), listener, access };
       } catch (error) {
         problem = `The IRC server is not running. ${messageOf(error)}`;
         throw new RelayError(problem);
@@ -65,41 +56,34 @@ export function openIrc(context: Context): Context["parts"]["irc"] {
     },
     health() {
       if (problem) return [{ name: "IRC", level: "warn", text: problem }];
-      return running
-        ? [
-            {
-              name: "IRC",
-              level: "ok",
-              text: `${running.access.host}:${running.access.port}; \`relaygent irc\` shows how to connect`,
-            },
-          ]
-        : [];
+      if (!running) return [];
+      const { host, port } = running.access;
+      return [{ name: "IRC", level: "ok", text: `${host}:${port}; \`relaygent irc\` shows how to connect` }];
     },
     access(): IrcAccess {
       if (running) return running.access;
-      throw new RelayError(
-        problem || "The IRC server is turned off.",
-        problem ? "" : "Set irc.enabled, and start without --no-irc.",
-      );
+      if (problem) throw new RelayError(problem);
+      throw new RelayError("The IRC server is turned off.", "Set irc.enabled, and start without --no-irc.");
     },
   };
 }
 
-async function createListener(
-  { home }: Context,
-  irc: Config["irc"],
-  accept: (socket: Socket) => void,
-): Promise<Server> {
+async function loadServer(context: Context, password: string): Promise<IrcServer> {
+  const { IrcServer } = await import("../surfaces/irc/server.ts");
+  const { rooms, peers, runners, changes, alerts, db, secrets, report, config, root } = context;
+  const parts = { rooms, peers, runners, changes, alerts, db, secrets, report, callVerb: ownerCalls(context) };
+  return new IrcServer(parts, { name: config.irc.hostname, password, version: manifestOf(root).version });
+}
+
+async function createListener(folder: string, irc: Config["irc"], accept: (socket: Socket) => void): Promise<Server> {
   if (!irc.tls_cert && !irc.trusted_network && !isLoopback(irc.bind)) {
-    throw new RelayError(
-      `On ${irc.bind} its password would cross the network in the clear.`,
-      "Set irc.tls_cert, or irc.trusted_network.",
-    );
+    const remedy = "Set irc.tls_cert, or irc.trusted_network.";
+    throw new RelayError(`On ${irc.bind} its password would cross the network in the clear.`, remedy);
   }
-  const read = (path: string): Buffer => readFileSync(absolute(home.root, path));
+  const pem = (path: string): Buffer => readFileSync(absolute(folder, path));
   const listener = irc.tls_cert
     ? (await import("node:tls")).createServer(
-        { cert: read(irc.tls_cert), key: read(irc.tls_key || irc.tls_cert), handshakeTimeout: 30_000, noDelay: true },
+        { cert: pem(irc.tls_cert), key: pem(irc.tls_key || irc.tls_cert), handshakeTimeout: 30_000, noDelay: true },
         accept,
       )
     : createServer({ noDelay: true }, accept);
@@ -107,7 +91,7 @@ async function createListener(
   return listener;
 }
 
-function passwordOf({ config, db, secrets }: Context): string {
+function passwordOf({ config, db, secrets }: Pick<Context, "config" | "db" | "secrets">): string {
   if (!config.irc.password && !db.recall("irc-password")) db.remember("irc-password", randomBytes(16).toString("hex"));
   const password = config.irc.password || (db.recall<string>("irc-password") as string);
   secrets.protect([["irc.password", password]]);

@@ -3,12 +3,15 @@ import { appendFile, rename, stat } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import { ChatError } from "../chat/adapter.ts";
-import type { Key } from "../chat/ledger.ts";
+import type { Key } from "../chat/messages.ts";
 import { PLATFORMS, writeKeyOf } from "../config/chat.ts";
+import type { Config } from "../config/schema.ts";
 import type { Finding } from "../engines/engine.ts";
 import { plural } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import type { Context } from "../verbs/verb.ts";
+
+type TelemetryNeeds = Pick<Context, "db" | "home" | "secrets">;
 
 const MAX_FILE_BYTES = 5 << 20;
 const MAX_QUEUED = 1000;
@@ -31,15 +34,17 @@ function allowedProperties(): z.ZodType<object> {
 
 /** Reports lifecycle events and thumbs to Raindrop, if asked to. A failure is counted, and nothing is retried. */
 export class Telemetry {
-  readonly #context: Context;
+  readonly #config: () => Config;
+  readonly #parts: TelemetryNeeds;
   readonly #allowed = allowedProperties();
   readonly #next = turns();
   readonly #rated = new Set<string>();
   readonly #counts = { queued: 0, recorded: 0, failed: 0 };
   #lastFailure: string | undefined;
 
-  constructor(context: Context) {
-    this.#context = context;
+  constructor(config: () => Config, parts: TelemetryNeeds) {
+    this.#config = config;
+    this.#parts = parts;
   }
 
   session(event: "spawn" | "handoff" | "finish" | "end", agent: string, facts: object = {}): void {
@@ -63,18 +68,18 @@ export class Telemetry {
   }
 
   health(): Finding[] {
-    const { mode } = this.#context.config.telemetry;
+    const { mode } = this.#config().telemetry;
     const { recorded, failed } = this.#counts;
     if (mode === "off") return [];
     const name = "Telemetry";
     if (!this.#isOn()) return [{ name, level: "warn", text: "live, but nothing is sent without telemetry.write_key" }];
     const failures = failed ? `; ${failed} failed${this.#lastFailure ? `: ${this.#lastFailure}` : ""}` : "";
     const text = `${mode}; ${plural(recorded, "record")} since the daemon started${failures}`;
-    return [{ name, level: this.#lastFailure ? "warn" : "ok", text: this.#context.secrets.mask(text) }];
+    return [{ name, level: this.#lastFailure ? "warn" : "ok", text: this.#parts.secrets.mask(text) }];
   }
 
   #isOn(): boolean {
-    const { config } = this.#context;
+    const config = this.#config();
     return config.telemetry.mode === "dryrun" || (config.telemetry.mode === "live" && !!writeKeyOf(config));
   }
 
@@ -82,7 +87,8 @@ export class Telemetry {
     if (!this.#isOn()) return;
     const role = agent === "main" ? "main" : "spawned";
     const { data: properties } = this.#allowed.safeParse({ ...facts, role, agent: this.#digest(agent).slice(0, 12) });
-    const user_id = this.#context.config.telemetry.user_id || this.#digest("").slice(0, 32);
+    if (!properties) return this.#countFailure(`${name} has a field that may not leave`);
+    const user_id = this.#config().telemetry.user_id || this.#digest("").slice(0, 32);
     const timestamp = new Date().toISOString();
     this.#record("events", { event_id, event: `relaygent.${name}`, user_id, timestamp, properties });
   }
@@ -93,7 +99,7 @@ export class Telemetry {
 
   /** Salted, so that a name cannot be found by guessing. */
   #digest(text: string): string {
-    const { db } = this.#context;
+    const { db } = this.#parts;
     if (!db.recall("telemetry:salt")) db.remember("telemetry:salt", randomUUID());
     return createHash("sha256")
       .update(`${db.recall<string>("telemetry:salt")} ${text}`)
@@ -102,29 +108,30 @@ export class Telemetry {
 
   #record(kind: "events" | "signals", body: object): void {
     const counts = this.#counts;
-    if (counts.queued >= MAX_QUEUED) {
-      counts.failed++;
-      return;
-    }
+    if (counts.queued >= MAX_QUEUED) return this.#countFailure("too many records wait");
     counts.queued++;
     void this.#next(async () => {
       try {
         // The mode may have changed while this waited.
         if (!this.#isOn()) return;
-        await (this.#context.config.telemetry.mode === "live" ? this.#post(kind, body) : this.#write(kind, body));
+        await (this.#config().telemetry.mode === "live" ? this.#post(kind, body) : this.#write(kind, body));
         counts.recorded++;
         this.#lastFailure = undefined;
       } catch (error) {
-        counts.failed++;
-        this.#lastFailure = ChatError.from(error).message;
+        this.#countFailure(ChatError.from(error).message);
       } finally {
         counts.queued--;
       }
     });
   }
 
+  #countFailure(why: string): void {
+    this.#counts.failed++;
+    this.#lastFailure = why;
+  }
+
   async #post(kind: string, body: object): Promise<void> {
-    const { config } = this.#context;
+    const config = this.#config();
     const root = config.telemetry.api_url.replace(/\/+$/, "") || "https://api.raindrop.ai/v1";
     const response = await fetch(`${root}/${kind}/track`, {
       method: "POST",
@@ -139,7 +146,7 @@ export class Telemetry {
   }
 
   async #write(kind: string, body: object): Promise<void> {
-    const file = join(this.#context.home.logs, "telemetry.jsonl");
+    const file = join(this.#parts.home.logs, "telemetry.jsonl");
     await appendFile(file, `${JSON.stringify({ path: `/${kind}/track`, body: [body] })}\n`, { mode: 0o600 });
     if ((await stat(file)).size > MAX_FILE_BYTES) await rename(file, `${file}.1`);
   }

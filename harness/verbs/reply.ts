@@ -11,12 +11,13 @@ export const reply = verb({
   tool: "loaded",
   live: true,
   async run({ caller: { live, runner }, inbox, parts }, { message, text, files = [] }) {
-    const attached = files.map((file) => `\n\nAttached: ${resolve(runner.services.cwd, file)}`).join("");
+    const author = { agent: runner.agent.name, cwd: runner.services.cwd };
+    const attached = files.map((file) => `\n\nAttached: ${resolve(author.cwd, file)}`).join("");
     const answer = (): void => {
       if (!inbox.answer(live, message, text + attached)) throw new RelayError(`You were given no message ${message}.`);
     };
     if (!inbox.find(message)?.key.startsWith("chat:")) answer();
-    else await (await parts.chat.core()).tools.reply(runner, message, text, files, answer);
+    else await (await parts.chat.core()).tools.reply(author, message, text, files, answer);
     return "Answered.";
   },
 });

@@ -12,7 +12,7 @@ import type { Router } from "../peers/routing/router.ts";
 import type { Runner } from "../relay/runner.ts";
 import type { Live } from "../relay/session/live.ts";
 import type { Rooms } from "../rooms/rooms.ts";
-import type { Chat } from "./chat.ts";
+import type { ChatCore } from "./chat-core.ts";
 import type { Hands } from "./hands.ts";
 import type { Nodes } from "./nodes.ts";
 import type { IrcAccess } from "./rooms.ts";
@@ -37,7 +37,13 @@ export interface Context extends Household {
   router: Router;
   watches: Watches;
   rooms: Rooms;
-  parts: { chat: Chat; hands: Hands; nodes: Nodes; releases: Part; irc: Part & { access(): IrcAccess } };
+  parts: {
+    chat: Part & { core(): Promise<ChatCore> };
+    hands: Hands;
+    nodes: Nodes;
+    releases: Part;
+    irc: Part & { access(): IrcAccess };
+  };
   indexer: Indexer;
   /** The notes as they are now, with their links. */
   graph(): Promise<Graph>;

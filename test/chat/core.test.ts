@@ -77,6 +77,20 @@ describe("rules that are the same on every platform", { concurrent: true }, () =
     expect(mock.posts().map(({ text }) => text)).toEqual(["Half a character: �", "⚠️ The disk is full."]);
   });
 
+  test("a message that the first release left in the outbox goes to its agent's thread", async (t) => {
+    const rig = await openBridge(t, new SlackMock());
+    const { mock, context } = rig;
+    await rig.stop();
+    const thread = mock.startThread(mock.direct);
+    const to = { platform: "slack", chat: mock.direct, thread: "", seat: 7 };
+    const stored = JSON.stringify({ to, errand: { kind: "say", text: "From before." } });
+    context.db.run("INSERT INTO chat_seats VALUES (7, 'slack', 'scout', ?, ?, NULL, 1)", mock.direct, thread);
+    const sql = "INSERT INTO chat_outbox (platform, lane, key, errand) VALUES ('slack', ?, 'old', ?)";
+    context.db.run(sql, mock.direct, stored);
+    await rig.start();
+    expect(await rig.posted("From before.")).toMatchObject({ chat: mock.direct, thread });
+  });
+
   test("an agent whose topic was deleted gets a new one", async (t) => {
     const rig = await openBridge(t, new TelegramMock());
     const { mock, context } = rig;

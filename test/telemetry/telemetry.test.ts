@@ -67,6 +67,8 @@ test("telemetry is off, then writes a file, then posts, and never holds text or 
   rig.configure({ telemetry: { ...raindrop, mode: "live", write_key: "wrong-key" } });
   context.changes.emit("left", "private-name");
   await until(() => rig.health().includes("1 failed: Raindrop refuses the write key"));
+  context.events.add({ agent: "main", generation: 1 }, "handoff", { reason: "Private.", author: "agent", tokens: 1 });
+  await until(() => rig.health().includes("2 failed: session.handoff has a field that may not leave"));
   rig.configure({ telemetry: { mode: "live", api_url: raindrop.api_url } });
   expect(rig.health()).toContain("nothing is sent without telemetry.write_key");
 });

@@ -101,7 +101,7 @@ function linesOf(tokens: Token[], base: Mark[]): Line[] {
   return lines;
 }
 
-/** Only web links stay links: other schemes are how Slack and Telegram write mentions. */
+/** Only web links stay links: other schemes are how some platforms write mentions. */
 function linkOf(url: string, bare: boolean): { mark?: Mark; after?: string } {
   const usable = /^https?:\/\/[^\s<>|"]+$/i.test(url) && url.length <= MAX_URL_CHARS;
   if (usable) return { mark: { kind: bare ? "address" : "link", url } };

@@ -1,7 +1,7 @@
 import { anyOf, PLATFORMS, type Platform, TITLES, titlesWith } from "../../config/chat.ts";
 import { RelayError } from "../../lib/errors.ts";
 import { formatTime } from "../../lib/units.ts";
-import type { Pairing } from "../../verbs/pairing.ts";
+import type { Pairing } from "../../store/chat-pairings.ts";
 import type { ConnectOptions } from "../connect.ts";
 import type { Kit } from "../kit.ts";
 import { table } from "../output.ts";
@@ -36,13 +36,7 @@ function pairedView({ name, user, platform, paired }: Pairing & { paired: boolea
 }
 
 function pairingsView(pairings: Pairing[]): string {
-  const rows = pairings.map(({ code, platform, user, name, askedAt }) => [
-    code,
-    platform,
-    user,
-    formatTime(askedAt),
-    name,
-  ]);
+  const rows = pairings.map((each) => [each.code, each.platform, each.user, formatTime(each.askedAt), each.name]);
   return rows.length
     ? table(rows, ["CODE", "PLATFORM", "USER", "ASKED", "NAME"])
     : "Nobody waits. A direct message to the bot gets a code.";

@@ -3,7 +3,7 @@ import { fold } from "../../lib/text.ts";
 import type { Room } from "../../rooms/rooms.ts";
 import type { Client } from "./client.ts";
 import { replay } from "./history.ts";
-import { channelName, type Handler, type Network } from "./network.ts";
+import { channelName, type Handler, type Network, type User } from "./network.ts";
 
 const MAX_CHANNELS = 100;
 
@@ -35,20 +35,16 @@ export const names: Handler = (network, client, [list]) => {
       const occupants = network
         .occupants(room.key)
         .filter((user) => client.channels.has(room.key) || !user.client?.invisible);
-      client.replyList(
-        "353",
-        ["=", channel],
-        occupants.map(
-          (user) => `${network.prefixOf(user, room.key)}${user.nick}${full ? `!${user.user}@${user.host}` : ""}`,
-        ),
-      );
+      const nameOf = ({ nick, user, host }: User): string => (full ? `${nick}!${user}@${host}` : nick);
+      const listed = occupants.map((user) => network.prefixOf(user, room.key) + nameOf(user));
+      client.replyList("353", ["=", channel], listed);
     }
     client.reply("366", channel, "End of NAMES list");
   }
 };
 
 export const list: Handler = (network, client, [only]) => {
-  const { rooms } = network.context;
+  const { rooms } = network;
   client.reply("321", "Channel", "Users  Name");
   for (const room of only ? only.split(",").flatMap((given) => network.roomOf(given) ?? []) : rooms.list()) {
     client.reply("322", channelName(client, room), String(network.occupants(room.key).length), room.topic);
@@ -63,7 +59,7 @@ export const topic: Handler = (network, client, [given = "", text]) => {
     return room.topic ? sendTopic(client, room) : client.reply("331", channelName(client, room), "No topic is set");
   }
   if (!network.channel(room.key).modes.has("t") || isOperator(network, client, room)) {
-    network.context.rooms.setTopic(room, text, client.nick);
+    network.rooms.setTopic(room, text, client.nick);
   }
 };
 
@@ -75,7 +71,7 @@ export const kick: Handler = (network, client, [channels = "", nicks = "", reaso
     if (!room) continue;
     const target = network.occupants(room.key).find((user) => fold(user.nick) === fold(nick));
     if (!target) client.reply("441", nick, channelName(client, room), "They aren't on that channel");
-    else if (target.peer) network.context.rooms.kick(room, target.peer.name, client.nick, reason);
+    else if (target.peer) network.rooms.kick(room, target.peer.name, client.nick, reason);
     else if (target.client && isOperator(network, client, room)) {
       network.tell(room.key, client.mask, "KICK", (channel) => [channel, target.nick, reason || client.nick]);
       network.leave(target.client, room.key);
@@ -94,7 +90,7 @@ export const invite: Handler = (network, client, [nick = "", given = ""]) => {
   }
   client.reply("341", target.nick, channel);
   target.client?.send(client.mask, "INVITE", [target.nick, `#${room.name}`]);
-  if (target.peer) network.context.rooms.invite(room, target.peer.name);
+  if (target.peer) network.rooms.invite(room, target.peer.name);
 };
 
 /** These three refuse with the right numeric where they return nothing. */
@@ -120,18 +116,15 @@ export function isOperator(network: Network, client: Client, room: Room): boolea
 function enter(network: Network, client: Client, given: string): void {
   let room: Room;
   try {
-    room = network.context.rooms.open(given);
+    room = network.rooms.open(given);
   } catch (error) {
     return client.reply("476", given, messageOf(error));
   }
   const { key } = room;
   const channel = fold(given) === "#default" ? "#default" : `#${room.name}`;
   const joinedAs = client.channels.get(key);
-  if (joinedAs) {
-    return joinedAs === channel
-      ? undefined
-      : client.notice(`${channel} is the room that you have joined as ${joinedAs}.`);
-  }
+  if (joinedAs === channel) return;
+  if (joinedAs) return client.notice(`${channel} is the room that you have joined as ${joinedAs}.`);
   if (!network.members(key).length) network.channel(key).operators.add(client);
   client.channels.set(key, channel);
   network.tell(key, client.mask, "JOIN", (name) => [name]);

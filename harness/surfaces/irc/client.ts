@@ -50,7 +50,7 @@ export class Client {
     this.#server = server;
     this.#listener = listener;
     this.#timer = setTimeout(() => this.close("Registration timed out"), TIMES.registerMs).unref();
-    socket.on("data", (chunk: Buffer) => this.#read(chunk)).on("close", () => this.close("Connection closed"));
+    socket.on("data", (chunk: Buffer) => this.#receive(chunk)).on("close", () => this.close("Connection closed"));
   }
 
   get mask(): string {
@@ -115,18 +115,15 @@ export class Client {
     queueMicrotask(() => this.#listener.lose(this, reason));
   }
 
-  #read(chunk: Buffer): void {
+  #receive(chunk: Buffer): void {
     if (this.closed) return;
     this.#pinged = false;
     if (this.registered) this.#timer.refresh();
     const bytes = this.#pending.length ? Buffer.concat([this.#pending, chunk]) : chunk;
     let start = 0;
     this.#socket.cork();
-    for (
-      let end = bytes.indexOf(10);
-      end >= 0 && this.#spend(1 + (end - start) / 512);
-      end = bytes.indexOf(10, start)
-    ) {
+    for (let end = bytes.indexOf(10); end >= 0; end = bytes.indexOf(10, start)) {
+      if (!this.#spend(1 + (end - start) / 512)) break;
       if (!this.#skipping) this.#take(bytes.subarray(start, bytes[end - 1] === 13 ? end - 1 : end));
       this.#skipping = false;
       start = end + 1;
@@ -164,10 +161,8 @@ export class Client {
     const allowance = this.#allowance;
     const now = Date.now();
     if (this.registered) {
-      allowance.lines = Math.min(
-        ALLOWANCE.burst,
-        allowance.lines + ((now - allowance.at) * ALLOWANCE.perSecond) / 1000,
-      );
+      const earned = ((now - allowance.at) * ALLOWANCE.perSecond) / 1000;
+      allowance.lines = Math.min(ALLOWANCE.burst, allowance.lines + earned);
     }
     allowance.at = now;
     allowance.lines -= lines;

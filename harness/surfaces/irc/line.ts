@@ -72,10 +72,8 @@ export function splitText(text: string, bytes: number): string[] {
 function parseTags(text: string): Tags {
   const pairs = text.split(";").map((tag) => {
     const [key = "", ...value] = tag.split("=");
-    return [
-      key,
-      value.join("=").replace(/\\(.?)/gs, (_, character: string) => UNESCAPED[character] ?? character),
-    ] as const;
+    const unescaped = value.join("=").replace(/\\(.?)/gs, (_, character: string) => UNESCAPED[character] ?? character);
+    return [key, unescaped] as const;
   });
   return Object.fromEntries(pairs.filter(([key]) => key));
 }

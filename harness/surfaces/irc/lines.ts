@@ -41,35 +41,28 @@ export function deliver(network: Network, lines: Spoken[]): void {
     const isOwn = ({ via, room }: Spoken): boolean =>
       (via as Via | undefined)?.client === client &&
       !client.caps.has("echo-message") &&
-      room !== network.context.rooms.privateKey(fold(client.nick), fold(client.nick));
+      room !== network.rooms.privateKey(fold(client.nick), fold(client.nick));
     const view = [...heard].map((room) => client.channels.get(room) ?? client.nick);
-    const key = JSON.stringify([
-      speakers.has(client) && client.nick,
-      [...heard],
-      view,
-      client.caps.has("server-time"),
-      client.caps.has("message-tags"),
-    ]);
-    const bytes =
-      renderings.get(key) ??
-      Buffer.from(
-        lines.map((line) => (heard.has(line.room) && !isOwn(line) ? render(network, client, line) : "")).join(""),
-      );
+    const caps = ["server-time", "message-tags"].map((cap) => client.caps.has(cap));
+    const key = JSON.stringify([speakers.has(client) && client.nick, [...heard], view, caps]);
+    const textOf = (line: Spoken): string =>
+      heard.has(line.room) && !isOwn(line) ? render(network, client, line) : "";
+    const bytes = renderings.get(key) ?? Buffer.from(lines.map(textOf).join(""));
     renderings.set(key, bytes);
     if (bytes.length) client.write(bytes);
   }
 }
 
 /** A conversation with an agent is the owner's, on every connection. */
-function concerns({ context }: Network, client: Client, room: string): boolean {
-  const parties = context.rooms.partiesOf(room);
+function concerns({ rooms }: Network, client: Client, room: string): boolean {
+  const parties = rooms.partiesOf(room);
   return parties.length ? parties.length === 1 || parties.includes(fold(client.nick)) : client.channels.has(room);
 }
 
 function targetOf(network: Network, client: Client, { room, author, kind }: Line): string {
   const channel = client.channels.get(room);
   if (channel) return channel;
-  const [one = "", other] = network.context.rooms.partiesOf(room);
+  const [one = "", other] = network.rooms.partiesOf(room);
   if (other === undefined) return kind === "agent" ? client.nick : network.nickOf(one);
   const recipient = fold(author) === one ? other : one;
   return network.find(recipient)?.nick ?? recipient;

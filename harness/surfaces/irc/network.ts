@@ -1,7 +1,6 @@
 import { fold } from "../../lib/text.ts";
-import type { Peer } from "../../peers/peers.ts";
-import type { Room } from "../../rooms/rooms.ts";
-import type { Context } from "../../verbs/verb.ts";
+import type { Peer, Peers } from "../../peers/peers.ts";
+import type { Room, Rooms } from "../../rooms/rooms.ts";
 import type { Client } from "./client.ts";
 
 const AT_WORK = ["working", "starting", "handing-off"];
@@ -23,11 +22,13 @@ export interface User {
   peer?: Peer;
 }
 
+export type ServerFacts = Record<"name" | "password" | "version", string>;
 export type Handler = (network: Network, client: Client, params: string[]) => void;
 
 /** Who is connected, under which nick, and in which rooms. */
 export class Network {
-  readonly context: Context;
+  readonly rooms: Rooms;
+  readonly #peers: Peers;
   readonly password: string;
   readonly version: string;
   readonly name: string;
@@ -37,11 +38,12 @@ export class Network {
   readonly #channels = new Map<string, Channel>();
   readonly #nicks = new Map<string, string>();
 
-  constructor(context: Context, password: string, version: string) {
-    this.context = context;
+  constructor(rooms: Rooms, peers: Peers, { name, password, version }: ServerFacts) {
+    this.rooms = rooms;
+    this.#peers = peers;
     this.password = password;
     this.version = version;
-    this.name = context.config.irc.hostname;
+    this.name = name;
   }
 
   people(): Client[] {
@@ -49,7 +51,7 @@ export class Network {
   }
 
   peers(): Peer[] {
-    return [...this.context.peers.local(), ...this.context.peers.remote()];
+    return [...this.#peers.local(), ...this.#peers.remote()];
   }
 
   /** An agent keeps the nick that it first had here. If a person has its name, it gets underscores. */
@@ -83,19 +85,13 @@ export class Network {
   agentOf(peer: Peer): User {
     const { name, state, model, fill } = peer;
     const realName = `${model ?? peer.engine}, context ${fill === null ? "not measured" : `${fill}%`}`;
-    return {
-      nick: this.nickOf(name),
-      user: "agent",
-      host: this.name,
-      realName,
-      away: AT_WORK.includes(state) ? "" : state,
-      peer,
-    };
+    const away = AT_WORK.includes(state) ? "" : state;
+    return { nick: this.nickOf(name), user: "agent", host: this.name, realName, away, peer };
   }
 
   /** Undefined for a name that is no channel's. */
   roomOf(channel: string): Room | undefined {
-    return channel.startsWith("#") ? this.context.rooms.find(channel) : undefined;
+    return channel.startsWith("#") ? this.rooms.find(channel) : undefined;
   }
 
   members(room: string): Client[] {
@@ -103,13 +99,9 @@ export class Network {
   }
 
   occupants(room: string): User[] {
-    const seated = new Set(this.context.rooms.seats(room).map(({ agent }) => agent));
-    return [
-      ...this.members(room).map(personOf),
-      ...this.peers()
-        .filter(({ name }) => seated.has(name))
-        .map((peer) => this.agentOf(peer)),
-    ];
+    const present = new Set(this.rooms.seats(room).map(({ agent }) => agent));
+    const agents = this.peers().filter(({ name }) => present.has(name));
+    return [...this.members(room).map(personOf), ...agents.map((peer) => this.agentOf(peer))];
   }
 
   channel(room: string): Channel {

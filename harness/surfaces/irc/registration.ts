@@ -28,10 +28,7 @@ export const cap: Handler = (network, client, [subcommand = "", argument = ""]) 
   switch (subcommand.toUpperCase()) {
     case "LS":
       client.negotiating = !client.registered;
-      return reply(
-        "LS",
-        CAPS.map((name) => (name === "sasl" && Number(argument) >= 302 ? "sasl=PLAIN" : name)).join(" "),
-      );
+      return reply("LS", CAPS.join(" ").replace("sasl", Number(argument) >= 302 ? "sasl=PLAIN" : "sasl"));
     case "LIST":
       return reply("LIST", [...client.caps].join(" "));
     case "REQ": {
@@ -78,36 +75,33 @@ export const nick: Handler = (network, client, [wanted]) => {
 };
 
 export const authenticate: Handler = (network, client, [piece = ""]) => {
-  const end = (numeric: string, text: string): void => {
+  const finish = (numeric: string, text: string): void => {
     client.sasl = undefined;
     client.reply(numeric, text);
   };
-  if (client.account) return end("907", "You have already authenticated using SASL");
-  if (piece === "*") return end("906", "SASL authentication aborted");
-  if (!client.caps.has("sasl")) return end("904", "SASL authentication failed: request the sasl capability first");
-  if (piece.length > SASL.piece || (client.sasl?.length ?? 0) > SASL.most) return end("905", "SASL message too long");
+  if (client.account) return finish("907", "You have already authenticated using SASL");
+  if (piece === "*") return finish("906", "SASL authentication aborted");
+  if (!client.caps.has("sasl")) return finish("904", "SASL authentication failed: request the sasl capability first");
+  const isTooLong = piece.length > SASL.piece || (client.sasl?.length ?? 0) > SASL.most;
+  if (isTooLong) return finish("905", "SASL message too long");
   if (client.sasl === undefined) {
     if (piece.toUpperCase() === "PLAIN") {
       client.sasl = "";
       return client.write("AUTHENTICATE +\r\n");
     }
     client.reply("908", "PLAIN", "are available SASL mechanisms");
-    return end("904", "SASL authentication failed");
+    return finish("904", "SASL authentication failed");
   }
   client.sasl += piece === "+" ? "" : piece;
   if (piece.length === SASL.piece) return;
   const [actAs, account = "", password, ...more] = Buffer.from(client.sasl, "base64").toString().split("\0");
-  if (
-    more.length ||
-    !account ||
-    (actAs && fold(actAs) !== fold(account)) ||
-    !isSameSecret(password, network.password)
-  ) {
-    return end("904", "SASL authentication failed");
+  const isWellFormed = !more.length && account && (!actAs || fold(actAs) === fold(account));
+  if (!isWellFormed || !isSameSecret(password, network.password)) {
+    return finish("904", "SASL authentication failed");
   }
   client.account = account;
   client.reply("900", `${client.nick}!${client.user || "*"}@owner`, account, "You are now logged in");
-  end("903", "SASL authentication successful");
+  finish("903", "SASL authentication successful");
 };
 
 /** Welcomes a client that has said all that it must. */

@@ -3,20 +3,21 @@ import { messageOf } from "../../lib/errors.ts";
 import type { Context } from "../../verbs/verb.ts";
 import { invite, join, kick, list, names, part, topic } from "./channels.ts";
 import { Client, type Listener } from "./client.ts";
-import { relayHappenings, sendMissedAnswers } from "./happenings.ts";
+import { type EventNeeds, followEvents, sendMissedAnswers } from "./events.ts";
 import { chathistory } from "./history.ts";
 import type { IrcMessage } from "./line.ts";
 import { mode } from "./modes.ts";
-import { type Handler, Network } from "./network.ts";
+import { type Handler, Network, type ServerFacts } from "./network.ts";
 import { authenticate, cap, nick, pass, user } from "./registration.ts";
 import { Talk } from "./talk.ts";
-import { away, ison, lusers, motd, userhost, who, whois } from "./users.ts";
-import { help, isVerb, runVerb } from "./verbs.ts";
+import { away, ison, lusers, motd, ping, userhost, who, whois } from "./users.ts";
+import { help, isVerb, runVerb, type VerbNeeds } from "./verbs.ts";
 
 /** Past this many, the oldest connection that has not registered makes room, so that strangers cannot lock the owner out. */
 const MAX_STRANGERS = 100;
 const TALK = new Set(["PRIVMSG", "NOTICE", "TAGMSG"]);
 
+type ServerNeeds = EventNeeds & VerbNeeds & Pick<Context, "rooms">;
 type Commands = Record<string, [leastParams: number, handler: Handler]>;
 
 const FOR_ANYONE: Commands = {
@@ -25,11 +26,7 @@ const FOR_ANYONE: Commands = {
   NICK: [0, nick],
   USER: [4, user],
   AUTHENTICATE: [1, authenticate],
-  PING: [
-    0,
-    ({ name }, client, [token]) =>
-      token ? client.send(undefined, "PONG", [name, token]) : client.reply("409", "No origin specified"),
-  ],
+  PING: [0, ping],
   PONG: [0, () => undefined],
   QUIT: [0, (_, client, [reason = ""]) => client.close(`Quit: ${reason}`)],
 };
@@ -56,14 +53,16 @@ const FOR_THE_OWNER: Commands = {
 
 /** Takes connections, and passes each command to its handler. */
 export class IrcServer implements Listener {
+  readonly #parts: ServerNeeds;
   readonly #network: Network;
   readonly #talk: Talk;
   readonly #closed = new AbortController();
 
-  constructor(context: Context, password: string, version: string) {
-    this.#network = new Network(context, password, version);
+  constructor(parts: ServerNeeds, facts: ServerFacts) {
+    this.#parts = parts;
+    this.#network = new Network(parts.rooms, parts.peers, facts);
     this.#talk = new Talk(this.#network);
-    relayHappenings(this.#network, this.#closed.signal);
+    followEvents(this.#network, parts, this.#closed.signal);
   }
 
   accept(socket: Socket): void {
@@ -88,11 +87,11 @@ export class IrcServer implements Listener {
       if (params.length < least) client.reply("461", command, "Not enough parameters");
       else if (handler) handler(this.#network, client, params);
       else if (!registered) client.reply("451", "You have not registered");
-      else if (isVerb(command)) runVerb(this.#network, client, command, params);
+      else if (isVerb(command)) runVerb(this.#parts, this.#network, client, command, params);
       else client.reply("421", command, "Unknown command");
-      if (client.registered && !registered) sendMissedAnswers(this.#network, client);
+      if (client.registered && !registered) sendMissedAnswers(this.#network, client, this.#parts.db);
     } catch (error) {
-      this.#network.context.report(error);
+      this.#parts.report(error);
       client.reply("400", command, messageOf(error));
     }
   }

@@ -42,7 +42,7 @@ export class Talk {
     if (!sayings.length) return;
     this.#gathered = [];
     try {
-      this.#network.context.rooms.say(sayings);
+      this.#network.rooms.say(sayings);
     } catch (error) {
       for (const room of new Set(sayings.map((each) => each.room))) {
         client.reply("404", client.channels.get(room) ?? "*", `Not stored: ${messageOf(error)}`);
@@ -56,7 +56,7 @@ export class Talk {
     refuse: (numeric: string, ...params: string[]) => undefined,
   ): string | undefined {
     const network = this.#network;
-    const { rooms } = network.context;
+    const { rooms } = network;
     if (name.startsWith("#")) {
       const key = rooms.keyOf(name);
       if (client.channels.has(key) || (network.roomOf(name) && !network.channel(key).modes.has("n"))) return key;
@@ -74,13 +74,8 @@ export class Talk {
   #say(via: Via, room: string, name: string, command: string, text: string): void {
     const isRequest = text.startsWith("\x01") && !text.startsWith("\x01ACTION ");
     if (!isRequest) {
-      return void this.#gathered.push({
-        room,
-        author: via.client.nick,
-        kind: command === "NOTICE" ? "notice" : "owner",
-        text,
-        via,
-      });
+      const kind = command === "NOTICE" ? "notice" : "owner";
+      return void this.#gathered.push({ room, author: via.client.nick, kind, text, via });
     }
     for (const each of this.#audience(via, room, name)) {
       each.send(via.mask, command, [each.channels.get(room) ?? name, text]);

@@ -8,6 +8,9 @@ const MOTD = [
   "A private message to an agent is a prompt. /quote HELP lists Relaygent's own commands.",
 ];
 
+export const ping: Handler = ({ name }, client, [token]) =>
+  token ? client.send(undefined, "PONG", [name, token]) : client.reply("409", "No origin specified");
+
 export const motd: Handler = ({ name }, client) => {
   client.reply("375", `- ${name} Message of the day -`);
   for (const line of MOTD) client.reply("372", `- ${line}`);
@@ -21,12 +24,9 @@ export const lusers: Handler = (network, client) => {
   const invisible = people.filter((each) => each.invisible).length;
   client.reply("251", `There are ${Number(all) - invisible} users and ${invisible} invisible on 1 servers`);
   client.reply("252", "0", "operator(s) online");
-  client.reply(
-    "253",
-    String([...network.clients].filter(({ registered }) => !registered).length),
-    "unknown connection(s)",
-  );
-  client.reply("254", String(network.context.rooms.list().length), "channels formed");
+  const strangers = [...network.clients].filter(({ registered }) => !registered);
+  client.reply("253", String(strangers.length), "unknown connection(s)");
+  client.reply("254", String(network.rooms.list().length), "channels formed");
   client.reply("255", `I have ${all} clients and 0 servers`);
   client.reply("265", all, most, `Current local users ${all}, max ${most}`);
   client.reply("266", all, most, `Current global users ${all}, max ${most}`);
@@ -55,16 +55,8 @@ export const who: Handler = (network, client, [mask = "*"]) => {
     : network.users().filter(({ nick }) => mask === "0" || matchesMask(fold(mask), fold(nick)));
   for (const user of users.filter(isShown)) {
     const flags = `${user.away ? "G" : "H"}${room ? network.prefixOf(user, room.key) : ""}${user.peer ? "B" : ""}`;
-    client.reply(
-      "352",
-      room ? channelName(client, room) : "*",
-      user.user,
-      user.host,
-      network.name,
-      user.nick,
-      flags,
-      `0 ${user.realName}`,
-    );
+    const channel = room ? channelName(client, room) : "*";
+    client.reply("352", channel, user.user, user.host, network.name, user.nick, flags, `0 ${user.realName}`);
   }
   client.reply("315", mask, "End of WHO list");
 };
@@ -80,48 +72,33 @@ export const whois: Handler = (network, client, params) => {
 
 export const userhost: Handler = (network, client, nicks) => {
   const users = nicks.slice(0, 5).flatMap((nick) => network.find(nick) ?? []);
-  client.reply(
-    "302",
-    users.map(({ nick, away: gone, user, host }) => `${nick}=${gone ? "-" : "+"}${user}@${host}`).join(" "),
-  );
+  const hosts = users.map(({ nick, away: gone, user, host }) => `${nick}=${gone ? "-" : "+"}${user}@${host}`);
+  client.reply("302", hosts.join(" "));
 };
 
 export const ison: Handler = (network, client, nicks) => {
   const present = new Map(network.users().map(({ nick }) => [fold(nick), nick]));
-  client.reply(
-    "303",
-    nicks
-      .flatMap((each) => each.split(" "))
-      .flatMap((nick) => present.get(fold(nick)) ?? [])
-      .join(" "),
-  );
+  const found = nicks.flatMap((each) => each.split(" ")).flatMap((nick) => present.get(fold(nick)) ?? []);
+  client.reply("303", found.join(" "));
 };
 
 /** An agent's facts go into 311 and 312, because clients show those and rewrite the others. */
 function describe(network: Network, client: Client, user: User): void {
   const { nick, peer, client: person } = user;
-  const { rooms } = network.context;
+  const { rooms } = network;
   const tags =
     peer && [peer.name, peer.engine, peer.role, `circle ${peer.circle}`, peer.branch].filter(Boolean).join(", ");
   const joined = peer ? rooms.roomsOf(peer.name) : rooms.list().filter(({ key }) => person?.channels.has(key));
   client.reply("311", nick, user.user, user.host, "*", user.realName);
-  client.replyList(
-    "319",
-    [nick],
-    joined.map((room) => network.prefixOf(user, room.key) + channelName(client, room)),
-  );
+  const channels = joined.map((room) => network.prefixOf(user, room.key) + channelName(client, room));
+  client.replyList("319", [nick], channels);
   client.reply("312", nick, network.name, peer ? `[${tags}] ${peer.description}` : "Relaygent");
   if (user.away) client.reply("301", nick, user.away);
   if (peer) client.reply("335", nick, "is an agent");
   if (person?.account) client.reply("330", nick, person.account, "is logged in as");
-  if (person) {
-    client.reply(
-      "317",
-      nick,
-      ...[Date.now() - person.spokeAt, person.since].map((ms) => String(Math.floor(ms / 1000))),
-      "seconds idle, signon time",
-    );
-  }
+  if (!person) return;
+  const seconds = [Date.now() - person.spokeAt, person.since].map((ms) => String(Math.floor(ms / 1000)));
+  client.reply("317", nick, ...seconds, "seconds idle, signon time");
 }
 
 /** `*` and `?`, without a regular expression that a mask could make slow. */

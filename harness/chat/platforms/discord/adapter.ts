@@ -18,21 +18,18 @@ import {
 import { DiscordAPIError, REST, type RESTOptions } from "@discordjs/rest";
 import type { Login } from "../../../config/chat.ts";
 import { clip } from "../../../lib/text.ts";
-import {
-  type Adapter,
-  type Attachment,
-  ChatError,
-  compareIds,
-  type DirectChats,
-  type History,
-  type Identity,
-  type Incoming,
-  isDirect,
-  type Outgoing,
-  type Sink,
-  type Spot,
-  TRANSFER_MS,
+import type {
+  Adapter,
+  Attachment,
+  DirectChats,
+  History,
+  Identity,
+  Incoming,
+  Outgoing,
+  Sink,
+  Spot,
 } from "../../adapter.ts";
+import { ChatError, compareIds, isDirect, TRANSFER_MS } from "../../adapter.ts";
 import { DISCORD } from "./format.ts";
 import { holdGateway } from "./gateway.ts";
 import { idAt, incomingOf } from "./messages.ts";

@@ -1,20 +1,18 @@
 import { type KnownBlock, WebClient } from "@slack/web-api";
 import type { Login } from "../../../config/chat.ts";
 import { clip } from "../../../lib/text.ts";
-import {
-  type Adapter,
-  type Attachment,
-  ChatError,
-  type DirectChats,
-  type History,
-  type Identity,
-  type Incoming,
-  isDirect,
-  type Outgoing,
-  type Sink,
-  type Spot,
-  TRANSFER_MS,
+import type {
+  Adapter,
+  Attachment,
+  DirectChats,
+  History,
+  Identity,
+  Incoming,
+  Outgoing,
+  Sink,
+  Spot,
 } from "../../adapter.ts";
+import { ChatError, isDirect, TRANSFER_MS } from "../../adapter.ts";
 import { optionsOf, rethrow } from "./client.ts";
 import { SLACK } from "./format.ts";
 import { historyOf } from "./history.ts";
@@ -40,11 +38,7 @@ export default class Slack implements Adapter {
     this.#login = login;
     this.#directs = directs;
     this.#web = new WebClient(login.bot_token, optionsOf(login));
-    this.history = historyOf(
-      this.#web,
-      (chat) => this.#channelOf(chat),
-      (message, chat) => this.#incomingOf(message, chat),
-    );
+    this.history = historyOf(this.#web, this.#channelOf.bind(this), this.#incomingOf.bind(this));
   }
 
   paceMs(): number {
@@ -59,14 +53,9 @@ export default class Slack implements Adapter {
     this.#me = user_id;
     const missing = Object.entries(SCOPES).filter(([scope]) => response_metadata?.scopes?.includes(scope) === false);
     const lacking = missing.map(([scope, use]) => `${scope} (for ${use})`).join(", ");
-    return {
-      id: user_id,
-      name: `@${user} in ${team}`,
-      problems: lacking
-        ? [`Missing scopes: ${lacking}. Add them under OAuth & Permissions, and reinstall the app.`]
-        : [],
-      tips: [`To use a channel, type /invite @${user} there.`],
-    };
+    const scopes = `Missing scopes: ${lacking}. Add them under OAuth & Permissions, and reinstall the app.`;
+    const tips = [`To use a channel, type /invite @${user} there.`];
+    return { id: user_id, name: `@${user} in ${team}`, problems: lacking ? [scopes] : [], tips };
   }
 
   async checkListening(): Promise<void> {

@@ -7,17 +7,15 @@ import type { SlackMessage } from "./messages.ts";
 const PAGE = 200;
 const MAX_WAITS = 20;
 
+type Enough = (all: SlackMessage[]) => boolean;
+
 export function historyOf(
   web: WebClient,
   channelOf: (chat: string) => Promise<string>,
   toIncoming: (message: SlackMessage, chat: string) => Promise<Incoming | undefined>,
 ): History {
   /** A channel comes newest first, and is left when there is `enough`. A thread comes oldest first, and whole. */
-  const list = async (
-    spot: Spot,
-    enough: (all: SlackMessage[]) => boolean,
-    oldest?: string,
-  ): Promise<SlackMessage[]> => {
+  const list = async (spot: Spot, enough: Enough, oldest?: string): Promise<SlackMessage[]> => {
     const channel = await outwaitLimits(() => channelOf(spot.chat));
     const all: SlackMessage[] = [];
     let cursor: string | undefined;

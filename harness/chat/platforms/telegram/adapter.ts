@@ -4,18 +4,8 @@ import { Api, GrammyError, HttpError, InputFile } from "grammy/web";
 import type { Login } from "../../../config/chat.ts";
 import { clip } from "../../../lib/text.ts";
 import { orAfter } from "../../../lib/waiting.ts";
-import {
-  type Adapter,
-  type Attachment,
-  ChatError,
-  type Identity,
-  isDirect,
-  type Outgoing,
-  REQUEST_MS,
-  type Sink,
-  type Spot,
-  TRANSFER_MS,
-} from "../../adapter.ts";
+import type { Adapter, Attachment, Identity, Outgoing, Sink, Spot } from "../../adapter.ts";
+import { ChatError, isDirect, REQUEST_MS, TRANSFER_MS } from "../../adapter.ts";
 import { TELEGRAM } from "./format.ts";
 import { chatOf, incomingOf } from "./messages.ts";
 

@@ -3,17 +3,22 @@ import { listenUntil } from "../../lib/waiting.ts";
 import type { Runner } from "../../relay/runner.ts";
 import type { Room } from "../../rooms/rooms.ts";
 import type { Line } from "../../rooms/transcript.ts";
+import type { Database } from "../../store/database.ts";
+import type { Context } from "../../verbs/verb.ts";
 import type { Client } from "./client.ts";
 import { deliver, render } from "./lines.ts";
 import type { Network } from "./network.ts";
 import { tellAway } from "./users.ts";
 
+export type EventNeeds = Pick<Context, "changes" | "alerts" | "runners" | "peers" | "db">;
+
 const DELIVERED = "irc-delivered";
 const MAX_KEPT_ANSWERS = 100;
 
 /** Puts what happens in the core on the wire. */
-export function relayHappenings(network: Network, until: AbortSignal): void {
-  const { rooms, changes, alerts, runners, peers, db } = network.context;
+export function followEvents(network: Network, parts: EventNeeds, until: AbortSignal): void {
+  const { changes, alerts, runners, peers, db } = parts;
+  const { rooms } = network;
   const on = listenUntil(until);
   const maskOf = (nick: string): string => network.find(nick)?.client?.mask ?? `${nick}!owner@owner`;
   const tellAll = (text: string): void => network.people().forEach((client) => client.notice(text));
@@ -52,14 +57,9 @@ export function relayHappenings(network: Network, until: AbortSignal): void {
       const now = `${rest?.kind} ${!!pause} ${!!block} ${current?.stage}`;
       if (now === facts || !network.clients.size) return;
       facts = now;
-      if (known !== (known = awayOf())) {
-        tellAway(
-          network,
-          rooms.roomsOf(name).map(({ key }) => key),
-          network.agentMask(name),
-          known,
-        );
-      }
+      if (known === (known = awayOf())) return;
+      const keys = rooms.roomsOf(name).map(({ key }) => key);
+      tellAway(network, keys, network.agentMask(name), known);
     });
   };
   runners.forEach(followSleep);
@@ -67,8 +67,8 @@ export function relayHappenings(network: Network, until: AbortSignal): void {
 }
 
 /** Gives a client that has just registered the private answers that came while nobody was connected. */
-export function sendMissedAnswers(network: Network, client: Client): void {
-  const { rooms, db } = network.context;
+export function sendMissedAnswers(network: Network, client: Client, db: Database): void {
+  const { rooms } = network;
   const delivered = db.recall<number>(DELIVERED) ?? 0;
   const missed = rooms
     .privateConversations()
@@ -79,6 +79,6 @@ export function sendMissedAnswers(network: Network, client: Client): void {
   if (missed.length) db.remember(DELIVERED, missed.at(-1)?.id);
 }
 
-function isPrivateAnswer({ context }: Network, { kind, room }: Line): boolean {
-  return kind === "agent" && context.rooms.partiesOf(room).length > 0;
+function isPrivateAnswer({ rooms }: Network, { kind, room }: Line): boolean {
+  return kind === "agent" && rooms.partiesOf(room).length > 0;
 }

@@ -4,11 +4,14 @@ import { type Platform, TITLES } from "../config/chat.ts";
 import { codeOf } from "../lib/errors.ts";
 import { nameOf, type Place, policyOf } from "./access.ts";
 import { type Adapter, ChatError, retryDelayMs } from "./adapter.ts";
-import { discard, type Staged } from "./files.ts";
-import type { Hub } from "./hub.ts";
+import { discard } from "./files.ts";
 import { plain } from "./markdown/render.ts";
-import type { Address, Item, Outcome, Saying } from "./outbox.ts";
-import { closeQuestions } from "./questions.ts";
+import type { Address, Item, Outcome, Post, Staged } from "./outbox.ts";
+import type { Needs } from "./parts.ts";
+import { closeQuestions, type QuestionNeeds } from "./questions.ts";
+
+type PostNeeds = QuestionNeeds & Needs<"places" | "agentThreads" | "render" | "telemetry">;
+export type SenderNeeds = PostNeeds & Needs<"config" | "alerts" | "log" | "report" | "clock">;
 
 /** Each platform allows a short burst above its rate. */
 const BURST = 3;
@@ -17,8 +20,8 @@ const OVERALL_PACE_MS = 40;
 const LOGIN_RETRY_MS = 60_000;
 
 /** Works off one platform's outbox. It needs only the token, so it goes on while the socket is down. */
-export class Courier {
-  readonly #hub: Hub;
+export class Sender {
+  readonly #parts: SenderNeeds;
   readonly #platform: Platform;
   readonly #adapter: Adapter;
   readonly #signal: AbortSignal;
@@ -30,9 +33,9 @@ export class Courier {
   /** When each chat's allowance is whole again. */
   readonly #rested = new Map<string, number>();
 
-  constructor(hub: Hub, platform: Platform, adapter: Adapter, signal: AbortSignal, onChange: () => void) {
+  constructor(parts: SenderNeeds, platform: Platform, adapter: Adapter, signal: AbortSignal, onChange: () => void) {
     this.#onChange = onChange;
-    this.#hub = hub;
+    this.#parts = parts;
     this.#platform = platform;
     this.#adapter = adapter;
     this.#signal = signal;
@@ -54,7 +57,7 @@ export class Courier {
   }
 
   async #run(lane: string): Promise<void> {
-    const { outbox, context, clock } = this.#hub;
+    const { outbox, report, clock } = this.#parts;
     // Kept across attempts, so that what has gone is not sent again while its record cannot be written.
     let item: Item | undefined;
     for (let failures = 0; !this.#signal.aborted; ) {
@@ -64,9 +67,9 @@ export class Courier {
         await this.#sleep(item.notBefore - clock.now());
         const outcome = await this.#attempt(item);
         outbox.finish(item, outcome);
-        const { errand } = item;
+        const { action } = item;
         [item, failures] = [undefined, 0];
-        if (errand.kind === "say") await discard(errand.files);
+        if (action.kind === "say") await discard(action.files);
         if (this.#stuck.delete(lane)) this.#onChange();
       } catch (thrown) {
         const error = ChatError.from(thrown);
@@ -80,7 +83,7 @@ export class Courier {
           // The platform's hint outlasts a restart.
           if (item && retryMs) outbox.save({ ...item, notBefore: clock.now() + retryMs });
         } catch (unsaved) {
-          context.report(unsaved);
+          report(unsaved);
         }
         await this.#sleep(waitMs).catch(() => undefined);
       }
@@ -89,85 +92,78 @@ export class Courier {
   }
 
   async #attempt(item: Item, mayMove = true): Promise<Outcome> {
-    const { context, places } = this.#hub;
-    const { to, errand } = item;
-    const toStranger = errand.kind === "say" && errand.toStranger;
-    if (!toStranger && !policyOf(context.config, to)) return { refusal: "that chat is no longer allowed" };
+    const { config, alerts, log, agentThreads } = this.#parts;
+    const { to, action } = item;
+    const toStranger = action.kind === "say" && action.toStranger;
+    if (!toStranger && !policyOf(config, to)) return { kind: "refused", reason: "that chat is no longer allowed" };
     const alert = `chat:${this.#platform}:refused:${to.chat}`;
     try {
-      const sent = await this.#carryOut(item);
-      if (errand.kind === "say") context.alerts.clear(alert);
-      return { sent };
+      const name = await this.#carryOut(item);
+      if (action.kind === "say") alerts.clear(alert);
+      return { kind: "done", name };
     } catch (error) {
       if (!(error instanceof ChatError) || !error.isRefusal) throw error;
-      const seat = places.seat(to.seat ?? 0) ?? places.seatAt(to);
-      if (errand.kind === "say" && mayMove && seat?.thread && !seat.endedAt) {
+      const own = agentThreads.find(to.agentThread) ?? agentThreads.at(to);
+      if (action.kind === "say" && mayMove && own?.thread && !own.endedAt) {
         // Its thread may have been deleted or locked.
-        places.moveSeat(seat.id, null);
-        return this.#attempt(Object.assign(item, { to: { ...to, seat: seat.id } }), false);
+        agentThreads.move(own.id, null);
+        return this.#attempt(Object.assign(item, { to: { ...to, agentThread: own.id } }), false);
       }
       const text = `${TITLES[this.#platform]} refused a message for ${nameOf(to)}: ${error.message}.`;
-      if (errand.kind !== "say" || toStranger) context.log.warn(`${text} (${errand.kind})`);
-      else context.alerts.raise(alert, `${text} \`relaygent inbox\` has the answers.`);
-      return { refusal: error.message };
+      if (action.kind !== "say" || toStranger) log.warn(`${text} (${action.kind})`);
+      else alerts.raise(alert, `${text} \`relaygent inbox\` has the answers.`);
+      return { kind: "refused", reason: error.message };
     }
   }
 
   async #carryOut(item: Item): Promise<string | undefined> {
-    const { to, errand } = item;
-    if (errand.kind === "say") return this.#say(item, errand);
-    if (errand.kind === "react") await this.#adapter.react(to, errand.message, errand.emoji);
-    else if (errand.kind === "delete") await this.#adapter.remove(to, errand.message);
+    const { to, action } = item;
+    if (action.kind === "say") return this.#say(item, action);
+    if (action.kind === "react") await this.#adapter.react(to, action.message, action.emoji);
+    else if (action.kind === "delete") await this.#adapter.remove(to, action.message);
     else {
       await this.#pace(to.chat);
-      await this.#adapter.edit(to, errand.message, this.#hub.render(errand.text, this.#adapter.format)[0] ?? "");
+      await this.#adapter.edit(to, action.message, this.#parts.render(action.text, this.#adapter.format)[0] ?? "");
     }
     return undefined;
   }
 
   /** Each part is recorded as it goes, so that a retry repeats at most the one that was under way. */
-  async #say(item: Item, saying: Saying): Promise<string | undefined> {
-    const { context, ledger, places, outbox, render, telemetry } = this.#hub;
-    const { agent, own, inbox, question, files = [] } = saying;
+  async #say(item: Item, post: Post): Promise<string | undefined> {
+    const { db, messages, places, agentThreads, outbox, render, telemetry } = this.#parts;
+    const { agent, own, inbox, question, files = [] } = post;
     const place = await this.#placeOf(item.to);
-    const signed = own && agent !== "main" && places.seatAt(place)?.agent !== agent;
-    const text = signed ? `**${plain(agent ?? "")}**\n\n${saying.text}` : saying.text;
+    const signed = own && agent !== "main" && agentThreads.at(place)?.agent !== agent;
+    const text = signed ? `**${plain(agent ?? "")}**\n\n${post.text}` : post.text;
     const parts = [...render(text, this.#adapter.format), ...files];
     let sent: string | undefined;
     for (const [index, part] of parts.entries()) {
       if (index < item.part) continue;
       await this.#pace(place.chat);
       const nonce = createHash("sha256").update(`${item.id} ${item.key} ${index}`).digest("hex").slice(0, 24);
-      const buttons = index === parts.length - 1 ? (saying.buttons ?? []) : [];
+      const buttons = index === parts.length - 1 ? (post.buttons ?? []) : [];
       // A message in another thread cannot be replied to.
-      const replyTo = index || place.thread !== item.to.thread ? undefined : saying.replyTo;
+      const replyTo = index || place.thread !== item.to.thread ? undefined : post.replyTo;
       const id = await (typeof part === "string"
         ? this.#adapter.send(place, { text: part, replyTo, buttons, nonce })
         : this.#upload(place, part, nonce));
       item.part = index + 1;
-      context.db.transaction(() => {
+      db.transaction(() => {
         outbox.save(item);
-        if (!id || saying.toStranger) return;
-        const shown = typeof part !== "string" ? `[file] ${part.name}` : index ? "[continued]" : saying.text;
+        if (!id || post.toStranger) return;
+        const shown = typeof part !== "string" ? `[file] ${part.name}` : index ? "[continued]" : post.text;
         const said = { ...place, id, at: Date.now() };
-        const message = {
-          ...said,
-          user: "",
-          name: agent ?? "Relaygent",
-          bot: true,
-          text: shown,
-          mentioned: false,
-          attachments: [],
-        };
+        const author = { user: "", name: agent ?? "Relaygent", bot: true };
+        const message = { ...said, ...author, text: shown, mentioned: false, attachments: [] };
         const state = question ? "asking" : own ? "said" : "told";
-        ledger.keep({ ...said, state, message, agent, inbox, question });
+        messages.keep({ ...said, state, message, agent, inbox, question });
         places.touch(place);
       });
       if (id && own) telemetry.replied({ ...place, id }, agent ?? "main", typeof part === "string" ? part.length : 0);
       sent ??= id && nameOf(place, id);
     }
     // It may have been answered elsewhere while this waited.
-    if (question) closeQuestions(this.#hub);
+    if (question) closeQuestions(this.#parts);
     return sent;
   }
 
@@ -178,32 +174,29 @@ export class Courier {
     return this.#adapter.upload(place, { name, data, nonce });
   }
 
-  async #placeOf({ platform, chat, thread, seat: id }: Address): Promise<Place> {
-    const { places, context } = this.#hub;
-    const seat = places.seat(id ?? 0);
-    if (!seat || seat.thread !== null) return { platform, chat, thread: seat?.thread ?? thread };
+  async #placeOf({ platform, chat, thread, agentThread }: Address): Promise<Place> {
+    const { agentThreads, log } = this.#parts;
+    const own = agentThreads.find(agentThread);
+    if (!own || own.thread !== null) return { platform, chat, thread: own?.thread ?? thread };
     await this.#pace(chat);
-    const made = await this.#adapter.openThread(chat, seat.agent, seat.anchor ?? undefined).catch((error: unknown) => {
+    const made = await this.#adapter.openThread(chat, own.agent, own.anchor ?? undefined).catch((error: unknown) => {
       if (!ChatError.from(error).isRefusal) throw error;
-      context.log.info(`${seat.agent} gets no thread in ${platform}:${chat}: ${ChatError.from(error).message}`);
+      log.info(`${own.agent} gets no thread in ${platform}:${chat}: ${ChatError.from(error).message}`);
       return "";
     });
-    places.moveSeat(seat.id, made);
+    agentThreads.move(own.id, made);
     return { platform, chat, thread: made };
   }
 
   async #pace(chat: string): Promise<void> {
-    for (const [key, gapMs] of [
-      [chat, this.#adapter.paceMs(chat)],
-      ["", OVERALL_PACE_MS],
-    ] as const) {
-      const rested = Math.max(this.#rested.get(key) ?? 0, this.#hub.clock.now()) + gapMs;
+    for (const [key, gapMs] of Object.entries({ [chat]: this.#adapter.paceMs(chat), "": OVERALL_PACE_MS })) {
+      const rested = Math.max(this.#rested.get(key) ?? 0, this.#parts.clock.now()) + gapMs;
       this.#rested.set(key, rested);
-      await this.#sleep(rested - BURST * gapMs - this.#hub.clock.now());
+      await this.#sleep(rested - BURST * gapMs - this.#parts.clock.now());
     }
   }
 
   #sleep(ms: number): Promise<void> {
-    return this.#hub.clock.sleep(ms, this.#signal);
+    return this.#parts.clock.sleep(ms, this.#signal);
   }
 }

@@ -20,6 +20,10 @@ export interface Entry extends Place {
   question: number | null;
 }
 
+/** One of theirs that was let in. */
+export type Addressed = Entry & { message: Incoming; agent: string };
+
+type Row = Omit<Entry, "message"> & { message: string | null };
 export type Key = Pick<Entry, "platform" | "chat" | "id">;
 
 const KEY = "platform = ? AND chat = ? AND id = ?";
@@ -31,7 +35,7 @@ export function isOurs({ state }: Entry): boolean {
 }
 
 /** Every message seen in an open chat, so that none is taken twice, whenever it comes again. */
-export class Ledger {
+export class ChatMessages {
   readonly #db: Database;
 
   constructor(db: Database) {
@@ -90,10 +94,7 @@ export class Ledger {
   }
 
   #select(where: string, ...values: (string | number)[]): Entry[] {
-    const rows = this.#db.all<Omit<Entry, "message"> & { message: string | null }>(
-      `SELECT * FROM chat_messages WHERE ${where}`,
-      ...values,
-    );
+    const rows = this.#db.all<Row>(`SELECT * FROM chat_messages WHERE ${where}`, ...values);
     return rows.map((row) => ({ ...row, message: JSON.parse(row.message ?? "null") as Incoming | null }));
   }
 }
