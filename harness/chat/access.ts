@@ -1,16 +1,12 @@
-import { PLATFORMS, type Platform } from "../config/chat.ts";
+import { bridgedPlatforms, PLATFORMS, type Platform } from "../config/chat.ts";
 import type { Config } from "../config/schema.ts";
-import type { Spot } from "./adapter.ts";
+import { isDirect, type Spot } from "./adapter.ts";
 
 export interface Place extends Spot {
   platform: Platform;
 }
 
 type Policy = Config[Platform]["channels"][string];
-
-export function isDirect(chat: string): boolean {
-  return chat.startsWith("@");
-}
 
 export function isOwner(config: Config, platform: Platform, user: string): boolean {
   return config[platform].allow_from.includes(user);
@@ -44,6 +40,10 @@ export function openChats(config: Config, platform: Platform): string[] {
 export function defaultPlace(config: Config, platform: Platform): Place | undefined {
   const chat = config[platform].default_channel ?? openChats(config, platform).find(isDirect);
   return chat ? { platform, chat, thread: "" } : undefined;
+}
+
+export function defaultPlaces(config: Config): Place[] {
+  return bridgedPlatforms(config).flatMap((platform) => defaultPlace(config, platform) ?? []);
 }
 
 /** How agents name a place, and with `id` a message: `slack:C012/1700000000.000100#1700000009.000200`. */

@@ -1,3 +1,4 @@
+import { endRunningGit } from "../lib/git.ts";
 import { terminate } from "../lib/processes.ts";
 import { within } from "../lib/waiting.ts";
 import type { Context } from "../verbs/verb.ts";
@@ -37,5 +38,6 @@ export async function windDown(context: Context, { sessionsMs, stepMs } = LIMITS
     Object.entries(context.parts).map(([name, part]) => step(`the end of ${name}`, stepMs, () => part.stop())),
   );
   await step("a commit of the notes", stepMs, () => kb.commit("Update notes"));
+  await step("git's end", stepMs, endRunningGit);
   alerts.clear("database");
 }

@@ -1,12 +1,14 @@
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, relative, resolve } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { codeOf } from "./errors.ts";
+import { codeOf, RelayError } from "./errors.ts";
 
 /** The file's text with Unix line ends, or undefined when there is no such file. It is UTF-8, or what its byte order mark says. */
 export function readText(path: string): string | undefined {
   try {
+    // Reading a named pipe would never return.
+    if (!statSync(path).isFile()) throw new RelayError(`${path} is not a plain file.`, "Move it away.");
     return legacyHookDecode(readFileSync(path)).replace(/\r\n?/g, "\n");
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;

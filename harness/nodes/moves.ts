@@ -12,7 +12,7 @@ import { orAfter, until } from "../lib/waiting.ts";
 import { workingStatePath } from "../memory/letters.ts";
 import { listPins } from "../memory/pins.ts";
 import { findGeneration } from "../relay/record/generations.ts";
-import { costSince } from "../relay/record/spending.ts";
+import { costOf } from "../relay/record/spending.ts";
 import type { Runner } from "../relay/runner.ts";
 import { factsUnder } from "../store/facts.ts";
 import { bundlePieces, checkpointOf } from "./work-bundle.ts";
@@ -99,7 +99,7 @@ export class Moves {
     }
     const pins = listPins(db).map(({ text }) => text);
     const prompt = paragraphs(member?.task ?? intent.text(), pins.length > 0 && `The owner pinned:\n${bullets(pins)}`);
-    const spent = costSince(db, member?.spawnedAt ?? 0, name);
+    const spent = costOf(db, { since: member?.spawnedAt ?? 0, agent: name });
     return {
       name,
       prompt,

@@ -17,7 +17,8 @@ import { Guards } from "./limits/guards.ts";
 import { Oversight } from "./limits/oversight.ts";
 import { Progress } from "./limits/progress.ts";
 import { perform, RETRY_MS } from "./perform.ts";
-import { updateGeneration } from "./record/generations.ts";
+import { findAgent, saveAgent } from "./record/agents.ts";
+import { findGeneration, updateGeneration } from "./record/generations.ts";
 import type { Services } from "./services.ts";
 import { settleDialogs } from "./session/approvals.ts";
 import { closeSession } from "./session/closing.ts";
@@ -62,11 +63,14 @@ export class Runner
     super();
     this.setMaxListeners(0);
     this.services = services;
-    const stored = services.db.value<string>("SELECT state FROM agents WHERE name = ?", name);
-    this.agent = stored ? (JSON.parse(stored) as Agent) : newAgent(name);
+    this.agent = findAgent(services.db, name) ?? newAgent(name);
     this.sessions = new Sessions(this);
-    this.surveyor = new Surveyor(services, name, () => services.cwd);
-    this.guards = new Guards(this, () => this.surveyor.fingerprint());
+    this.surveyor = new Surveyor(
+      services,
+      name,
+      () => findGeneration(services.db, name, this.agent.generation)?.folder ?? services.cwd,
+    );
+    this.guards = new Guards(this, () => this.surveyor.fingerprintNow());
     this.budget = new Budget(services, name);
     this.oversight = new Oversight(services);
     this.progress = new Progress(this, this.surveyor);
@@ -232,7 +236,7 @@ export class Runner
     if (routine && !material && current?.steps !== before.current?.steps) return true;
     try {
       db.transaction(() => {
-        db.run("INSERT OR REPLACE INTO agents VALUES (?, ?)", this.agent.name, JSON.stringify(this.agent));
+        saveAgent(db, this.agent);
         for (const effect of effects) {
           if (effect.type === "answered") {
             inbox.answerHeld(this.agent.name, this.#answer || (this.agent.rest?.reason ?? ""));

@@ -11,7 +11,7 @@ export function openLog(file: string, secrets: Secrets, maxBytes = MAX_BYTES): L
   const write = (line: string): void => {
     try {
       if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > maxBytes) rotate(file);
-      appendFileSync(file, secrets.mask(line), { mode: 0o600 });
+      appendFileSync(file, `${secrets.stringify(JSON.parse(line))}\n`, { mode: 0o600 });
     } catch {
       // A full disk is reported through the database; the log has nowhere to say it.
     }

@@ -12,7 +12,7 @@ import type { Runner } from "../relay/runner.ts";
 import type { Live } from "../relay/session/live.ts";
 import type { Rooms } from "../rooms/rooms.ts";
 import type { Hands } from "../tools/hands.ts";
-import type { Chat } from "./chat.ts";
+import type { ChatCore } from "./chat-core.ts";
 import type { IrcAccess, Nodes, Part } from "./parts.ts";
 
 /** All the parts of one home. */
@@ -23,7 +23,13 @@ export interface Context extends HomeServices {
   router: Router;
   watches: Watches;
   rooms: Rooms;
-  parts: { chat: Chat; hands: Hands; nodes: Nodes; releases: Part; irc: Part & { access(): IrcAccess } };
+  parts: {
+    chat: Part & { core(): Promise<ChatCore> };
+    hands: Hands;
+    nodes: Nodes;
+    releases: Part;
+    irc: Part & { access(): IrcAccess };
+  };
   indexer: Indexer;
   /** The notes as they are now, with their links. */
   graph(): Promise<Graph>;

@@ -87,12 +87,17 @@ export class Surveyor {
     return this.#hashes.promptly();
   }
 
+  /** The same, from a new reading of the folder. */
+  fingerprintNow(): Promise<string | undefined> {
+    void this.#surveys.again();
+    return this.fingerprint();
+  }
+
   /** Whether the session has changed a file since this was last asked. Without a step, a change is not its work. */
   async hasChanged({ id, steps }: { id: string; steps: number }): Promise<boolean> {
     const last = this.#lastAsked;
     if (last?.step === `${id} ${steps}`) return false;
-    void this.#surveys.again();
-    const fingerprint = await this.fingerprint();
+    const fingerprint = await this.fingerprintNow();
     this.#lastAsked = { step: `${id} ${steps}`, fingerprint };
     return steps > 0 && (!fingerprint || fingerprint !== last?.fingerprint);
   }

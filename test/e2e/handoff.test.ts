@@ -143,7 +143,8 @@ test("background work gets a bounded time: what finishes is passed on, and what 
     bash("sleep 987", background),
     bash(`until [ -e '${letterOf(rig)}' ]; do sleep 0.1; done; sleep 1.5; touch quick-done`, background),
   );
-  await rig.asleep();
+  await rig.start();
+  await until(async () => (await rig.agent()).reason === "waiting for Bash sleep 987");
   const { news } = await rig.handOff();
   expect(news).toMatch(/cut off[^\n]*\n- Bash sleep 987\n(?!- Bash)/);
   expect(news).toMatch(/a background task has ended[\s\S]*completed/);

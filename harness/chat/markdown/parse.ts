@@ -1,5 +1,5 @@
 import MarkdownIt from "markdown-it";
-import type { Mark } from "./dialect.ts";
+import type { Mark } from "./format.ts";
 
 /** A longer address would not leave room in a message, and goes as text. */
 const MAX_URL_CHARS = 300;
@@ -101,7 +101,7 @@ function linesOf(tokens: Token[], base: Mark[]): Line[] {
   return lines;
 }
 
-/** Only web links stay links: other schemes are how Slack and Telegram write mentions. */
+/** Only web links stay links: other schemes are how some platforms write mentions. */
 function linkOf(url: string, bare: boolean): { mark?: Mark; after?: string } {
   const usable = /^https?:\/\/[^\s<>|"]+$/i.test(url) && url.length <= MAX_URL_CHARS;
   if (usable) return { mark: { kind: bare ? "address" : "link", url } };

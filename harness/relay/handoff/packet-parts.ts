@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { envelope } from "../../inbox/envelope.ts";
 import type { Message } from "../../inbox/message.ts";
@@ -164,8 +165,15 @@ function facts(services: Needs, { agent, workspace: survey }: Sources, previous:
     ?.sort((a, b) => b.modifiedAt - a.modifiedAt)
     .map(({ status, path }) => `${status} ${path}`.trim());
   const todos = previous ? todosOf(services, previous).filter(({ open, text }) => open && text) : [];
+  const left = previous?.folder && previous.folder !== services.cwd && existsSync(previous.folder);
   return [
-    `Project: ${survey.folder}`,
+    `Project: ${services.cwd}`,
+    ...(left
+      ? [
+          `Your predecessor worked in ${previous.folder} and its work is there. Go there first, with EnterWorktree if it is a worktree.`,
+        ]
+      : []),
+    ...(survey.folder === services.cwd ? [] : [`What follows is about ${survey.folder}`]),
     "problem" in survey
       ? `Its branch, commits and changes are not known; run \`git status\`. ${survey.problem}`
       : survey.top

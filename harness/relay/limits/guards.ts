@@ -19,11 +19,11 @@ interface Thread {
 /** Pauses an agent that spends tokens and gets nowhere. */
 export class Guards {
   readonly #host: Host;
-  readonly #fingerprint: () => Promise<string>;
+  readonly #fingerprint: () => Promise<string | undefined>;
   /** By subagent; the main thread is "". */
   readonly #threads = new Map<string, Thread>();
 
-  constructor(host: Host, fingerprint: () => Promise<string>) {
+  constructor(host: Host, fingerprint: () => Promise<string | undefined>) {
     this.#host = host;
     this.#fingerprint = fingerprint;
   }

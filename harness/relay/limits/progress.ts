@@ -16,7 +16,7 @@ export class Progress {
 
   /** What others have changed up to now does not reopen the work. */
   async markFinished(): Promise<void> {
-    this.#finished = await this.#surveyor.fingerprint();
+    this.#finished = await this.#surveyor.fingerprintNow();
   }
 
   async hasChanged(session: Session): Promise<boolean> {
@@ -24,6 +24,6 @@ export class Progress {
     if (!agent.interlude) return !agent.handoff && policy.keepGoing && this.#surveyor.hasChanged(session);
     if (!session.turnSteps) return false;
     const hasNewIntent = services.inbox.held(agent.name).some(({ sender }) => sender === "intent");
-    return hasNewIntent || this.#finished !== (await this.#surveyor.fingerprint());
+    return hasNewIntent || this.#finished !== (await this.#surveyor.fingerprintNow());
   }
 }
