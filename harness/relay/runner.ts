@@ -241,8 +241,9 @@ export class Runner
           if (effect.type === "answered") {
             inbox.answerHeld(this.agent.name, this.#answer || (this.agent.rest?.reason ?? ""));
           }
-          if (effect.type === "maybe-answered" && saysMoreThanFarewell(this.#answer))
+          if (effect.type === "maybe-answered" && saysMoreThanFarewell(this.#answer)) {
             inbox.keepEarlierAnswer(this.agent.name, this.#answer);
+          }
           if (effect.type === "handed-off") this.handoffs.close(effect, before.fill.tokens ?? 0);
         }
       });

@@ -40,7 +40,7 @@ class World {
       expect(agent.fill).toMatchObject({ tokens: null, nudged: false });
     }
     if (agent.current?.resumes) expect(agent.current.engine).toBe(agent.fill.engine);
-    const isHeard = /step$/.test(event.type) && before.current?.released && before.current.stage !== "ending";
+    const isHeard = event.type.endsWith("step") && before.current?.released && before.current.stage !== "ending";
     if (this.unwatched && isHeard) expect(effects.map(({ type }) => type)).toContain("refuse");
     for (const effect of effects) {
       if (effect.type === "say" && effect.notice.kind === "messages") this.unread = false;

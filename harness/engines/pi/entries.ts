@@ -56,8 +56,9 @@ export function entriesOf(message: Message): Entry[] {
 export function errorOf(text: string): ApiError {
   const status = Number(/^\D{0,40}\b([45]\d\d)\b/.exec(text)?.[1]) || undefined;
   const minutes = Number(/again in ~?(\d+) min/.exec(text)?.[1]);
-  if (/usage limit\b/i.test(text))
+  if (/usage limit\b/i.test(text)) {
     return { cause: "limit", text, resetsAt: Date.now() + minutes * 60_000 || undefined };
+  }
   if (status !== 429 && /too long|context.(length|window|size)/i.test(text)) return { cause: "too-long", text };
   return { cause: !status && /api key|authentication/i.test(text) ? "login" : causeOf(status, text), text };
 }

@@ -33,7 +33,7 @@ export interface Part {
 
 export type Needs = Pick<
   Services,
-  "db" | "home" | "log" | "intent" | "inbox" | "questions" | "assignment" | "recall" | "agenda"
+  "db" | "home" | "cwd" | "log" | "intent" | "inbox" | "questions" | "assignment" | "recall" | "agenda"
 >;
 type Content = Omit<Part, "title">;
 

@@ -15,11 +15,13 @@ export function respond(draft: Draft, heard: Heard): void {
     endTurn(draft, session, heard);
     // A hook of the user's, or `/goal`, can send the turn on with no step at which to stop it.
     const mustEnd = heard.before === "idle" || reasonToPause(draft, session);
-    return void (mustEnd && session.stage === "idle" && draft.effects.push({ type: "halt" }));
+    if (mustEnd && session.stage === "idle") draft.effects.push({ type: "halt" });
+    return;
   }
   if (heard.type === "subagent-step") {
     const reason = reasonToPause(draft, session);
-    return void (reason && draft.effects.push({ type: "refuse", reason }));
+    if (reason) draft.effects.push({ type: "refuse", reason });
+    return;
   }
   const queued = heard.type === "prompt" && heard.before === "busy";
   const reason = reasonToHalt(draft, session, heard);

@@ -44,8 +44,9 @@ export class Signals {
       runner.services.report(error);
       runner.oversight.hookFailed(error);
       const problem = runner.oversight.problem();
-      if (problem)
+      if (problem) {
         return runner.hookReplies.reply(runner.dispatch({ type: "step", session: live.id, started: [], stopped: [] }));
+      }
       return signal.kind === "call" ? { refuse: `Relaygent could not judge this call: ${messageOf(error)}` } : {};
     }
   }

@@ -6,7 +6,7 @@ import { Guards } from "../../../harness/relay/limits/guards.ts";
 /** The step at which the agent is paused, if it is within `steps`, and why. */
 async function pausedAt(
   step: (index: number) => [string, string?],
-  { steps = 150, files = (_: number) => "same" } = {},
+  { steps = 150, files = (() => "same") as (index: number) => string } = {},
 ) {
   let index = 0;
   let reason: string;
