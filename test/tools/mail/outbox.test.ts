@@ -1,10 +1,10 @@
 import { expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
-import { compose } from "../../harness/tools/mail/compose.ts";
-import { Imap } from "../../harness/tools/mail/imap.ts";
-import { Outbox } from "../../harness/tools/mail/outbox.ts";
-import { ADDRESS, PASSWORD, startSink } from "../support/hands/mail-servers.ts";
-import { openHome } from "../support/setup.ts";
+import { compose } from "../../../harness/tools/mail/compose.ts";
+import { Imap } from "../../../harness/tools/mail/imap.ts";
+import { Outbox } from "../../../harness/tools/mail/outbox.ts";
+import { ADDRESS, PASSWORD, startSink } from "../../support/hands/mail-servers.ts";
+import { openHome } from "../../support/setup.ts";
 
 test("a mail that went out but could not be filed says so", async () => {
   const [sink, gone] = [await startSink(), await startSink()];

@@ -1,10 +1,10 @@
 import { expect, test, vi } from "vitest";
-import { Directory } from "../../harness/nodes/directory.ts";
-import { MessageSync } from "../../harness/nodes/message-sync.ts";
-import { openHome } from "../support/setup.ts";
-import { until } from "../support/wait.ts";
+import { Directory } from "../harness/nodes/directory.ts";
+import { MessageSync } from "../harness/nodes/message-sync.ts";
+import { openHome } from "./support/setup.ts";
+import { until } from "./support/wait.ts";
 
-vi.mock("../../harness/lib/backoff.ts", () => ({ backoffMs: () => 1 }));
+vi.mock("../harness/lib/backoff.ts", () => ({ backoffMs: () => 1 }));
 
 const alertsOf = (home) => home.alerts.open().map(({ text }) => text);
 

@@ -1,13 +1,13 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { memberRunner } from "../../harness/daemon/members.ts";
-import { addMember, memberOf } from "../../harness/fleet/members.ts";
-import { planSpawn } from "../../harness/fleet/plan.ts";
-import { carryOut } from "../../harness/tools/browser/commands.ts";
-import { savedTabs } from "../../harness/tools/browser/protocol.ts";
-import { Tabs } from "../../harness/tools/browser/tabs.ts";
-import { openHousehold } from "../support/household.ts";
-import { scratch } from "../support/setup.ts";
+import { memberRunner } from "../harness/daemon/members.ts";
+import { addMember, memberOf } from "../harness/fleet/members.ts";
+import { planSpawn } from "../harness/fleet/plan.ts";
+import { carryOut } from "../harness/tools/browser/commands.ts";
+import { savedTabs } from "../harness/tools/browser/protocol.ts";
+import { Tabs } from "../harness/tools/browser/tabs.ts";
+import { openHousehold } from "./support/household.ts";
+import { scratch } from "./support/setup.ts";
 
 test("an agent that takes an ended one's name gets none of its asks, traces or answers", async () => {
   const home = openHousehold({ ant: {} });
