@@ -28,7 +28,7 @@ import { EventLog } from "../store/events.ts";
 import { openLog } from "../store/log.ts";
 import { openState } from "../store/state.ts";
 import { Tmux } from "../tmux/tmux.ts";
-import { agentTools } from "../verbs/index.ts";
+import { agentTools, callVerb } from "../verbs/index.ts";
 import { tellAll } from "../verbs/standing.ts";
 import type { Context } from "../verbs/verb.ts";
 import { Checkpoints } from "../work/checkpoints.ts";
@@ -133,6 +133,7 @@ export function openContext(root: string, home: Home): Context {
       context.config = fresh;
       context.changes.emit("settings");
     },
+    callAs: (...call): Promise<unknown> => callVerb(context, ...call),
     isHomeGone: (): boolean =>
       statSync(home.database, { throwIfNoEntry: false })?.ino !== databaseFile || !existsSync(home.lock),
     recall: (text: string): string => recallFor(context, text),

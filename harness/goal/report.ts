@@ -11,6 +11,8 @@ import type { Services } from "../relay/services.ts";
 import type { EventData } from "../store/events.ts";
 import { readWorkspace } from "../work/workspace.ts";
 
+type Uses = Pick<Services, "db" | "events" | "cwd" | "alerts" | "questions" | "url" | "report">;
+
 export const USES = ["working", "asleep", "limited", "blocked", "paused", "down"] as const;
 export type Use = (typeof USES)[number];
 
@@ -36,7 +38,7 @@ export interface Report {
 }
 
 /** What happened since `from`, from the record alone. */
-export async function buildReport(services: Services, agent: string, from: number): Promise<Report> {
+export async function buildReport(services: Uses, agent: string, from: number): Promise<Report> {
   const { db, events, cwd } = services;
   const until = Date.now();
   const first =
@@ -106,7 +108,7 @@ async function workSince(cwd: string, since: number): Promise<Pick<Report, "comm
   };
 }
 
-function timeSpent(services: Services, agent: string, since: number, until: number): Record<Use, number> {
+function timeSpent(services: Uses, agent: string, since: number, until: number): Record<Use, number> {
   const { events, url } = services;
   const ours = "agent = ? AND kind = 'state'";
   const changes = [

@@ -2,15 +2,18 @@ import { engineNamed } from "../engines/index.ts";
 import { formatTime, formatTokens } from "../lib/units.ts";
 import type { Agent } from "./lifecycle/agent.ts";
 import { thresholdsOf } from "./lifecycle/policy.ts";
-import type { Runner } from "./runner.ts";
+import type { RunnerParts } from "./runner-parts.ts";
+import type { Host } from "./session/live.ts";
 import { originOf } from "./session/live.ts";
 import { standingOf } from "./state.ts";
+
+type Uses = Host<"log" | "events" | "report" | "assignment" | "alerts"> & Pick<RunnerParts, "sessions">;
 
 /** The engine has already retried by itself; a few more failures are still not worth the owner's attention. */
 const QUIET_OVERLOADS = 2;
 
 /** Records a change of state, and keeps the agent's alerts in step with it. */
-export function announce(runner: Runner, before: Agent | undefined): void {
+export function announce(runner: Uses, before: Agent | undefined): void {
   const { agent, policy, services, sessions } = runner;
   const standing = standingOf(agent);
   const previous = before && standingOf(before);
@@ -59,7 +62,7 @@ export function announce(runner: Runner, before: Agent | undefined): void {
 }
 
 /** The owner is told when the work goes to a fallback engine, and when it is back. */
-function announceDetour({ agent, policy, engine, services }: Runner, before: Agent | undefined): void {
+function announceDetour({ agent, policy, engine, services }: Uses, before: Agent | undefined): void {
   const { name, detour, fill, unavailable } = agent;
   if (before && detour === before.detour && fill.engine === before.fill.engine) return;
   const usual = engineNamed(agent.engine ?? policy.engine);

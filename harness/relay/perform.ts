@@ -1,13 +1,28 @@
 import { messageOf } from "../lib/errors.ts";
 import type { Effect } from "./lifecycle/events.ts";
-import type { Runner } from "./runner.ts";
+import type { RunnerParts } from "./runner-parts.ts";
+import type { Host } from "./session/live.ts";
 import { wake } from "./session/wake.ts";
+
+type Uses = Host<"report" | "alerts" | "cwd" | "config" | "log" | "inbox" | "tmux"> &
+  Pick<
+    RunnerParts,
+    | "sessions"
+    | "surveyor"
+    | "guards"
+    | "handoffs"
+    | "arrivals"
+    | "monitorOf"
+    | "checkSessions"
+    | "close"
+    | "inBackground"
+  >;
 
 /** How long what could not be stored waits for another try. */
 export const RETRY_MS = 5000;
 
 /** Carries out one of the effects that the lifecycle asked for together in `batch`. */
-export async function perform(runner: Runner, effect: Effect, batch: Effect[]): Promise<void> {
+export async function perform(runner: Uses, effect: Effect, batch: Effect[]): Promise<void> {
   const live = "session" in effect ? runner.sessions.get(effect.session) : undefined;
   switch (effect.type) {
     case "launch": {
@@ -60,7 +75,7 @@ export async function perform(runner: Runner, effect: Effect, batch: Effect[]): 
   }
 }
 
-async function writeLetter(runner: Runner, why: string): Promise<void> {
+async function writeLetter(runner: Uses, why: string): Promise<void> {
   const live = runner.sessions.get(runner.agent.current?.id);
   if (live) {
     // The transcript has the last step a moment after its hook.

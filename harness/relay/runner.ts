@@ -19,6 +19,7 @@ import { Progress } from "./limits/progress.ts";
 import { perform, RETRY_MS } from "./perform.ts";
 import { findAgent, saveAgent } from "./record/agents.ts";
 import { findGeneration, updateGeneration } from "./record/generations.ts";
+import type { RunnerParts } from "./runner-parts.ts";
 import type { Services } from "./services.ts";
 import { settleDialogs } from "./session/approvals.ts";
 import { closeSession } from "./session/closing.ts";
@@ -36,7 +37,7 @@ const LONGEST_WAIT_MS = 30_000;
 /** Runs one agent: feeds the lifecycle its events, stores each new state, and then carries out the effects. */
 export class Runner
   extends EventEmitter<{ change: []; step: [calls: FinishedCall[], subagent: string | undefined] }>
-  implements MonitorHost
+  implements MonitorHost, RunnerParts
 {
   readonly services: Services;
   readonly sessions: Sessions;

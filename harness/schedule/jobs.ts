@@ -12,6 +12,8 @@ import { listGenerations } from "../relay/record/generations.ts";
 import type { Services } from "../relay/services.ts";
 import { writeLaunchScript } from "../tmux/script.ts";
 
+type Uses = Pick<Services, "db" | "home" | "root" | "tmux" | "config" | "report" | "inbox" | "secrets">;
+
 const GROUP = "jobs";
 const MAX_RUNNING = 32;
 const TAIL_BYTES = 3000;
@@ -31,12 +33,12 @@ export interface Job {
 
 /** Long commands, each in a pane of its own, so that they outlive sessions and the daemon. */
 export class Jobs {
-  readonly #services: Services;
+  readonly #services: Uses;
   readonly #terminals = new Map<number, () => void>();
   readonly #inTurn = turns();
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(services: Services) {
+  constructor(services: Uses) {
     this.#services = services;
   }
 

@@ -11,6 +11,8 @@ import { parseTasks, type Task, type TaskList } from "./tasks.ts";
 import { parseWhen } from "./when.ts";
 import { Zone } from "./zone.ts";
 
+type Uses = Pick<Services, "db" | "config" | "inbox" | "home" | "alerts" | "report">;
+
 const MAX_REMINDERS = 10_000;
 const LATE_MS = 60_000;
 /** Timers stand still while the machine is suspended, so a long wait is taken in stretches. */
@@ -42,12 +44,12 @@ export type Described = Reminder & { due: string };
 
 /** Everything that is due at a time: reminders, timed sleeps and the tasks of `tasks.md`. One timer serves them all. */
 export class Reminders extends EventEmitter<{ change: [] }> {
-  readonly #services: Services;
+  readonly #services: Uses;
   #timer: NodeJS.Timeout | undefined;
   #running = false;
   readonly #inTurn = turns();
 
-  constructor(services: Services) {
+  constructor(services: Uses) {
     super();
     this.#services = services;
   }

@@ -10,7 +10,7 @@ import { parseSince } from "../schedule/when.ts";
 import { Zone } from "../schedule/zone.ts";
 import { runnerFor } from "./callers.ts";
 import { agentName } from "./inputs.ts";
-import { verb } from "./verb.ts";
+import { type Call, verb } from "./verb.ts";
 
 const since = (): z.ZodDefault<z.ZodString> => z.string().default("7d").describe("A duration back from now, or a date");
 export const usage = verb({
@@ -42,7 +42,7 @@ export const report = verb({
   for: "both",
   at: "agent",
   readsRecord: true,
-  async run(call, input) {
+  async run(call: Call<"secrets">, input) {
     const { services, agent } = runnerFor(call, input.agent);
     const built = await buildReport(services, agent.name, await startOf(call.config, input.since));
     return JSON.parse(call.secrets.stringify(built)) as Report;

@@ -7,7 +7,7 @@ import { findGeneration } from "../relay/record/generations.ts";
 import type { StoredEvent } from "../store/events.ts";
 import { maySee, runnerFor } from "./callers.ts";
 import { agentName, count } from "./inputs.ts";
-import { verb } from "./verb.ts";
+import { type Call, verb } from "./verb.ts";
 
 const PREVIEW_CHARS = 400;
 const CHART_POINTS = 600;
@@ -23,7 +23,7 @@ export const activity = verb({
   for: "both",
   at: "agent",
   readsRecord: true,
-  run(call, { agent, before = Number.MAX_SAFE_INTEGER, after, limit }) {
+  run(call: Call<"events" | "secrets">, { agent, before = Number.MAX_SAFE_INTEGER, after, limit }) {
     const { name } = runnerFor(call, agent).agent;
     const where = `id > ? AND id < ? AND +agent = ? AND +kind != 'state' ORDER BY id ${after === undefined ? "DESC" : ""} LIMIT ?`;
     const events = call.events.select(where, after ?? 0, before, name, limit).sort((a, b) => a.id - b.id);
@@ -42,7 +42,7 @@ export const event = verb({
   input: { id: z.number(), agent: agentName().describe("Says which node has it") },
   for: "both",
   at: "agent",
-  run(call, { id }) {
+  run(call: Call<"events">, { id }) {
     const [found] = call.events.select("id = ?", id);
     if (!found || !maySee(call, found.agent)) throw new RelayError(`There is no event ${id}.`);
     return found;
@@ -55,7 +55,7 @@ export const timeline = verb({
   for: "both",
   at: "agent",
   readsRecord: true,
-  run(call, input) {
+  run(call: Call<"events">, input) {
     const { db, events } = call;
     const { name, generation } = runnerFor(call, input.agent).agent;
     const until = Date.now();
@@ -92,7 +92,7 @@ export const generation = verb({
   for: "both",
   at: "agent",
   readsRecord: true,
-  run(call, input) {
+  run(call: Call<"home">, input) {
     const { name } = runnerFor(call, input.agent).agent;
     const found = findGeneration(call.db, name, input.generation);
     if (!found) throw new RelayError(`There is no generation ${input.generation}.`, "`relaygent history` lists them.");

@@ -4,7 +4,7 @@ import { findRepository } from "../lib/git.ts";
 import { readWorkspace } from "../work/workspace.ts";
 import { runnerFor } from "./callers.ts";
 import { agentName } from "./inputs.ts";
-import { verb } from "./verb.ts";
+import { type Call, verb } from "./verb.ts";
 
 const generation = (): z.ZodNumber => z.number().int().min(0);
 
@@ -14,7 +14,7 @@ export const diff = verb({
   for: "both",
   at: "agent",
   readsRecord: true,
-  async run(call, input) {
+  async run(call: Call<"checkpoints" | "secrets">, input) {
     const { agent, surveyor } = runnerFor(call, input.agent);
     const { checkpoints } = call;
     const folder = surveyor.folder();
@@ -31,7 +31,7 @@ export const rewind = verb({
   input: { generation: generation(), agent: agentName(), to: z.string().optional() },
   for: "owner",
   readsRecord: true,
-  async run(call, input) {
+  async run(call: Call<"cwd" | "checkpoints">, input) {
     const top = (await findRepository(call.cwd)) ?? call.cwd;
     const folder = input.to
       ? resolve(call.cwd, input.to)

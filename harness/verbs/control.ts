@@ -10,7 +10,7 @@ import { template } from "../relay/texts.ts";
 import { runnerFor } from "./callers.ts";
 import { agentName, count, modelName, words } from "./inputs.ts";
 import { agentStatusOf } from "./status.ts";
-import { verb } from "./verb.ts";
+import { type Call, verb } from "./verb.ts";
 
 const LAUNCH_MS = 15_000;
 
@@ -25,7 +25,7 @@ export const watch = verb({
   },
   for: "both",
   live: true,
-  async run(call, { agent, state, cause, generation, timeoutMs }) {
+  async run(call: Call<"secrets" | "events" | "inbox" | "tmux">, { agent, state, cause, generation, timeoutMs }) {
     const runner = runnerFor(call, agent);
     const signal = orAfter(call.cancel, timeoutMs);
     await until(runner, "change", signal, () => {
@@ -43,7 +43,7 @@ export const stop = verb({
   input: {},
   for: "owner",
   live: true,
-  run: async ({ daemon }) => daemon?.stop().then(() => ({ pid: process.pid })),
+  run: async ({ daemon }: Call<"daemon">) => daemon?.stop().then(() => ({ pid: process.pid })),
 });
 
 export const restart = verb({
@@ -51,7 +51,7 @@ export const restart = verb({
   input: { comeBack: z.boolean().default(true).describe("Whether a service manager should start the next one") },
   for: "owner",
   live: true,
-  run({ daemon }, { comeBack }) {
+  run({ daemon }: Call<"daemon">, { comeBack }) {
     daemon?.restart(comeBack);
     return { pid: process.pid };
   },
@@ -61,7 +61,7 @@ export const addGoal = verb({
   summary: "Add a goal below the intent, in force at once",
   input: { goal: words(MAX_INTENT_BYTES) },
   for: "owner",
-  run({ intent, home }, { goal }) {
+  run({ intent, home }: Call<"intent" | "home">, { goal }) {
     intent.addGoal(goal);
     return { path: home.intent };
   },
@@ -73,7 +73,7 @@ export const signIn = verb({
   for: "owner",
   live: true,
   reveals: ["url"],
-  run: ({ daemon, url }) => ({ url: `${url}/sign-in?code=${daemon?.signInCode()}` }),
+  run: ({ daemon, url }: Call<"daemon" | "url">) => ({ url: `${url}/sign-in?code=${daemon?.signInCode()}` }),
 });
 
 export const pause = verb({
@@ -82,7 +82,7 @@ export const pause = verb({
   for: "owner",
   at: "agent",
   live: true,
-  run(call, { agent }) {
+  run(call: Call<"secrets" | "events" | "inbox" | "tmux">, { agent }) {
     const runner = runnerFor(call, agent);
     runner.dispatch({ type: "pause", pause: { by: "owner", reason: "paused by the owner" } });
     return agentStatusOf(call, runner);
@@ -96,7 +96,7 @@ export const resume = verb({
   at: "agent",
   starts: true,
   live: true,
-  run(call, { agent }) {
+  run(call: Call<"secrets" | "events" | "inbox" | "tmux">, { agent }) {
     const runner = runnerFor(call, agent);
     runner.dispatch({ type: "resume" });
     return agentStatusOf(call, runner);
@@ -114,7 +114,7 @@ export const requestHandoff = verb({
   for: "owner",
   at: "agent",
   live: true,
-  async run(call, { agent, model, engine, note }) {
+  async run(call: Call<"home" | "log">, { agent, model, engine, note }) {
     const runner = runnerFor(call, agent);
     const { config, cwd } = runner.services;
     const findings = engine ? await examineEngine(engineNamed(engine), config, cwd) : [];
@@ -134,7 +134,7 @@ export const attach = verb({
   for: "owner",
   starts: true,
   live: true,
-  async run(call, { agent }) {
+  async run(call: Call<"tmux">, { agent }) {
     const runner = runnerFor(call, agent);
     runner.dispatch({ type: "visit" });
     const signal = orAfter(call.cancel, LAUNCH_MS);
@@ -158,7 +158,7 @@ export const peek = verb({
   at: "agent",
   tool: "deferred",
   live: true,
-  async run(call, { agent }) {
+  async run(call: Call<"tmux" | "secrets" | "events" | "inbox">, { agent }) {
     const runner = runnerFor(call, agent);
     const pane = runner.sessions.shown()?.pane;
     const screen = pane && (await call.tmux.screen(pane.id));
@@ -171,7 +171,7 @@ export const orient = verb({
   input: { agent: agentName() },
   for: "both",
   at: "agent",
-  async run(call, { agent }) {
+  async run(call: Call<"intent">, { agent }) {
     const runner = runnerFor(call, agent);
     if (!runner.agent.current) call.intent.review();
     const { text, budget, parts } = (await runner.arrivals.preview()).packet;
@@ -200,5 +200,5 @@ export const alerts = verb({
   summary: "List the alerts, open and cleared",
   input: { limit: count(30) },
   for: "both",
-  run: (call, { limit }) => call.alerts.history(limit).reverse(),
+  run: (call: Call<"alerts">, { limit }) => call.alerts.history(limit).reverse(),
 });

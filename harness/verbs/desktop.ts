@@ -28,7 +28,7 @@ export const DESKTOP_VERBS = {
       region: region.describe("A part, in full detail"),
       wait: z.number().min(0).max(30).default(0).describe("Seconds to wait first"),
     },
-    async run(call, input) {
+    async run(call: Call<"secrets" | "parts">, input) {
       await delay(input.wait * 1000, undefined, { signal: call.cancel });
       return look(call, (screen) => screen.settled(input.region));
     },
@@ -37,13 +37,13 @@ export const DESKTOP_VERBS = {
     ...tool,
     summary: "Read the desktop's accessibility tree, or find elements in it by role or part of a title",
     input: element,
-    run: (call, wanted) => look(call, (screen) => screen.tree(wanted)),
+    run: (call: Call<"secrets" | "parts">, wanted) => look(call, (screen) => screen.tree(wanted)),
   }),
   desktop_windows: verb({
     ...tool,
     summary: "List the open windows, and the apps that can be launched",
     input: {},
-    run: (call) => look(call, (screen) => screen.windows()),
+    run: (call: Call<"secrets" | "parts">) => look(call, (screen) => screen.windows()),
   }),
   desktop_click: verb({
     ...action,
@@ -59,7 +59,7 @@ export const DESKTOP_VERBS = {
       modifiers: z.array(z.string()).max(4).default([]).describe("ctrl, alt, shift, super"),
       show,
     },
-    run(call, { x, y, role, title, nth, button, count, ...input }) {
+    run(call: Call<"cwd" | "secrets" | "parts">, { x, y, role, title, nth, button, count, ...input }) {
       const at = x !== undefined && y !== undefined ? { x, y } : undefined;
       if (!at === !(role ?? title)) throw new RelayError("Give either x and y, or a role or title.", "", "misuse");
       const click = { button, count, modifiers: input.modifiers.map(modifierOf) };
@@ -72,13 +72,15 @@ export const DESKTOP_VERBS = {
     ...action,
     summary: "Move the pointer",
     input: { ...point, show },
-    run: (call, input) => act(call, input, (screen) => screen.driver.move(screen.point(input))),
+    run: (call: Call<"cwd" | "secrets" | "parts">, input) =>
+      act(call, input, (screen) => screen.driver.move(screen.point(input))),
   }),
   desktop_drag: verb({
     ...action,
     summary: "Drag with the left button",
     input: { from: z.strictObject(point), to: z.strictObject(point), show },
-    run: (call, input) => act(call, input, (screen) => screen.drag(input.from, input.to)),
+    run: (call: Call<"cwd" | "secrets" | "parts">, input) =>
+      act(call, input, (screen) => screen.drag(input.from, input.to)),
   }),
   desktop_scroll: verb({
     ...action,
@@ -89,7 +91,7 @@ export const DESKTOP_VERBS = {
       notches: z.int().min(1).max(200).default(3),
       show,
     },
-    run(call, { direction, notches, ...input }) {
+    run(call: Call<"cwd" | "secrets" | "parts">, { direction, notches, ...input }) {
       const along = (back: string, forth: string): number =>
         direction === forth ? notches : direction === back ? -notches : 0;
       const by = { x: along("left", "right"), y: along("up", "down") };
@@ -107,13 +109,14 @@ export const DESKTOP_VERBS = {
         .refine((text) => !/[^\P{Cc}\t\r\n]|\p{Cs}/u.test(text), "must hold no control characters; use desktop_key"),
       show,
     },
-    run: (call, input) => act(call, input, (screen) => screen.driver.type(input.text.replace(/\r\n?/g, "\n"))),
+    run: (call: Call<"cwd" | "secrets" | "parts">, input) =>
+      act(call, input, (screen) => screen.driver.type(input.text.replace(/\r\n?/g, "\n"))),
   }),
   desktop_key: verb({
     ...action,
     summary: "Press keys, such as `ctrl+a Delete` or `Return`",
     input: { keys: words(1000), show },
-    run(call, input) {
+    run(call: Call<"cwd" | "secrets" | "parts">, input) {
       const chords = parseKeys(input.keys);
       return act(call, input, (screen) => screen.driver.press(chords));
     },
@@ -122,7 +125,7 @@ export const DESKTOP_VERBS = {
     ...action,
     summary: "Bring a window to the front",
     input: { window: words(500).describe("Its id, or part of its title or app"), show },
-    run: (call, input) => act(call, input, (screen) => screen.focus(input.window)),
+    run: (call: Call<"cwd" | "secrets" | "parts">, input) => act(call, input, (screen) => screen.focus(input.window)),
   }),
   desktop_launch: verb({
     ...action,
@@ -140,14 +143,15 @@ export const DESKTOP_VERBS = {
         .default([]),
       show,
     },
-    run: (call, input) => act(call, input, (screen) => screen.launch(input.app, input.args, actorOf(call).cwd)),
+    run: (call: Call<"cwd" | "secrets" | "parts">, input) =>
+      act(call, input, (screen) => screen.launch(input.app, input.args, actorOf(call).cwd)),
   }),
   applescript: verb({
     ...action,
     summary: "Run AppleScript",
     input: { script: words(100_000) },
     offered: (config: Config) => config.desktop.enabled && process.platform === "darwin",
-    run: (call, { script }) =>
+    run: (call: Call<"cwd" | "secrets" | "parts">, { script }) =>
       act(call, { show: "nothing" }, async ({ driver }) => {
         if (!driver.appleScript) throw new RelayError("AppleScript needs macOS.");
         return head((await driver.appleScript(script)).trim(), 20_000);
@@ -155,12 +159,15 @@ export const DESKTOP_VERBS = {
   }),
 };
 
-async function look(call: Call, see: (screen: Screen) => Promise<ToolResult>): Promise<ToolResult> {
+async function look(
+  call: Call<"secrets" | "parts">,
+  see: (screen: Screen) => Promise<ToolResult>,
+): Promise<ToolResult> {
   return masked(call, await (await call.parts.hands.desktop()).use(undefined, see));
 }
 
 async function act(
-  call: Call,
+  call: Call<"parts" | "cwd" | "secrets">,
   input: { show: (typeof SHOWS)[number] },
   work: (screen: Screen) => Promise<string | void>,
 ): Promise<ToolResult> {

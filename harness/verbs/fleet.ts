@@ -32,7 +32,7 @@ export const spawn = verb({
   for: "both",
   tool: "deferred",
   live: true,
-  async run(call, request) {
+  async run(call: Call<"reloadSettings" | "secrets" | "events" | "inbox" | "tmux">, request) {
     if ((request.node ?? call.config.mesh.node) !== call.config.mesh.node) {
       throw new RelayError(
         "Only the owner may spawn on another node, whose permissions may be wider than yours.",
@@ -53,7 +53,7 @@ export const list = verb({
   input: { all: z.boolean().default(false).describe("Ended ones too"), limit: count(50) },
   for: "both",
   tool: "deferred",
-  run(call, { all, limit }) {
+  run(call: Call<"secrets" | "events" | "inbox" | "tmux" | "parts">, { all, limit }) {
     const isVisible = ({ circle }: Member): boolean =>
       call.caller.role === "owner" || circle === call.peers.circleOf(nameOf(call));
     const ended = all ? endedMembers(call.db, limit).filter(isVisible).reverse() : [];
@@ -78,7 +78,7 @@ export const kill = verb({
   at: "agent",
   tool: "deferred",
   live: true,
-  async run(call, { agent }) {
+  async run(call: Call<"secrets" | "events" | "inbox" | "tmux">, { agent }) {
     const runner = runnerFor(call, agent);
     const by = nameOf(call);
     const descends = (member: Member | undefined): boolean => {
@@ -101,7 +101,7 @@ export const prune = verb({
   run: (call) => call.fleet.prune(),
 });
 
-function statusOfMember(call: Call, member: Member): AgentStatus {
+function statusOfMember(call: Call<"secrets" | "events" | "inbox" | "tmux">, member: Member): AgentStatus {
   const living = member.endedAt ? undefined : call.runners.get(member.name);
   if (living) return agentStatusOf(call, living);
   return { ...agentStatusOf(call, call.fleet.former(member)), state: "stopped", reason: member.outcome };

@@ -25,12 +25,12 @@ export function handTool(group: Group): HandTool {
 }
 
 /** The owner acts as `main`, and so sees its tabs. */
-export function actorOf({ caller, cwd }: Pick<Call, "caller" | "cwd">): { name: string; cwd: string } {
+export function actorOf({ caller, cwd }: Call<"cwd">): { name: string; cwd: string } {
   return caller.role === "agent"
     ? { name: caller.runner.agent.name, cwd: caller.runner.services.cwd }
     : { name: "main", cwd };
 }
 
-export function masked<Result extends ToolResult>({ secrets }: Pick<Call, "secrets">, result: Result): Result {
+export function masked<Result extends ToolResult>({ secrets }: Call<"secrets">, result: Result): Result {
   return { ...result, text: secrets.mask(result.text) };
 }

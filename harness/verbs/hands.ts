@@ -5,7 +5,7 @@ import { runnerFor } from "./callers.ts";
 import { DESKTOP_VERBS } from "./desktop.ts";
 import { agentName } from "./inputs.ts";
 import { MAIL_VERBS } from "./mail.ts";
-import { verb } from "./verb.ts";
+import { type Call, verb } from "./verb.ts";
 
 const screen = verb({
   summary: "Take one picture of the desktop, or of an agent's current tab. It starts neither.",
@@ -16,7 +16,7 @@ const screen = verb({
   },
   for: "owner",
   live: true,
-  async run(call, { of, agent, seen }) {
+  async run(call: Call<"parts">, { of, agent, seen }) {
     const { hands } = call.parts;
     const { name } = runnerFor(call, agent).agent;
     const picture =

@@ -187,10 +187,10 @@ export async function callVerb(
   }
   context.secrets.refresh();
   // Inherits from the context, whose settings may be replaced while a long call runs.
-  const call: Call = Object.assign(Object.create(context) as Context, { caller, cancel, verb });
-  if (verb.reveals === true) return carryOut(call, name, parsed.data);
+  const call = Object.assign(Object.create(context) as Context, { caller, cancel, verb });
+  if (verb.reveals === true) return carryOut(call, verb, name, parsed.data);
   try {
-    return maskResult(context.secrets, await carryOut(call, name, parsed.data), verb.reveals);
+    return maskResult(context.secrets, await carryOut(call, verb, name, parsed.data), verb.reveals);
   } catch (error) {
     const masked = context.secrets.mask(messageOf(error));
     if (masked !== messageOf(error)) Object.defineProperty(error, "message", { value: masked });
@@ -198,9 +198,8 @@ export async function callVerb(
   }
 }
 
-function carryOut(call: Call, name: string, input: Record<string, unknown>): unknown {
-  const { caller, verb } = call;
-  const remote = caller.role === "owner" && elsewhere(call, name, verb, input);
+function carryOut(call: Call<keyof Context>, verb: Verb, name: string, input: Record<string, unknown>): unknown {
+  const remote = call.caller.role === "owner" && elsewhere(call, name, verb, input);
   if (remote) return remote;
   if (verb.starts) assertHere(call, runnerFor(call, input.agent as string | undefined));
   return verb.run(call, input);

@@ -3,7 +3,7 @@ import { realFolder } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
 import { callingAgent, maySee, ownRunner } from "./callers.ts";
 import { agentName, count, words } from "./inputs.ts";
-import { verb } from "./verb.ts";
+import { type Call, verb } from "./verb.ts";
 
 export const job = verb({
   summary: "Run a long shell command outside this session. It survives handoffs, and its exit wakes you.",
@@ -12,7 +12,7 @@ export const job = verb({
   tool: "loaded",
   live: true,
   writes: true,
-  async run(call, { command, cwd, agent }) {
+  async run(call: Call<"jobs" | "changes">, { command, cwd, agent }) {
     if (command.includes("\0")) throw new RelayError("A command cannot hold a NUL character.", "", "misuse");
     const runner = ownRunner(call, agent);
     const started = await call.jobs.start(runner.agent.name, command, realFolder(cwd ?? ".", runner.services.cwd));
@@ -27,7 +27,7 @@ export const jobs = verb({
   input: { limit: count(20) },
   for: "both",
   tool: "deferred",
-  run: (call, { limit }) => call.jobs.list(limit).filter(({ agent }) => maySee(call, agent)),
+  run: (call: Call<"jobs">, { limit }) => call.jobs.list(limit).filter(({ agent }) => maySee(call, agent)),
 });
 
 export const cancelJob = verb({
@@ -36,7 +36,7 @@ export const cancelJob = verb({
   for: "both",
   tool: "deferred",
   live: true,
-  run: (call, { id }) =>
+  run: (call: Call<"jobs">, { id }) =>
     call.jobs.cancel(id, `a cancellation by the ${call.caller.role}`, callingAgent(call)).then(() => ({ id })),
   say: ({ id }) => `Job ${id} is cancelled.`,
 });

@@ -7,13 +7,13 @@ import type { Entry, Graph } from "../memory/graph.ts";
 import { MAX_NOTE_BYTES, pathInside, readNote } from "../memory/notes.ts";
 import { importNotes } from "../memory/transfer.ts";
 import { count } from "./inputs.ts";
-import { verb } from "./verb.ts";
+import { type Call, verb } from "./verb.ts";
 
 export const kbList = verb({
   summary: "List the notes of the knowledge base",
   input: { tag: z.string().optional() },
   for: "both",
-  async run({ graph }, { tag }) {
+  async run({ graph }: Call<"graph">, { tag }) {
     const wanted = tag?.replace(/^#/, "").toLowerCase();
     const hasTag = ({ note }: Entry): boolean =>
       !!note?.tags.some((each) => `${each.toLowerCase()}/`.startsWith(`${wanted}/`));
@@ -35,7 +35,7 @@ export const kbShow = verb({
   summary: "Show a note with its links and backlinks",
   input: { name: z.string().describe("A path, a name or an alias") },
   for: "both",
-  async run({ home, secrets, graph: readGraph }, { name }) {
+  async run({ home, secrets, graph: readGraph }: Call<"home" | "secrets" | "graph">, { name }) {
     const graph = await readGraph();
     const entry = entryOf(graph, home.kb, name);
     const content = readNote(home.kb, entry);
@@ -61,7 +61,10 @@ export const kbSave = verb({
     base: z.string().nullable().describe("Null for a new note"),
   },
   for: "owner",
-  async run({ home, kb, intent, secrets, indexer }, { path, text, base }) {
+  async run(
+    { home, kb, intent, secrets, indexer }: Call<"home" | "kb" | "intent" | "secrets" | "indexer">,
+    { path, text, base },
+  ) {
     const file = pathInside(home.kb, path);
     const note = relative(home.kb, file);
     await kb.commit("Update notes");
@@ -88,7 +91,7 @@ export const kbChange = verb({
   summary: "Show what one commit changed in a note",
   input: { path: z.string(), commit: z.string().regex(/^[0-9a-f]{7,64}$/) },
   for: "both",
-  run: async ({ home, kb }, { path, commit }) => ({
+  run: async ({ home, kb }: Call<"home" | "kb">, { path, commit }) => ({
     diff: await kb.change(commit, relative(home.kb, pathInside(home.kb, path))),
   }),
 });
@@ -97,7 +100,7 @@ export const kbLog = verb({
   summary: "Show the history of the knowledge base, or of one note",
   input: { name: z.string().optional(), limit: count(30) },
   for: "both",
-  async run({ home, kb, graph }, { name, limit }) {
+  async run({ home, kb, graph }: Call<"home" | "kb" | "graph">, { name, limit }) {
     const path = name && ((await graph()).resolve(name)?.path ?? pathInside(home.kb, name));
     await kb.commit("Update notes");
     return kb.log(limit, path);
@@ -108,14 +111,14 @@ export const kbCheck = verb({
   summary: "Find broken links, orphans and files that cannot be read",
   input: {},
   for: "both",
-  run: async ({ graph }) => (await graph()).check(),
+  run: async ({ graph }: Call<"graph">) => (await graph()).check(),
 });
 
 export const importFolder = verb({
   summary: "Copy a folder of Markdown into the knowledge base, overwriting nothing",
   input: { folder: z.string() },
   for: "owner",
-  async run({ home, kb, indexer }, { folder }) {
+  async run({ home, kb, indexer }: Call<"home" | "kb" | "indexer">, { folder }) {
     const imported = await importNotes(realFolder(folder), home.kb);
     indexer.noteChanged(undefined);
     await kb.commit("Import notes");

@@ -43,13 +43,14 @@ export const MAIL_VERBS = {
       limit: z.int().min(1).max(100).default(20),
       page: line(200).optional(),
     },
-    run: (call, { query, limit, page }) => use(call, (mail) => mail.search(query, limit, page)),
+    run: (call: Call<"secrets" | "parts">, { query, limit, page }) =>
+      use(call, (mail) => mail.search(query, limit, page)),
   }),
   read_email: verb({
     ...tool,
     summary: "Read a mail, and save its attachments. It stays unread.",
     input: { id, offset: z.int().min(0).default(0) },
-    run: (call, input) => use(call, (mail) => mail.readMail(input.id, input.offset)),
+    run: (call: Call<"secrets" | "parts">, input) => use(call, (mail) => mail.readMail(input.id, input.offset)),
   }),
   send_email: verb({
     ...action,
@@ -58,33 +59,35 @@ export const MAIL_VERBS = {
       ...request,
       again: z.boolean().default(false).describe("Send it although the same one may have gone out"),
     },
-    run: (call, { again, ...input }) =>
+    run: (call: Call<"cwd" | "secrets" | "parts" | "home">, { again, ...input }) =>
       use(call, (mail) => mail.send(actorOf(call).name, requestOf(call, input), again)),
   }),
   draft_email: verb({
     ...action,
     summary: "Save a mail among the drafts, and send nothing",
     input: request,
-    run: (call, input) => use(call, (mail) => mail.draft(requestOf(call, input))),
+    run: (call: Call<"secrets" | "parts" | "home" | "cwd">, input) =>
+      use(call, (mail) => mail.draft(requestOf(call, input))),
   }),
   modify_email: verb({
     ...action,
     summary: "Add or remove labels: UNREAD, STARRED, INBOX (remove it to archive), TRASH, SPAM or your own",
     input: { id, add: labels, remove: labels },
-    run: (call, input) => use(call, (mail) => mail.modify(input.id, input.add, input.remove)),
+    run: (call: Call<"secrets" | "parts">, input) =>
+      use(call, (mail) => mail.modify(input.id, input.add, input.remove)),
   }),
   list_email_labels: verb({
     ...tool,
     summary: "List the mailbox's labels or folders",
     input: {},
-    run: (call) => use(call, (mail) => mail.labels()),
+    run: (call: Call<"secrets" | "parts">) => use(call, (mail) => mail.labels()),
   }),
 };
 
-function requestOf(call: Call, input: MailRequest): MailRequest {
+function requestOf(call: Call<"cwd" | "home">, input: MailRequest): MailRequest {
   return { ...input, attachments: input.attachments.map((path) => shareable(path, actorOf(call).cwd, call.home)) };
 }
 
-async function use(call: Call, work: (mail: Mail) => Promise<string>): Promise<ToolResult> {
+async function use(call: Call<"secrets" | "parts">, work: (mail: Mail) => Promise<string>): Promise<ToolResult> {
   return masked(call, { text: await work(await call.parts.hands.mail()) });
 }

@@ -24,7 +24,7 @@ export const send = verb({
     wait: z.boolean().default(false).describe("Return only when it is answered"),
   },
   for: "owner",
-  async run(call, { text, to, key, wait }) {
+  async run(call: Call<"inbox" | "daemon" | "secrets" | "events" | "tmux">, { text, to, key, wait }) {
     const { inbox, cancel } = call;
     const remote = localName(call.config, to ?? "").includes("@") ? call.peers.resolve(HUMAN, to ?? "") : undefined;
     const runner = runnerFor(call, remote ? undefined : to);
@@ -54,7 +54,7 @@ export const upload = verb({
     base64: z.base64().max(Math.ceil(MAX_UPLOAD_BYTES / 3) * 4, "must be at most 20 MB"),
   },
   for: "owner",
-  async run({ home }, { name, base64 }) {
+  async run({ home }: Call<"home">, { name, base64 }) {
     const path = placeFor(join(home.files, "attachments"), name);
     await writeFile(path, Buffer.from(base64, "base64"), { mode: 0o600 });
     return { path };
@@ -67,7 +67,7 @@ export const inbox = verb({
   for: "both",
   at: "agent",
   readsRecord: true,
-  run: (call, { agent, limit }) =>
+  run: (call: Call<"inbox" | "secrets">, { agent, limit }) =>
     call.inbox
       .list(runnerFor(call, agent).agent.name, limit)
       .reverse()
@@ -83,7 +83,7 @@ export interface ShownMessage
   receipt: ReturnType<typeof receiptOf>;
 }
 
-function shown({ secrets }: Call, message: Message): ShownMessage {
+function shown({ secrets }: Call<"secrets">, message: Message): ShownMessage {
   const { id, agent, sender, source, body, storedAt, deliveredAt, deliveredTo, answeredAt, answer } = message;
   // Masked before it is cut, since half a secret would not be found.
   const text = clip(secrets.mask(body), LISTED_CHARS);

@@ -4,7 +4,7 @@ import { splitName } from "../nodes/subjects.ts";
 import type { Runner } from "../relay/runner.ts";
 import { runnerFor } from "./callers.ts";
 import type { Nodes } from "./parts.ts";
-import { type Context, type Verb, verb } from "./verb.ts";
+import { type Call, type Context, type Verb, verb } from "./verb.ts";
 
 export const move = verb({
   summary: "Hand an agent off to another machine, with its letter and its work",
@@ -13,7 +13,9 @@ export const move = verb({
   at: "agent",
   starts: true,
   live: true,
-  run: async (call, { agent, node }) => ({ name: await call.parts.nodes.move(runnerFor(call, agent), node) }),
+  run: async (call: Call<"parts">, { agent, node }) => ({
+    name: await call.parts.nodes.move(runnerFor(call, agent), node),
+  }),
 });
 
 /** The agents of the other nodes. Those of a node that has gone silent count as stopped. */

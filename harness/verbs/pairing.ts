@@ -3,7 +3,7 @@ import { setSetting } from "../config/edit.ts";
 import { loadConfig } from "../config/load.ts";
 import { RelayError } from "../lib/errors.ts";
 import { type Pairing, removePairing, waitingPairings } from "../store/chat-pairings.ts";
-import { verb } from "./verb.ts";
+import { type Call, verb } from "./verb.ts";
 
 export const pairings = verb({
   summary: "List who asks to be paired in a chat",
@@ -17,7 +17,10 @@ export const pair = verb({
   summary: "Give whoever has this pairing code the owner's authority, or refuse them",
   input: { code: z.string().max(100), deny: z.boolean().default(false) },
   for: "owner",
-  async run({ db, home, changes, parts, reloadSettings }, { code, deny }) {
+  async run(
+    { db, home, changes, parts, reloadSettings }: Call<"home" | "changes" | "parts" | "reloadSettings">,
+    { code, deny },
+  ) {
     const found = waitingPairings(db).find((each) => each.code === code.trim().toUpperCase());
     if (!found) {
       const remedy = "A code lasts an hour; write to the bot for a new one.";

@@ -8,7 +8,7 @@ import type { Sent } from "../peers/exchange.ts";
 import { routingDecisions, traceOf } from "../peers/trace.ts";
 import { callingAgent, nameOf, ownRunner } from "./callers.ts";
 import { count, words } from "./inputs.ts";
-import { type Call, verb } from "./verb.ts";
+import { type AgentCaller, type Call, verb } from "./verb.ts";
 
 const text = (): z.ZodString => words(100_000);
 const peerName = (): z.ZodString => z.string().max(100);
@@ -47,7 +47,7 @@ export const notify = verb({
   input: { to: peerName(), text: text(), key: key() },
   for: "agent",
   tool: "deferred",
-  run: (call, input) =>
+  run: (call: Call<"exchange">, input) =>
     call.exchange.send(nameOf(call), call.peers.resolve(nameOf(call), input.to), input.text, { key: input.key }),
   say: (sent) => describeAttempt("Message", sent),
 });
@@ -62,7 +62,7 @@ export const ask = verb({
   },
   for: "both",
   tool: "deferred",
-  run: (call, input) => call.router.ask(nameOf(call), input),
+  run: (call: Call<"router">, input) => call.router.ask(nameOf(call), input),
   say: (sent) => describeAttempt("Ask", sent),
 });
 
@@ -71,7 +71,7 @@ export const askMany = verb({
   input: { to: z.array(peerName()).min(1).max(100), text: text(), key: key() },
   for: "both",
   tool: "deferred",
-  async run(call, input) {
+  async run(call: Call<"router">, input) {
     // A wrong name sends nothing, so that the call can be repeated whole.
     const names = new Set(input.to.map((name) => call.peers.resolve(nameOf(call), name).name));
     return attemptEach([...names], (to) => call.router.ask(nameOf(call), { ...input, to }));
@@ -84,7 +84,7 @@ export const broadcast = verb({
   input: { text: text(), human: z.boolean().default(false).describe("The owner too"), key: key() },
   for: "both",
   tool: "deferred",
-  run(call, input) {
+  run(call: Call<"exchange">, input) {
     const from = nameOf(call);
     const all = call.peers
       .reachable(from)
@@ -102,7 +102,7 @@ export const respond = verb({
   input: { ask: z.number().describe("Its message's number"), text: text() },
   for: "agent",
   tool: "deferred",
-  run({ caller, inbox }, input) {
+  run({ caller, inbox }: Call<"inbox", AgentCaller>, input) {
     const open = inbox.openAsks({ to: caller.live.agent }).map(({ id }) => id);
     if (open.includes(input.ask) && inbox.answer(caller.live, input.ask, input.text)) return "Answered.";
     throw new RelayError(
@@ -117,7 +117,7 @@ export const asks = verb({
   input: {},
   for: "both",
   tool: "deferred",
-  run: (call) =>
+  run: (call: Call<"secrets" | "inbox">) =>
     openAsksOf(call).map((each) => ({ ...shown(call, each), storedAt: each.storedAt, deliveredAt: each.deliveredAt })),
   say: (all) =>
     all.map(({ id, from, to, text: asked }) => `${id}: ${from} asks ${to}: ${asked}`).join("\n") || "There are none.",
@@ -127,7 +127,7 @@ export const trace = verb({
   summary: "Show each stage of a message's delivery, with its time",
   input: { id: z.number() },
   for: "both",
-  run(call, { id }) {
+  run(call: Call<"inbox" | "secrets">, { id }) {
     const { message, stages } = traceOf(call, id);
     if (!mayRead(call, message)) throw new RelayError("That message is neither from you nor to you.", "", "forbidden");
     const masked = stages.map((stage) => ({ ...stage, detail: stage.detail && call.secrets.mask(stage.detail) }));
@@ -139,18 +139,18 @@ export const route = verb({
   summary: "Show the routing in force, its warnings and its last decisions",
   input: { limit: count(20) },
   for: "owner",
-  run: ({ config, db, router, secrets }, { limit }) => ({
+  run: ({ config, db, router, secrets }: Call<"router" | "secrets">, { limit }) => ({
     settings: JSON.parse(secrets.stringify(config.routing)) as typeof config.routing,
     warnings: router.warnings(),
     decisions: routingDecisions(db, limit),
   }),
 });
 
-function shown({ secrets }: Pick<Call, "secrets">, { id, source, agent, body }: Message): Shown {
+function shown({ secrets }: Call<"secrets">, { id, source, agent, body }: Message): Shown {
   return { id, from: source ?? HUMAN, to: agent, text: clip(secrets.mask(body), 2000) };
 }
 
-function openAsksOf(call: Call): Message[] {
+function openAsksOf(call: Call<"inbox">): Message[] {
   const agent = callingAgent(call);
   return call.inbox.openAsks({ to: agent, from: agent }).filter((each) => mayRead(call, each));
 }

@@ -5,7 +5,7 @@ import { splitName } from "../nodes/subjects.ts";
 import { sentToOwner, settleDialogs } from "../relay/session/approvals.ts";
 import { maySee, runnerFor } from "./callers.ts";
 import { words } from "./inputs.ts";
-import { type Call, verb } from "./verb.ts";
+import { type AgentCaller, type Call, verb } from "./verb.ts";
 
 /** A session says that it waits a moment after it has asked. */
 const DIALOG_OPENS_MS = 500;
@@ -15,7 +15,7 @@ export const askOwner = verb({
   input: { question: words(10_000), options: z.array(words(200)).max(10).optional() },
   for: "agent",
   tool: "loaded",
-  run: ({ caller, questions }, { question, options }) =>
+  run: ({ caller, questions }: Call<"questions", AgentCaller>, { question, options }) =>
     sentToOwner([questions.ask({ agent: caller.live.agent, kind: "question", text: question, options })]),
 });
 
@@ -23,7 +23,7 @@ export const questions = verb({
   summary: "List the questions and approvals that wait for the owner",
   input: { all: z.boolean().default(false).describe("Closed ones too") },
   for: "both",
-  run: (call, { all }) =>
+  run: (call: Call<"questions">, { all }) =>
     (all ? call.questions.recent(100) : call.questions.open()).filter(({ agent }) => maySee(call, agent)),
 });
 
@@ -33,7 +33,7 @@ export const approve = verb({
   for: "owner",
   at: "question",
   live: true,
-  run: (call, { id }) => settle(call, id, "approved"),
+  run: (call: Call<"questions" | "parts" | "home" | "tmux">, { id }) => settle(call, id, "approved"),
 });
 
 export const deny = verb({
@@ -42,7 +42,7 @@ export const deny = verb({
   for: "owner",
   at: "question",
   live: true,
-  run: (call, { id, reason }) => settle(call, id, "denied", reason),
+  run: (call: Call<"questions" | "parts" | "home" | "tmux">, { id, reason }) => settle(call, id, "denied", reason),
 });
 
 export const answer = verb({
@@ -50,10 +50,15 @@ export const answer = verb({
   input: { id: z.number(), text: words(100_000) },
   for: "owner",
   at: "question",
-  run: (call, { id, text }) => settle(call, id, "answered", text),
+  run: (call: Call<"questions" | "parts" | "home" | "tmux">, { id, text }) => settle(call, id, "answered", text),
 });
 
-async function settle(call: Call, id: number, outcome: Outcome, text?: string): Promise<Question> {
+async function settle(
+  call: Call<"questions" | "parts" | "daemon" | "home" | "tmux">,
+  id: number,
+  outcome: Outcome,
+  text?: string,
+): Promise<Question> {
   const { agent, kind, session, askedAt, call: theirs, closedAt } = call.questions.find(id);
   if (kind === "approval" && outcome === "answered") {
     throw new RelayError(

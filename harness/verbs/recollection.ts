@@ -27,7 +27,7 @@ export const search = verb({
   input: { query: z.string(), limit: z.number().int().min(1).max(100).default(10) },
   for: "both",
   tool: "loaded",
-  run: async (call, { query, limit }) => ({
+  run: async (call: Call<"secrets" | "indexer" | "home" | "events">, { query, limit }) => ({
     query: call.secrets.mask(query),
     hits: await hitsFor(call, query, limit),
     indexing: call.indexer.progress() ?? null,
@@ -47,7 +47,7 @@ export const read = verb({
   },
   for: "both",
   tool: "deferred",
-  run({ home, events, secrets }, { ref, around: count }) {
+  run({ home, events, secrets }: Call<"home" | "events" | "secrets">, { ref, around: count }) {
     if (/^\d+$/.test(ref)) {
       const entries = around(events, Number(ref), count).map(({ id, at, generation, kind, data }) => {
         const text = "text" in data ? secrets.mask(data.text) : JSON.stringify(data);
@@ -75,7 +75,7 @@ export const askPredecessor = verb({
   for: "both",
   at: "agent",
   tool: "deferred",
-  async run(call, { question, generation, agent, timeoutSeconds }) {
+  async run(call: Call<"secrets" | "home" | "events" | "indexer">, { question, generation, agent, timeoutSeconds }) {
     const { agent: asked, services } = runnerFor(call, agent);
     const { name, generation: current } = asked;
     const wanted = generation ?? current - 1;
@@ -110,7 +110,11 @@ export const askPredecessor = verb({
     ].join("\n"),
 });
 
-async function hitsFor(call: Call, query: string, limit: number): Promise<Hit[]> {
+async function hitsFor(
+  call: Call<"indexer" | "daemon" | "home" | "events" | "secrets">,
+  query: string,
+  limit: number,
+): Promise<Hit[]> {
   const { indexer, daemon } = call;
   const attempt = async (): Promise<Hit[] | undefined> => {
     if (!daemon) await indexer.update();

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { callingAgent, maySee, ownRunner } from "./callers.ts";
 import { agentName, words } from "./inputs.ts";
-import { verb } from "./verb.ts";
+import { type Call, verb } from "./verb.ts";
 
 export const remind = verb({
   summary: "Set a reminder that wakes the agent",
@@ -12,7 +12,7 @@ export const remind = verb({
   },
   for: "both",
   tool: "deferred",
-  run: (call, { when, text, agent }) =>
+  run: (call: Call<"reminders">, { when, text, agent }) =>
     call.reminders.add(ownRunner(call, agent).agent.name, call.caller.role, when, text),
   say: ({ id, due, rule }) => `Reminder ${id} is set for ${due}${rule ? ", and repeats" : ""}.`,
 });
@@ -22,7 +22,7 @@ export const reminders = verb({
   input: {},
   for: "both",
   tool: "deferred",
-  run: (call) => call.reminders.list().filter(({ agent }) => maySee(call, agent)),
+  run: (call: Call<"reminders">) => call.reminders.list().filter(({ agent }) => maySee(call, agent)),
   say: (all) =>
     all
       .slice(0, 100)
@@ -35,7 +35,7 @@ export const cancelReminder = verb({
   input: { id: z.number() },
   for: "both",
   tool: "deferred",
-  run: (call, { id }) => call.reminders.cancel(id, callingAgent(call)),
+  run: (call: Call<"reminders">, { id }) => call.reminders.cancel(id, callingAgent(call)),
   say: ({ id }) => `Reminder ${id} is cancelled.`,
 });
 
@@ -43,5 +43,5 @@ export const tasks = verb({
   summary: "List the open tasks of tasks.md, and the lines that cannot be read",
   input: {},
   for: "both",
-  run: (call) => call.reminders.syncTasks(),
+  run: (call: Call<"reminders">) => call.reminders.syncTasks(),
 });

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import * as z from "zod";
 import { RelayError } from "../lib/errors.ts";
 import { filePaths, words } from "./inputs.ts";
-import { verb } from "./verb.ts";
+import { type AgentCaller, type Call, verb } from "./verb.ts";
 
 export const reply = verb({
   summary: "Answer a message now, without ending your turn.",
@@ -10,7 +10,10 @@ export const reply = verb({
   for: "agent",
   tool: "loaded",
   live: true,
-  async run({ caller: { live, runner }, inbox, parts }, { message, text, files = [] }) {
+  async run(
+    { caller: { live, runner }, inbox, parts }: Call<"inbox" | "parts", AgentCaller>,
+    { message, text, files = [] },
+  ) {
     const author = { agent: runner.agent.name, cwd: runner.services.cwd };
     const attached = files.map((file) => `\n\nAttached: ${resolve(author.cwd, file)}`).join("");
     const answer = (): void => {

@@ -15,7 +15,7 @@ export const rooms = verb({
   input: {},
   for: "both",
   tool: "deferred",
-  run(call) {
+  run(call: Call<"rooms" | "parts">) {
     const stateOf = (each: Room): RoomState => call.rooms.stateOf(each);
     if (call.caller.role === "agent") return call.rooms.roomsOf(nameOf(call)).map(stateOf);
     const nodes = call.parts.nodes.others();
@@ -39,7 +39,7 @@ export const room = verb({
   for: "both",
   at: "room",
   tool: "deferred",
-  run(call, input) {
+  run(call: Call<"rooms">, input) {
     const found = roomFor(call, input.room, input.join);
     const until = call.rooms.transcript.find(input.before ?? 0);
     return {
@@ -60,7 +60,7 @@ export const say = verb({
   for: "both",
   at: "room",
   tool: "deferred",
-  run(call, input) {
+  run(call: Call<"rooms">, input) {
     const { key, name } = roomFor(call, input.room, true);
     const author = callingAgent(call) ?? OWNER;
     if (call.rooms.seats(key).some(({ agent, muted }) => muted && agent === author)) {
@@ -78,7 +78,8 @@ export const topic = verb({
   input: { room: roomName(), text: z.string().max(5000) },
   for: "owner",
   at: "room",
-  run: (call, input) => changed(call, call.rooms.setTopic(roomFor(call, input.room, true), input.text, OWNER)),
+  run: (call: Call<"rooms" | "changes">, input) =>
+    changed(call, call.rooms.setTopic(roomFor(call, input.room, true), input.text, OWNER)),
 });
 
 export const invite = seatVerb("Add an agent to a room", (all, at, agent) => all.invite(at, agent));
@@ -91,7 +92,7 @@ export const continueRoom = verb({
   input: { room: roomName() },
   for: "owner",
   at: "room",
-  run: (call, input) => ({ waiting: call.rooms.turns.resume(roomFor(call, input.room).key) }),
+  run: (call: Call<"rooms">, input) => ({ waiting: call.rooms.turns.resume(roomFor(call, input.room).key) }),
 });
 
 export const save = verb({
@@ -99,7 +100,7 @@ export const save = verb({
   input: { room: roomName() },
   for: "owner",
   at: "room",
-  run: async (call, input) => ({ path: await call.rooms.save(roomFor(call, input.room)) }),
+  run: async (call: Call<"rooms">, input) => ({ path: await call.rooms.save(roomFor(call, input.room)) }),
 });
 
 export const irc = verb({
@@ -107,7 +108,7 @@ export const irc = verb({
   input: {},
   for: "owner",
   live: true,
-  run: ({ parts }) => parts.irc.access(),
+  run: ({ parts }: Call<"parts">) => parts.irc.access(),
 });
 
 type SeatVerb = Verb<z.ZodObject<{ room: z.ZodDefault<z.ZodString>; agent: z.ZodString }>, RoomState, "owner">;
@@ -118,7 +119,7 @@ function seatVerb(summary: string, act: (rooms: Rooms, room: Room, agent: string
     input: { room: roomName(), agent: z.string().max(100) },
     for: "owner",
     at: "room",
-    run(call, input) {
+    run(call: Call<"rooms" | "changes">, input) {
       const found = roomFor(call, input.room);
       act(call.rooms, found, input.agent);
       return changed(call, found);
@@ -127,7 +128,7 @@ function seatVerb(summary: string, act: (rooms: Rooms, room: Room, agent: string
 }
 
 /** An agent has only the rooms that it sits in. For the owner, the default room always exists. */
-function roomFor(call: Call, given: string, mayCreate = false): Room {
+function roomFor(call: Call<"rooms">, given: string, mayCreate = false): Room {
   const { rooms: all, caller } = call;
   const key = all.keyOf(given);
   if (caller.role === "owner" && (mayCreate || key === all.keyOf("default"))) return all.open(given);
@@ -138,7 +139,7 @@ function roomFor(call: Call, given: string, mayCreate = false): Room {
   throw new RelayError(problem, own.length ? `There is: ${own.map(({ name }) => `#${name}`).join(", ")}.` : "");
 }
 
-function changed(call: Call, what: Room): RoomState {
+function changed(call: Call<"changes" | "rooms">, what: Room): RoomState {
   call.changes.emit("other");
   return call.rooms.stateOf(what);
 }

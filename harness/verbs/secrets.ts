@@ -12,7 +12,7 @@ export const secretsGet = verb({
   for: "both",
   tool: "deferred",
   reveals: ["value"],
-  run: (call, input) => ({ name: input.name, value: valueOf(call, input.name) }),
+  run: (call: Call<"secrets">, input) => ({ name: input.name, value: valueOf(call, input.name) }),
   say: ({ value }) => value,
 });
 
@@ -22,7 +22,7 @@ export const secretsSet = verb({
   for: "both",
   tool: "deferred",
   writes: true,
-  run(call, input) {
+  run(call: Call<"secrets">, input) {
     call.secrets.set(input.name, input.value);
     return { name: input.name };
   },
@@ -35,7 +35,7 @@ export const secretsList = verb({
   for: "both",
   tool: "deferred",
   reveals: true,
-  run: ({ secrets }) => [...secrets.all().keys()].sort(),
+  run: ({ secrets }: Call<"secrets">) => [...secrets.all().keys()].sort(),
 });
 
 export const secretsDelete = verb({
@@ -44,7 +44,7 @@ export const secretsDelete = verb({
   for: "both",
   tool: "deferred",
   writes: true,
-  run(call, input) {
+  run(call: Call<"secrets">, input) {
     valueOf(call, input.name);
     call.secrets.set(input.name, undefined);
     return { name: input.name };
@@ -52,7 +52,7 @@ export const secretsDelete = verb({
   say: (deleted) => `${deleted.name} is deleted.`,
 });
 
-function valueOf({ secrets }: Call, wanted: string): string {
+function valueOf({ secrets }: Call<"secrets">, wanted: string): string {
   const all = secrets.all();
   const value = all.get(wanted);
   if (value !== undefined) return value;

@@ -61,7 +61,10 @@ export const status = verb({
   for: "both",
   readsRecord: true,
   tool: "deferred",
-  run(call, { agent, all }) {
+  run(
+    call: Call<"secrets" | "events" | "inbox" | "tmux" | "home" | "cwd" | "url" | "alerts" | "parts" | "indexer">,
+    { agent, all },
+  ) {
     if (agent === undefined) return statusOf(call, all);
     const whole = statusOf(call, true);
     const remote = whole.agents.find(({ name }) => name.includes("@") && name === agent.toLowerCase());
@@ -70,7 +73,12 @@ export const status = verb({
 });
 
 /** With `everywhere`, the other nodes' agents and alerts too. */
-function statusOf(context: Call, everywhere: boolean): Status {
+function statusOf(
+  context: Call<
+    "parts" | "daemon" | "url" | "home" | "cwd" | "secrets" | "events" | "inbox" | "tmux" | "alerts" | "indexer"
+  >,
+  everywhere: boolean,
+): Status {
   const others = everywhere && context.caller.role === "owner" ? context.parts.nodes.others() : [];
   const unmirrored = others.flatMap(({ node, card }) =>
     card.alerts.map((alert) => ({
@@ -95,7 +103,10 @@ function statusOf(context: Call, everywhere: boolean): Status {
   };
 }
 
-export function agentStatusOf({ daemon, tmux, inbox, events, secrets }: Context, runner: Runner): AgentStatus {
+export function agentStatusOf(
+  { daemon, tmux, inbox, events, secrets }: Pick<Context, "daemon" | "tmux" | "inbox" | "events" | "secrets">,
+  runner: Runner,
+): AgentStatus {
   const { agent, policy, sessions, services } = runner;
   const member = memberOf(runner);
   const down = {

@@ -33,6 +33,8 @@ export interface Context extends HomeServices {
   indexer: Indexer;
   /** The notes as they are now, with their links. */
   graph(): Promise<Graph>;
+  /** `callVerb` for this home, so that a surface needs none of the parts that verbs use. */
+  callAs(caller: Caller, name: string, input: unknown, cancel: AbortSignal): Promise<unknown>;
   /** Reads the settings again now, without waiting for the watcher to notice a change. */
   reloadSettings(): void;
   /** Undefined when the CLI opened the home itself, because no daemon runs. */
@@ -47,14 +49,19 @@ export interface AgentCaller {
 
 export type Caller = { role: "owner" } | AgentCaller;
 
-export interface Call<Who = Caller> extends Context {
+/** What finding the agent that a caller means takes. */
+type Basics = "runners" | "config" | "db" | "peers" | "fleet";
+
+/** What a verb's `run` gets. A verb names any further parts that it uses, as in `Call<"inbox">`. */
+export type Call<Uses extends keyof Context = never, Who = Caller> = Pick<Context, Basics | Uses> & {
   caller: Who;
   /** Fires when the caller has gone away. */
   cancel: AbortSignal;
-  verb: Verb;
-}
+  verb: Pick<Verb, "readsRecord">;
+};
 
 type Audience = "owner" | "agent" | "both";
+type CallerOf<For> = For extends "agent" ? AgentCaller : Caller;
 
 export interface Verb<Input extends z.ZodObject = z.ZodObject, Result = unknown, For extends Audience = Audience> {
   summary: string;
@@ -76,15 +83,18 @@ export interface Verb<Input extends z.ZodObject = z.ZodObject, Result = unknown,
   starts?: true;
   /** The owner's call is carried out on the node of the agent, the room or the question that it names. */
   at?: "agent" | "room" | "question";
-  run(call: Call<For extends "agent" ? AgentCaller : Caller>, input: z.output<Input>): Result | Promise<Result>;
+  run(call: Call<keyof Context, CallerOf<For>>, input: z.output<Input>): Result | Promise<Result>;
   /** The result in words, for an agent. The default is JSON. */
   say?(result: Result): string;
   /** A picture that the agent gets with the words, in base64. */
   picture?(result: Result): { data: string; mimeType: string } | undefined;
 }
 
-export function verb<Shape extends z.ZodRawShape, Result, For extends Audience>(
-  definition: Omit<Verb<z.ZodObject<Shape>, Result, For>, "input"> & { input: Shape },
+export function verb<Shape extends z.ZodRawShape, Result, For extends Audience, Uses extends keyof Context = never>(
+  definition: Omit<Verb<z.ZodObject<Shape>, Result, For>, "input" | "run"> & {
+    input: Shape;
+    run: (call: Call<Uses, CallerOf<For>>, input: z.output<z.ZodObject<Shape>>) => Result | Promise<Result>;
+  },
 ): Verb<z.ZodObject<Shape>, Result, For> {
   return { ...definition, input: z.strictObject(definition.input) as z.ZodObject<Shape> };
 }

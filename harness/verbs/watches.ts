@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { callingAgent, ownRunner } from "./callers.ts";
 import { agentName } from "./inputs.ts";
-import { verb } from "./verb.ts";
+import { type Call, verb } from "./verb.ts";
 
 const url = (): z.ZodOptional<z.ZodString> => z.string().max(500).optional();
 
@@ -15,7 +15,7 @@ export const watchPullRequest = verb({
   for: "both",
   at: "agent",
   tool: "deferred",
-  run(call, input) {
+  run(call: Call<"watches">, input) {
     const { agent, services } = ownRunner(call, input.agent);
     return call.watches.add(agent.name, services.cwd, input.url, input.green);
   },
@@ -28,7 +28,7 @@ export const unwatch = verb({
   for: "both",
   at: "agent",
   tool: "deferred",
-  run: (call, input) => call.watches.remove(ownRunner(call, input.agent).agent.name, input.url),
+  run: (call: Call<"watches">, input) => call.watches.remove(ownRunner(call, input.agent).agent.name, input.url),
   say: (watch) => `${watch.url} is no longer watched.`,
 });
 
@@ -37,7 +37,7 @@ export const watches = verb({
   input: {},
   for: "both",
   tool: "deferred",
-  run: (call) => call.watches.list(callingAgent(call)),
+  run: (call: Call<"watches">) => call.watches.list(callingAgent(call)),
   say: (all) =>
     all.map((watch) => `${watch.agent}: ${watch.url}${watch.green ? " +green" : ""}`).join("\n") ||
     "Nothing is watched.",

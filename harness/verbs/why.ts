@@ -8,13 +8,13 @@ import { letterPath } from "../memory/letters.ts";
 import { findGeneration } from "../relay/record/generations.ts";
 import { attribute } from "../work/trailers.ts";
 import { runnerFor } from "./callers.ts";
-import { verb } from "./verb.ts";
+import { type Call, verb } from "./verb.ts";
 
 export const why = verb({
   summary: "Show which generation made a commit or a line, its letter, and the message that led to it",
   input: { target: z.string().min(1).max(5000).describe("A commit, or FILE:LINE"), cwd: z.string().optional() },
   for: "both",
-  async run(call, { target, cwd }) {
+  async run(call: Call<"home" | "secrets">, { target, cwd }) {
     const { db, home, secrets } = call;
     const made = await attribute(realFolder(cwd ?? ".", runnerFor(call).surveyor.folder()), target);
     const { agent, generation, at } = made;

@@ -4,7 +4,7 @@ import { runCommand } from "../lib/command.ts";
 import { RelayError } from "../lib/errors.ts";
 import { parseDuration } from "../lib/units.ts";
 import { originOf } from "../relay/session/live.ts";
-import { type AgentCaller, verb } from "./verb.ts";
+import { type AgentCaller, type Call, verb } from "./verb.ts";
 
 export const handoff = verb({
   summary: "Hand over to a fresh session. Says how to write the letter; call it again once that is written.",
@@ -35,7 +35,7 @@ export const sleep = verb({
   for: "agent",
   tool: "loaded",
   live: true,
-  async run({ caller, reminders }, { reason, until }) {
+  async run({ caller, reminders }: Call<"reminders", AgentCaller>, { reason, until }) {
     const { runner, live } = acting(caller);
     const why = reason?.trim() || "waiting for a message";
     reminders.cancelSleep(live.agent);
@@ -56,7 +56,7 @@ export const finish = verb({
   for: "agent",
   tool: "loaded",
   live: true,
-  async run({ caller, cancel, events, reminders }, { summary }) {
+  async run({ caller, cancel, events, reminders }: Call<"events" | "reminders", AgentCaller>, { summary }) {
     const { runner, live } = acting(caller);
     const { config, cwd } = runner.services;
     const { done_when: check, done_timeout: timeout } = config.relay;

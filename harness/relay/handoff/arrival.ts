@@ -14,6 +14,22 @@ import { PREFIX } from "../texts.ts";
 import { buildPacket, hookCount, type Packet, splitPacket } from "./packet.ts";
 import type { Sources } from "./packet-parts.ts";
 
+type Uses = Host<
+  | "inbox"
+  | "home"
+  | "cwd"
+  | "db"
+  | "log"
+  | "intent"
+  | "events"
+  | "alerts"
+  | "config"
+  | "report"
+  | "questions"
+  | "recall"
+  | "agenda"
+>;
+
 const TOOLS_WAIT_MS = 2000;
 /** A session takes a moment to add the tools that it has listed to its first request. */
 const TOOLS_SETTLE_MS = 100;
@@ -22,11 +38,11 @@ const SAME_EVENT_MS = 2000;
 
 /** What a session is told when it starts. */
 export class Arrivals {
-  readonly #host: Host;
+  readonly #host: Uses;
   readonly #surveyor: Surveyor;
   readonly #guards: Guards;
 
-  constructor(host: Host, surveyor: Surveyor, guards: Guards) {
+  constructor(host: Uses, surveyor: Surveyor, guards: Guards) {
     this.#host = host;
     this.#surveyor = surveyor;
     this.#guards = guards;

@@ -14,16 +14,20 @@ import { HANDOFF_REASONS } from "../state.ts";
 import type { Placeholders } from "../texts.ts";
 import { letterFromRecord } from "./record-letter.ts";
 
+type Uses = Host<
+  "home" | "config" | "assignment" | "cwd" | "log" | "db" | "events" | "inbox" | "kb" | "alerts" | "secrets"
+>;
+
 /** A file's time may lag ours. */
 const CLOCK_SLACK_MS = 1000;
 
 /** The letter's way: its check, its storage, its stand-in from the record, and what follows a handoff. */
 export class Handoffs {
-  readonly #host: Host;
+  readonly #host: Uses;
   readonly #surveyor: Surveyor;
   readonly #guards: Guards;
 
-  constructor(host: Host, surveyor: Surveyor, guards: Guards) {
+  constructor(host: Uses, surveyor: Surveyor, guards: Guards) {
     this.#host = host;
     this.#surveyor = surveyor;
     this.#guards = guards;

@@ -3,6 +3,8 @@ import type { FinishedCall } from "../../engines/engine.ts";
 import type { Host } from "../session/live.ts";
 import { type Cycle, loopLength, Trail } from "./cycles.ts";
 
+type Uses = Host<"config" | "db">;
+
 /** Polling, and rounds that change files, may go on this many times as long as any other cycle. */
 const PATIENCE = 10;
 /** A command that waits for a second or more. */
@@ -18,12 +20,12 @@ interface Thread {
 
 /** Pauses an agent that spends tokens and gets nowhere. */
 export class Guards {
-  readonly #host: Host;
+  readonly #host: Uses;
   readonly #fingerprint: () => Promise<string | undefined>;
   /** By subagent; the main thread is "". */
   readonly #threads = new Map<string, Thread>();
 
-  constructor(host: Host, fingerprint: () => Promise<string | undefined>) {
+  constructor(host: Uses, fingerprint: () => Promise<string | undefined>) {
     this.#host = host;
     this.#fingerprint = fingerprint;
   }

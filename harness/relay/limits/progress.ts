@@ -2,14 +2,16 @@ import type { Surveyor } from "../../work/survey.ts";
 import type { Session } from "../lifecycle/agent.ts";
 import type { Host } from "../session/live.ts";
 
+type Uses = Host<"inbox">;
+
 /** Tells whether a turn did work, or only talked and read. */
 export class Progress {
-  readonly #host: Host;
+  readonly #host: Uses;
   readonly #surveyor: Surveyor;
   /** The files as they were when the finished agent was last at rest. */
   #finished: string | undefined;
 
-  constructor(host: Host, surveyor: Surveyor) {
+  constructor(host: Uses, surveyor: Surveyor) {
     this.#host = host;
     this.#surveyor = surveyor;
   }

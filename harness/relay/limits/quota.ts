@@ -6,10 +6,12 @@ import type { Services } from "../services.ts";
 import type { Host } from "../session/live.ts";
 import { originOf } from "../session/live.ts";
 
+type Uses = Host<"db" | "config" | "alerts">;
+
 const QUOTA_ALERTS = { "5-hour": [80, 95], weekly: [80, 90, 95] } as const;
 
 /** Takes new figures for the subscription's quota: alerts at each mark, and pauses at the owner's share. */
-export function checkQuota(host: Host, reported: QuotaWindow[]): void {
+export function checkQuota(host: Uses, reported: QuotaWindow[]): void {
   const { db, config } = host.services;
   if (reported.length) updateGeneration(db, originOf(host.agent), { onQuota: 1 });
   const windows = new Map([...quotaOf(db), ...reported].map((window) => [window.name, window]));
@@ -24,7 +26,7 @@ export function checkQuota(host: Host, reported: QuotaWindow[]): void {
 }
 
 /** Each mark is one alert, open until its window resets. */
-export function alertOnQuota(services: Services): void {
+export function alertOnQuota(services: Pick<Services, "db" | "alerts">): void {
   const passed = quotaOf(services.db).flatMap(({ name, percent, resetsAt }) =>
     QUOTA_ALERTS[name]
       .filter((mark) => percent >= mark)
@@ -37,7 +39,7 @@ export function alertOnQuota(services: Services): void {
 }
 
 /** A quota pauses the agent once in each period, so that the owner's `resume` overrides it for the rest. */
-function isFirstTime({ services, agent }: Host, limit: string, period: string): boolean {
+function isFirstTime({ services, agent }: Uses, limit: string, period: string): boolean {
   const key = `paused-by:${agent.name}:${limit}`;
   if (services.db.recall(key) === period) return false;
   services.db.remember(key, period);

@@ -10,6 +10,8 @@ import { updateGeneration } from "./generations.ts";
 import { recordSpend } from "./spending.ts";
 import { offsetOf, saveOffset } from "./transcripts.ts";
 
+type Uses = Pick<Services, "db" | "secrets" | "assignment" | "events" | "inbox" | "config">;
+
 /** Small, so that a hook never waits long behind a backlog. */
 const CHUNK_BYTES = 64 << 10;
 /** With this much still to read, the recorder rests between chunks and leaves the processor to the sessions. */
@@ -25,7 +27,7 @@ type Recorded = Origin & { engine: Engine };
  * with its offset in one transaction, so a kill at any moment neither loses nor repeats a line.
  */
 export async function record(
-  services: Services,
+  services: Uses,
   origin: Recorded,
   path: string,
   { subagent, seen }: { subagent?: string; seen?: (entry: Entry, subagent?: string) => void } = {},
@@ -55,7 +57,7 @@ export async function record(
 }
 
 /** A fork's transcript starts with its source's. That is already in the record, unless the owner began it by hand. */
-function isInherited({ assignment }: Services, { at, kind }: Entry): boolean {
+function isInherited({ assignment }: Uses, { at, kind }: Entry): boolean {
   if (!assignment?.fork || at >= assignment.spawnedAt) return false;
   return !assignment.fork.adopted || (kind !== "typed" && kind !== "said" && kind !== "todos");
 }
@@ -85,7 +87,7 @@ export function todosOf({ db }: Pick<Services, "db">, { agent, generation }: Ori
   return kept.find((list) => list.generation === generation)?.todos ?? [];
 }
 
-function store(services: Services, origin: Recorded, entry: Entry, subagent: string | undefined): void {
+function store(services: Uses, origin: Recorded, entry: Entry, subagent: string | undefined): void {
   const { events, inbox, secrets } = services;
   const { at } = entry;
   // Masked before it is cut, so that no half of a secret is left.
@@ -129,7 +131,7 @@ function store(services: Services, origin: Recorded, entry: Entry, subagent: str
   }
 }
 
-function updateTodos(services: Services, origin: Origin, { todos, replace }: Extract<Entry, { kind: "todos" }>): void {
+function updateTodos(services: Uses, origin: Origin, { todos, replace }: Extract<Entry, { kind: "todos" }>): void {
   const list = new Map((replace ? [] : todosOf(services, origin)).map((todo) => [todo.id, todo]));
   for (const todo of todos) list.set(todo.id, { ...list.get(todo.id), ...todo });
   const [previous, { generation }] = [origin.generation - 1, origin];

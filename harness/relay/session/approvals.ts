@@ -9,6 +9,8 @@ import { within } from "../../lib/waiting.ts";
 import type { Services } from "../services.ts";
 import type { Live } from "./live.ts";
 
+type Uses = Pick<Services, "questions" | "home" | "config" | "tmux">;
+
 const MAX_SHOWN_CHARS = 20_000;
 
 export function sentToOwner(questions: Question[]): string {
@@ -18,7 +20,7 @@ export function sentToOwner(questions: Question[]): string {
 
 /** The engine's own question tool shows its dialog only if someone is there; otherwise the agent goes on. */
 export async function onQuestion(
-  services: Services,
+  services: Uses,
   live: Live,
   signal: Extract<Signal, { kind: "question" }>,
 ): Promise<Reply> {
@@ -31,7 +33,7 @@ export async function onQuestion(
 
 /** Whether plan mode asks about a call that needs nobody's approval. */
 export async function isWaived(
-  services: Services,
+  services: Uses,
   live: Live,
   signal: Extract<Signal, { kind: "permission" }>,
 ): Promise<boolean> {
@@ -41,7 +43,7 @@ export async function isWaived(
 
 /** Waits for the owner while the same dialog is open in the terminal. After a restart, the hook asks again. */
 export async function onPermission(
-  services: Services,
+  services: Uses,
   live: Live,
   signal: Extract<Signal, { kind: "permission" }>,
 ): Promise<Reply> {
@@ -65,18 +67,18 @@ export async function onPermission(
 }
 
 /** Closes questions by what happened, since a hook is not told when the person at the terminal answers. */
-export function settleDialogs({ questions }: Services, live: Live, ran?: { calls: Call[]; subagent?: string }): void {
+export function settleDialogs({ questions }: Uses, live: Live, ran?: { calls: Call[]; subagent?: string }): void {
   for (const { id, session, call } of questions.open(live.agent)) {
     if (session !== live.id || (ran && !ran.calls.some((each) => digestOf(each, ran.subagent) === call))) continue;
     questions.close(id, live.closing ? "withdrawn" : "settled at the terminal");
   }
 }
 
-async function isAttended({ tmux }: Services, { pane }: Live): Promise<boolean> {
+async function isAttended({ tmux }: Uses, { pane }: Live): Promise<boolean> {
   return !!pane && !!(await tmux.screen(pane.id))?.inUse;
 }
 
-function expire({ questions, config }: Services, asked: Question[]): Reply {
+function expire({ questions, config }: Uses, asked: Question[]): Reply {
   const open = asked.filter(({ outcome }) => !outcome);
   if (open[0]?.kind === "question") {
     for (const { id } of open) questions.detach(id);

@@ -1,12 +1,15 @@
 import { sessionsOf } from "../lifecycle/agent.ts";
 import { runOwnerHook } from "../owner-hooks.ts";
-import type { Runner } from "../runner.ts";
+import type { RunnerParts } from "../runner-parts.ts";
 import { settleDialogs } from "./approvals.ts";
-import type { Live } from "./live.ts";
+import type { Host, Live } from "./live.ts";
 import { lastLines } from "./sessions.ts";
 
+type Uses = Host<"inbox" | "intent" | "report" | "log" | "home" | "cwd" | "tmux" | "config" | "questions" | "secrets"> &
+  Pick<RunnerParts, "sessions" | "surveyor" | "guards" | "intentGuard" | "handoffs" | "monitorOf">;
+
 /** The session's process is gone: takes the last of its record, tells the lifecycle, and cleans up. */
-export async function closeSession(runner: Runner, live: Live, failure: string | undefined): Promise<void> {
+export async function closeSession(runner: Uses, live: Live, failure: string | undefined): Promise<void> {
   const { services } = runner;
   const session = sessionsOf(runner.agent).find(({ id }) => id === live.id);
   const expected = session?.stage === "ending";

@@ -4,14 +4,16 @@ import { engineNamed } from "../../engines/index.ts";
 import type { Agent } from "../lifecycle/agent.ts";
 import type { Host } from "./live.ts";
 
+type Uses = Host<"config" | "assignment" | "report" | "cwd" | "alerts">;
+
 /** Finds engines that are missing or too old: a fallback before it is needed, and any other when it does not start. */
 export class EngineHealth {
-  readonly #host: Host;
+  readonly #host: Uses;
   readonly #changed: () => void;
   readonly #unfit = new Map<EngineName, string>();
   #reviewed: Config | undefined;
 
-  constructor(host: Host, changed: () => void) {
+  constructor(host: Uses, changed: () => void) {
     this.#host = host;
     this.#changed = changed;
   }

@@ -26,7 +26,8 @@ const UNSEEN = { steps: 4, ms: 2 * SETTLED_MS };
 /** The transcript is written about 100 ms after a reply. */
 const AWAIT_REPLY = { ms: 500, everyMs: 15 };
 
-export interface FollowerHost extends Host {
+export interface FollowerHost
+  extends Host<"events" | "report" | "db" | "inbox" | "config" | "log" | "home" | "secrets"> {
   intentGuard: IntentGuard;
   guards: Guards;
 }

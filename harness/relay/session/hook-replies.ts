@@ -16,16 +16,18 @@ import keepGoing from "../prompts/continue.md?raw";
 import { PREFIX, template } from "../texts.ts";
 import type { Host } from "./live.ts";
 
+type Uses = Host<"inbox" | "recall" | "home" | "log" | "config">;
+
 /** With nothing else to say, the time and the fill are news at this spacing. */
 const NEWS = { ms: 30 * 60_000, percent: 25 };
 
 /** Puts the lifecycle's decisions into words, within one hook reply. */
 export class HookReplies {
-  readonly #host: Host;
+  readonly #host: Uses;
   readonly #handoffs: Handoffs;
   #last: { at: number; band: number } | undefined;
 
-  constructor(host: Host, handoffs: Handoffs) {
+  constructor(host: Uses, handoffs: Handoffs) {
     this.#host = host;
     this.#handoffs = handoffs;
   }

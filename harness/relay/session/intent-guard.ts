@@ -20,7 +20,9 @@ interface Span {
   task?: boolean;
 }
 
-type GuardHost = Host & { readonly sessions: { get(id: string | undefined): Live | undefined } };
+type GuardHost = Host<"intent" | "report" | "home" | "cwd"> & {
+  readonly sessions: { get(id: string | undefined): Live | undefined };
+};
 
 /** Knows when an agent's calls were running. What they could reach is worked out only once the intent has changed. */
 export class IntentGuard {

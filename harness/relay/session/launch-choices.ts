@@ -10,7 +10,7 @@ export type LaunchChoices = Pick<Launch, "resume" | "model" | "prompt" | "fork" 
 
 /** A model, arguments and a conversation each belong to the engine that they were named for, and no other gets them. */
 export function launchChoices(
-  { agent, services }: Host,
+  { agent, services }: Host<"assignment" | "config" | "cwd">,
   live: Live,
   session: Session | undefined,
   resume: boolean,

@@ -46,9 +46,9 @@ export interface Live extends SessionRow {
   rules?: Rules;
 }
 
-/** What the parts of an agent's runner share. */
-export interface Host {
-  readonly services: Services;
+/** What the parts of an agent's runner share, with the services that a part names. */
+export interface Host<Service extends keyof Services = never> {
+  readonly services: Pick<Services, Service>;
   readonly agent: Agent;
   readonly policy: Policy;
   /** The engine of the current conversation. */

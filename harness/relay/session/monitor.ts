@@ -6,7 +6,7 @@ import type { Budget } from "../limits/budget.ts";
 
 import { settleDialogs } from "./approvals.ts";
 import { Follower, type FollowerHost, SETTLED_MS } from "./follower.ts";
-import type { Live } from "./live.ts";
+import type { Host, Live } from "./live.ts";
 import { lastLines, type Sessions } from "./sessions.ts";
 
 /** The transcript is written about 100 ms after a hook. */
@@ -17,12 +17,13 @@ const SLOW_START_MS = 20_000;
 const RESTART_SILENT = 3;
 const REPORT_LONG_CALL = 12;
 
-export interface MonitorHost extends FollowerHost {
-  sessions: Sessions;
-  budget: Budget;
-  close(live: Live): Promise<void>;
-  endTurn(live: Live): Promise<unknown>;
-}
+export type MonitorHost = FollowerHost &
+  Host<"alerts" | "questions" | "tmux"> & {
+    sessions: Sessions;
+    budget: Budget;
+    close(live: Live): Promise<void>;
+    endTurn(live: Live): Promise<unknown>;
+  };
 
 /**
  * Finds what no hook reports: dialogs, API errors, silence, and whatever happened while the daemon was down.

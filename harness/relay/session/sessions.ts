@@ -19,6 +19,8 @@ import { launchChoices } from "./launch-choices.ts";
 import type { Host, Live } from "./live.ts";
 import { Meter } from "./meter.ts";
 
+type Uses = Host<"db" | "url" | "tmux" | "home" | "root" | "cwd" | "tools" | "assignment" | "report" | "config">;
+
 /** In a session's folder once it has listed our tools. */
 const LISTED = "tools-listed";
 
@@ -28,12 +30,12 @@ export function groupOf(agent: string): string {
 
 /** The processes and panes of one agent. This is the only place that starts or ends a session. */
 export class Sessions {
-  readonly #host: Host;
+  readonly #host: Uses;
   readonly #live = new Map<string, Live>();
   /** Set once a session has worked without its hooks arriving. */
   withoutHttpHooks = false;
 
-  constructor(host: Host) {
+  constructor(host: Uses) {
     this.#host = host;
   }
 
@@ -195,7 +197,7 @@ export class Sessions {
 }
 
 /** The last lines of a pane, as the reason for a block or a failure. */
-export async function lastLines({ services }: Host, { pane }: Live): Promise<string> {
+export async function lastLines({ services }: Host<"tmux">, { pane }: Live): Promise<string> {
   const screen = pane && (await services.tmux.screen(pane.id, 10).catch(() => undefined));
   const lines = (screen?.text ?? "").split("\n").filter((line) => line.trim() && !/^[─╌]+$/.test(line));
   return lines.slice(-25).join("\n");

@@ -9,11 +9,16 @@ import { thresholdsOf } from "../lifecycle/policy.ts";
 import { checkQuota } from "../limits/quota.ts";
 import { hasOwnerHook, runOwnerHook } from "../owner-hooks.ts";
 import { saveConversation } from "../record/session-rows.ts";
-import type { Runner } from "../runner.ts";
+import type { RunnerParts } from "../runner-parts.ts";
 import { PREFIX } from "../texts.ts";
 import { isWaived, onPermission, onQuestion, settleDialogs } from "./approvals.ts";
-import type { Live } from "./live.ts";
+import type { Host, Live } from "./live.ts";
 import { Meter } from "./meter.ts";
+
+type Uses = Host<
+  "report" | "db" | "inbox" | "secrets" | "intent" | "home" | "cwd" | "log" | "config" | "alerts" | "questions" | "tmux"
+> &
+  Omit<RunnerParts, "sessions" | "handoffs" | "checkSessions" | "close" | "inBackground">;
 
 /** More of the owner's post-tool-use hooks than this at once are skipped, so that a slow one cannot pile up. */
 const MAX_RUNNING_HOOKS = 8;
@@ -25,10 +30,10 @@ type Of<Kind extends Signal["kind"]> = Extract<Signal, { kind: Kind }>;
 
 /** Answers the hooks of one agent's sessions, in either of their two forms. */
 export class Signals {
-  readonly #runner: Runner;
+  readonly #runner: Uses;
   #runningHooks = 0;
 
-  constructor(runner: Runner) {
+  constructor(runner: Uses) {
     this.#runner = runner;
   }
 

@@ -11,7 +11,7 @@ const CLOSE_MENU_AT_ATTEMPT = 3;
  * first for untrusted messages: the model is told that what comes that way is not from its user.
  */
 export async function wake(
-  host: Host,
+  host: Host<"tmux" | "log" | "inbox" | "config" | "cwd">,
   live: Live,
   { attempt, afterLimit }: Extract<Effect, { type: "wake" }>,
 ): Promise<void> {

@@ -2,7 +2,6 @@ import type { HttpBindings } from "@hono/node-server";
 import { type Context as Exchange, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { type ErrorKind, messageOf, RelayError } from "../../lib/errors.ts";
-import { callVerb } from "../../verbs/index.ts";
 import type { AgentCaller, Caller, Context } from "../../verbs/verb.ts";
 import type { Guard } from "./guard.ts";
 import { answerHook, answerHookAsTool } from "./hook.ts";
@@ -28,7 +27,10 @@ export interface Routes {
   mcp(request: Request, caller: Caller): Promise<Response>;
 }
 
-export function createApp(context: Context, { guard, assets, mcp }: Routes): Hono<Env> {
+export function createApp(
+  context: Pick<Context, "callAs" | "report" | "secrets">,
+  { guard, assets, mcp }: Routes,
+): Hono<Env> {
   const app = new Hono<Env>();
   const tooLarge = (c: Exchange): Response =>
     c.json({ error: "The request is larger than 64 MB.", kind: "misuse" }, 413);
@@ -63,7 +65,7 @@ export function createApp(context: Context, { guard, assets, mcp }: Routes): Hon
   });
 
   app.post("/api/:verb", async (c) => {
-    const result = await callVerb(context, c.get("caller"), c.req.param("verb"), await bodyOf(c), c.req.raw.signal);
+    const result = await context.callAs(c.get("caller"), c.req.param("verb"), await bodyOf(c), c.req.raw.signal);
     return c.json(result as object);
   });
 

@@ -5,6 +5,8 @@ import type { Config } from "../../config/schema.ts";
 import { isSameSecret } from "../../home/secrets.ts";
 import type { Caller, Context } from "../../verbs/verb.ts";
 
+type Uses = Pick<Context, "home" | "config" | "runners">;
+
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 const CODE_MS = 10 * 60_000;
 const COOKIE_SECONDS = 90 * 86_400;
@@ -15,7 +17,7 @@ export type Admission =
 
 /** Stands before every route and the WebSocket. */
 export class Guard {
-  readonly #context: Context;
+  readonly #context: Uses;
   readonly #ownerToken: string;
   readonly #ready: Promise<unknown>;
   readonly #cookie: { name: string; value: string };
@@ -23,7 +25,7 @@ export class Guard {
   readonly #codes = new Set<string>();
 
   /** `ready` settles when the sessions have been adopted, so that their tokens are known. */
-  constructor(context: Context, ownerToken: string, ready: Promise<unknown>) {
+  constructor(context: Uses, ownerToken: string, ready: Promise<unknown>) {
     this.#context = context;
     this.#ownerToken = ownerToken;
     this.#ready = ready;

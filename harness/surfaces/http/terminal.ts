@@ -1,19 +1,21 @@
 import type { IPty } from "node-pty";
 import { publicEnvironment } from "../../lib/environment.ts";
 import { messageOf } from "../../lib/errors.ts";
-import { callVerb, type ResultOf } from "../../verbs/index.ts";
+import type { ResultOf } from "../../verbs/index.ts";
 import type { Context } from "../../verbs/verb.ts";
 import type { Request, Update } from "./protocol.ts";
 
+export type TerminalNeeds = Pick<Context, "callAs" | "secrets">;
+
 /** One page's view of an agent's pane: a tmux client of the pane's own size, deaf until the keyboard is taken. */
 export class Terminal {
-  readonly #context: Context;
+  readonly #context: TerminalNeeds;
   readonly #send: (update: Update) => void;
   #opening: AbortController | undefined;
   #pty: IPty | undefined;
   #keyboard = false;
 
-  constructor(context: Context, send: (update: Update) => void) {
+  constructor(context: TerminalNeeds, send: (update: Update) => void) {
     this.#context = context;
     this.#send = send;
   }
@@ -43,8 +45,7 @@ export class Terminal {
         "The live terminal needs node-pty, which could not be built. Install make, g++ and python3, and Relaygent again.";
       return this.#send({ type: "terminal-closed", reason, unavailable: true });
     }
-    const { socket, session, cols, rows } = (await callVerb(
-      this.#context,
+    const { socket, session, cols, rows } = (await this.#context.callAs(
       { role: "owner" },
       "attach",
       { agent },

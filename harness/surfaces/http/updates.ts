@@ -4,7 +4,10 @@ import { type WebSocket, WebSocketServer } from "ws";
 import type { Runner } from "../../relay/runner.ts";
 import type { Context } from "../../verbs/verb.ts";
 import { ALIVE_MS, type Request, type Update } from "./protocol.ts";
-import { Terminal } from "./terminal.ts";
+import { Terminal, type TerminalNeeds } from "./terminal.ts";
+
+export type UpdateNeeds = TerminalNeeds &
+  Pick<Context, "events" | "inbox" | "questions" | "alerts" | "reminders" | "changes" | "runners">;
 
 const MAX_PAGES = 100;
 const MAX_REQUEST_BYTES = 1 << 20;
@@ -15,11 +18,11 @@ const GATHER_MS = 150;
 
 /** Tells open pages that something has changed, and carries their terminals. */
 export class Updates {
-  readonly #context: Context;
+  readonly #context: UpdateNeeds;
   readonly #server = new WebSocketServer({ noServer: true, maxPayload: MAX_REQUEST_BYTES });
   #pending: { notes: boolean } | undefined;
 
-  constructor(context: Context) {
+  constructor(context: UpdateNeeds) {
     this.#context = context;
     const changed = (): void => this.#changed(false);
     const { events, inbox, questions, alerts, reminders, changes, runners, secrets } = context;

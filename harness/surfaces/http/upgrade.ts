@@ -2,10 +2,10 @@ import type { IncomingMessage, Server } from "node:http";
 import type { Duplex } from "node:stream";
 import type { Context } from "../../verbs/verb.ts";
 import type { Guard } from "./guard.ts";
-import type { Updates } from "./updates.ts";
+import type { UpdateNeeds, Updates } from "./updates.ts";
 
 /** Takes the dashboard's WebSocket at `/ws`. Its code loads when the first page connects. */
-export function serveUpdates(server: Server, context: Context, guard: Guard): void {
+export function serveUpdates(server: Server, context: UpdateNeeds & Pick<Context, "report">, guard: Guard): void {
   let updates: Promise<Updates> | undefined;
   const upgrade = async (request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> => {
     const admission = await guard.admit(request);

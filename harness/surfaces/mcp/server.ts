@@ -1,12 +1,14 @@
 import { type CallToolResult, createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { messageOf } from "../../lib/errors.ts";
-import { callVerb, verbsFor } from "../../verbs/index.ts";
+import { verbsFor } from "../../verbs/index.ts";
 import type { Caller, Context } from "../../verbs/verb.ts";
+
+type Uses = Pick<Context, "callAs" | "config">;
 
 type Asked = { caller: Caller; tool: unknown };
 
 /** The verbs that are tools, for whoever holds the token. It keeps no session, so a restart loses none. */
-export function createMcp(context: Context, version: string): (request: Request, caller: Caller) => Promise<Response> {
+export function createMcp(context: Uses, version: string): (request: Request, caller: Caller) => Promise<Response> {
   const handler = createMcpHandler(({ authInfo }) => serverFor(context, version, authInfo?.extra as Asked));
   return async (request, caller) => {
     const parsedBody =
@@ -31,7 +33,7 @@ export function createMcp(context: Context, version: string): (request: Request,
 }
 
 /** A server lasts for one request, so that of a call needs only the tool that is called. */
-function serverFor(context: Context, version: string, { caller, tool }: Asked): McpServer {
+function serverFor(context: Uses, version: string, { caller, tool }: Asked): McpServer {
   const server = new McpServer({ name: "relaygent", version }, { capabilities: { tools: { listChanged: false } } });
   for (const [name, verb] of verbsFor(caller.role)) {
     if (!verb.tool || name !== (tool ?? name) || verb.offered?.(context.config) === false) continue;
@@ -41,7 +43,7 @@ function serverFor(context: Context, version: string, { caller, tool }: Asked): 
       { description: verb.summary, inputSchema: verb.input, _meta },
       async (input, { mcpReq }): Promise<CallToolResult> => {
         try {
-          const result = await callVerb(context, caller, name, input, mcpReq.signal);
+          const result = await context.callAs(caller, name, input, mcpReq.signal);
           const text = verb.say?.(result) ?? (typeof result === "string" ? result : JSON.stringify(result));
           const picture = verb.picture?.(result);
           return { content: [{ type: "text", text }, ...(picture ? [{ type: "image" as const, ...picture }] : [])] };
