@@ -20,7 +20,7 @@ export function sendAnswers(parts: AnswerNeeds): void {
       const message = inbox.find(entry.inbox as number) as Message;
       const { id, agent, answer, answeredAt } = message;
       messages.keep({ ...entry, state: "done" });
-      if (!answer?.trim() || answer === "(superseded)") continue;
+      if (!answer?.trim()) continue;
       if (wouldLeak(parts, message, entry)) {
         const body = `Your last answer was also to what the owner said elsewhere, so it was not shown where message ${id} came from. Answer that with \`reply\`.`;
         if (message.sender === "owner") outbox.say(entry, WITHHELD, `withheld:${id}`, { agent });
@@ -35,14 +35,12 @@ export function replyBy(agent: string, { id, inbox, message }: Entry): Partial<P
 }
 
 /** One turn has one answer. A channel must not read it if it is also to the owner in private, nor a guest if elsewhere at all. */
-function wouldLeak({ db, messages }: AnswerNeeds, message: Message, here: Entry): boolean {
-  const { agent, sender, answeredAt, answer } = message;
+function wouldLeak({ inbox, messages }: AnswerNeeds, message: Message, here: Entry): boolean {
   if (isDirect(here.chat)) return false;
-  const sql = "SELECT id, key FROM messages WHERE agent = ? AND sender = 'owner' AND answeredAt = ? AND answer = ?";
-  return db.all<Message>(sql, agent, answeredAt, answer).some(({ id, key }) => {
+  return inbox.answeredWith(message).some(({ id, kind }) => {
     const [there] = messages.about(id);
-    if (sender === "guest") return there?.platform !== here.platform || there.chat !== here.chat;
+    if (message.sender === "guest") return there?.platform !== here.platform || there.chat !== here.chat;
     // The answer to a question is as open as the question, which every platform was shown.
-    return there ? isDirect(there.chat) : !key.startsWith("answer:");
+    return there ? isDirect(there.chat) : kind !== "answer";
   });
 }

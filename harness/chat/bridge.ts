@@ -6,7 +6,7 @@ import { RelayError } from "../lib/errors.ts";
 import { plural } from "../lib/text.ts";
 import { formatDuration, parseDuration } from "../lib/units.ts";
 import { latch, within } from "../lib/waiting.ts";
-import { contactKey, lastContact } from "../verbs/chat-core.ts";
+import { lastContact } from "../verbs/chat-core.ts";
 import type { Adapter, History, Identity, Incoming, Sink } from "./adapter.ts";
 import { ChatError, loadAdapter, retryDelayMs } from "./adapter.ts";
 import { catchUp } from "./catch-up.ts";
@@ -48,8 +48,8 @@ export class Bridge {
     this.#parts = parts;
     this.#receiver = receiver;
     this.#platform = platform;
-    this.#contactAt = parts.db.recall(contactKey(platform));
-    this.#directs = new Map(parts.db.recall<[string, string][]>(`chat:${platform}:directs`));
+    this.#contactAt = parts.db.recall("chat-contact", platform);
+    this.#directs = new Map(parts.db.recall("chat-directs", platform));
     setMaxListeners(0, this.#stopped.signal);
   }
 
@@ -58,7 +58,7 @@ export class Bridge {
     const adapter = await loadAdapter(this.#platform, this.login, async (user, open) => {
       const known = this.#directs.get(user);
       const id = known || (await open());
-      if (!known) db.remember(`chat:${this.#platform}:directs`, [...this.#directs.set(user, id)]);
+      if (!known) db.remember("chat-directs", [...this.#directs.set(user, id)], this.#platform);
       return id;
     });
     this.#supervise(adapter).catch(report);
@@ -131,12 +131,11 @@ export class Bridge {
 
   #adopt(adapter: Adapter, identity: Identity): void {
     const { db, messages, places, agentThreads, outbox } = this.#parts;
-    const key = `chat:${this.#platform}:bot`;
-    const before = db.recall<string>(key);
+    const before = db.recall("chat-bot", this.#platform);
     db.transaction(() => {
-      db.remember(key, identity.id);
+      db.remember("chat-bot", identity.id, this.#platform);
       if (!before || before === identity.id) return;
-      db.remember(`chat:${this.#platform}:directs`, undefined);
+      db.remember("chat-directs", undefined, this.#platform);
       this.#directs.clear();
       for (const table of [messages, places, agentThreads]) table.forget(this.#platform);
     });
@@ -204,7 +203,7 @@ export class Bridge {
     if (this.#contactAt - this.#savedAt < SAVE_CONTACT_MS) return;
     this.#savedAt = this.#contactAt;
     try {
-      db.remember(contactKey(this.#platform), this.#contactAt);
+      db.remember("chat-contact", this.#contactAt, this.#platform);
     } catch (error) {
       report(error);
     }

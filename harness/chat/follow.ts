@@ -5,7 +5,7 @@ import type { Needs } from "./parts.ts";
 import { askQuestions, closeQuestions, type QuestionNeeds } from "./questions.ts";
 import { endAgentThreads, type ThreadNeeds } from "./threads.ts";
 
-type EventNeeds = NoticeNeeds & Needs<"db" | "events" | "telemetry" | "report">;
+type EventNeeds = NoticeNeeds & Needs<"events" | "telemetry" | "report">;
 type FollowNeeds = EventNeeds & AlertNeeds & AnswerNeeds & QuestionNeeds & ThreadNeeds & Needs<"alerts" | "changes">;
 
 const DAY_MS = 86_400_000;
@@ -45,19 +45,17 @@ export function followRelay(parts: FollowNeeds): void {
 }
 
 function followEvents(parts: EventNeeds): void {
-  const { events, db, telemetry } = parts;
+  const { events, telemetry } = parts;
   const startedAt = Date.now();
-  const newest = (): number => db.value<number>("SELECT max(id) FROM events") ?? 0;
-  let [seen, gathering] = [newest() - LOOK_BACK.events, false];
+  let [seen, gathering] = [events.lastId() - LOOK_BACK.events, false];
   const passOn = safely(parts, () => {
     gathering = false;
-    const where = "id > ? AND kind IN ('handoff', 'finished') AND at > ? ORDER BY id";
-    for (const event of events.select<"handoff" | "finished">(where, seen, startedAt - LOOK_BACK.ms)) {
+    for (const event of events.milestonesAfter(seen, startedAt - LOOK_BACK.ms)) {
       const { kind, agent, generation, data, at } = event;
       if (kind === "handoff") sendHandoff(parts, event);
       if (at >= startedAt) telemetry.session(kind === "handoff" ? kind : "finish", agent, { ...data, generation });
     }
-    seen = newest();
+    seen = events.lastId();
   });
   const gather = (): void => {
     if (!gathering) setTimeout(passOn, GATHER_MS).unref();

@@ -153,7 +153,7 @@ export class Intake {
     // With its time, because another bot may count the same ids in the same chat.
     const key = `chat:${platform}:${entry.chat}:${entry.id}:${entry.at}`;
     const source = `${oneLine(message.name, 60)} in ${nameOf(entry)}`;
-    const { id } = inbox.post({ agent, sender, source, body: body.join("\n"), key });
+    const { id } = inbox.post({ agent, sender, source, body: body.join("\n"), kind: "chat", key });
     messages.keep({ ...entry, state: "waiting", agent, inbox: id });
     const { state, reason, cause } = statusOf(runner);
     if (sender !== "owner" || !HELD.includes(state) || cause === "approval") return;

@@ -1,7 +1,7 @@
 import { type Clock, REAL_CLOCK } from "../chat/clock.ts";
 import type { Core } from "../chat/core.ts";
 import { bridgedPlatforms, TITLES, VARIABLES } from "../config/chat.ts";
-import { contactKey, lastContact } from "../verbs/chat-core.ts";
+import { lastContact } from "../verbs/chat-core.ts";
 import { ownerCalls } from "../verbs/owner-calls.ts";
 import { agentStatusOf } from "../verbs/status.ts";
 import type { Context } from "../verbs/verb.ts";
@@ -27,7 +27,7 @@ export function openChat(context: Context, clock = REAL_CLOCK): Context["parts"]
       bridgedPlatforms(context.config).map((platform) => ({
         name: TITLES[platform],
         level: "warn",
-        text: `not connected; ${lastContact(context.db.recall(contactKey(platform)))}`,
+        text: `not connected; ${lastContact(context.db.recall("chat-contact", platform))}`,
       })),
   };
 }

@@ -1,3 +1,4 @@
+import { findAgent } from "../relay/record/agents.ts";
 import { EventEmitter } from "node:events";
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import type { Config } from "../config/schema.ts";
@@ -63,7 +64,7 @@ export function openContext(root: string, home: Home): Context {
   const db = openState(home);
   continueAfterLetters(db, home);
   const events = new EventLog(db, secrets);
-  const inbox = new Inbox(db, events);
+  const inbox = new Inbox(db, events, (name) => findAgent(db, name)?.generation ?? 1);
   const alerts = new Alerts(db, secrets);
   if (isLost) {
     const loss =
@@ -115,14 +116,7 @@ export function openContext(root: string, home: Home): Context {
         [...context.runners.values()].some(({ intentGuard }) => intentGuard.covers(at)),
     }),
     checkpoints: new Checkpoints(db, home.run),
-    indexer: new Indexer({
-      root,
-      home,
-      db,
-      events,
-      secrets,
-      report,
-    }),
+    indexer: new Indexer({ root, home, events, secrets, report }),
     tmux: new Tmux(home),
     runners: new Map(),
     graph: async (): Promise<Graph> => (graph = await Graph.read(home.kb, graph)),

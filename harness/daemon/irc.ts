@@ -43,7 +43,7 @@ export function openIrc(context: Context): Context["parts"]["irc"] {
       try {
         const listener = await createListener(context.home.root, irc, accept);
         const password = passwordOf(context);
-        const last = context.db.recall<number>("irc-port");
+        const last = context.db.recall("irc-port");
         const wanted = { host: irc.bind, port: irc.port, last, usual: DEFAULT_PORT };
         const port = await takePort(listener, { ...wanted, keys: ["irc.bind", "irc.port"] });
         context.db.remember("irc-port", irc.port ? undefined : port);
@@ -93,7 +93,7 @@ async function createListener(folder: string, irc: Config["irc"], accept: (socke
 
 function passwordOf({ config, db, secrets }: Pick<Context, "config" | "db" | "secrets">): string {
   if (!config.irc.password && !db.recall("irc-password")) db.remember("irc-password", randomBytes(16).toString("hex"));
-  const password = config.irc.password || (db.recall<string>("irc-password") as string);
+  const password = config.irc.password || (db.recall("irc-password") as string);
   secrets.protect([["irc.password", password]]);
   return password;
 }

@@ -1,3 +1,4 @@
+import { findAgent, saveAgent } from "../relay/record/agents.ts";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../home/layout.ts";
@@ -10,7 +11,7 @@ import type { Database } from "../store/database.ts";
 /** Where a record that has seen no session meets letters, each agent's generations go on after its last one. */
 export function continueAfterLetters(db: Database, home: Home): void {
   const folder = home.letters;
-  if (db.get("SELECT 1 FROM agents WHERE name = 'main'") || !existsSync(folder)) return;
+  if (findAgent(db, "main") || !existsSync(folder)) return;
   db.transaction(() => {
     for (const entry of readdirSync(folder, { withFileTypes: true })) {
       const agent = entry.name;
@@ -24,7 +25,7 @@ export function continueAfterLetters(db: Database, home: Home): void {
         { letter: readText(path), author: "agent", startedAt: at, endedAt: at },
       );
       const next = { ...newAgent(agent), generation: generation + 1 };
-      if (agent === "main") db.run("INSERT INTO agents VALUES (?, ?)", agent, JSON.stringify(next));
+      if (agent === "main") saveAgent(db, next);
     }
   });
 }

@@ -36,7 +36,7 @@ export function supervise(services: SupervisionServices, runner: Runner, endAgen
     if (now >= deadline) return endAgent(`its time budget of ${formatDuration(deadline - spawnedAt)} ran out`);
     if (now >= warnAt && runner.agent.rest?.kind !== "finished") {
       const body = `Your time ends in ${formatDuration(deadline - now)}. Call \`finish\` now with what you have.`;
-      services.inbox.post({ agent: name, sender: "relay", body, key: `member:${id}:warning` });
+      services.inbox.post({ agent: name, sender: "relay", body, kind: "member", key: `member:${id}:warning` });
     }
     setTimeout(checkTime, Math.min((now < warnAt ? warnAt : deadline) - now, LONGEST_WAIT_MS)).unref();
   };
@@ -81,8 +81,8 @@ function whereabouts({ branch, worktree }: Member): string {
 function tell(services: SupervisionServices, { id, name, parent }: Member, { key: what, text, forOwner }: News): void {
   const { db, inbox, changes, secrets } = services;
   const key = `member:${id}:${what}`;
-  if (parent) return void inbox.post({ agent: parent, sender: "peer", source: name, body: text, key });
-  if (!forOwner || db.recall(`told:${id}`) === key) return;
-  db.remember(`told:${id}`, key);
+  if (parent) return void inbox.post({ agent: parent, sender: "peer", source: name, body: text, kind: "member", key });
+  if (!forOwner || db.recall("told", String(id)) === key) return;
+  db.remember("told", key, String(id));
   changes.emit("notice", name, secrets.mask(text));
 }

@@ -108,7 +108,7 @@ export class Watches {
       const backoff = backoffMs(reader.failures++, parseDuration(config.watch.interval), LONGEST_BACKOFF_MS);
       reader.notBefore = Date.now() + Math.max(backoff, SHORTEST_INTERVAL_MS);
       // The limit is the account's, so it holds for every watch, and for the next daemon.
-      if (error instanceof RateLimit) db.remember(`github-limit:${found.host}`, error.until);
+      if (error instanceof RateLimit) db.remember("github-limit", error.until, found.host);
       if (reader.failures > QUIET_FAILURES && this.#readers.has(id)) {
         alerts.raise(`watch:${id}`, `${url} cannot be watched for now: ${messageOf(error)}`);
       }
@@ -135,7 +135,7 @@ export class Watches {
   #dueAt({ id, url, checkedAt }: Watch): number {
     const { db, config } = this.#services;
     const interval = Math.max(parseDuration(config.watch.interval), SHORTEST_INTERVAL_MS);
-    const limit = db.recall<number>(`github-limit:${parsePullRequest(url).host}`) ?? 0;
+    const limit = db.recall("github-limit", parsePullRequest(url).host) ?? 0;
     return Math.max(checkedAt + interval, this.#readers.get(id)?.notBefore ?? 0, limit);
   }
 

@@ -4,7 +4,7 @@ import { messageOf } from "../lib/errors.ts";
 import { gitEntries, gitLog } from "../lib/git.ts";
 import { oneLine } from "../lib/text.ts";
 import { sectionsOf } from "../memory/letters.ts";
-import type { Generation } from "../relay/record/generations.ts";
+import { endedSince } from "../relay/record/generations.ts";
 import { type Totals, totalsSince } from "../relay/record/spending.ts";
 import { lastSignOfLife } from "../relay/record/uptime.ts";
 import type { Services } from "../relay/services.ts";
@@ -41,14 +41,9 @@ export interface Report {
 export async function buildReport(services: Uses, agent: string, from: number): Promise<Report> {
   const { db, events, cwd } = services;
   const until = Date.now();
-  const first =
-    db.value<number | null>("SELECT min(at) FROM events WHERE agent = ? AND kind = 'state'", agent) ?? until;
+  const first = events.firstStateAt(agent) ?? until;
   const since = Math.min(until, Math.max(from, first));
-  const letters = db.all<Generation>(
-    "SELECT * FROM generations WHERE agent = ? AND endedAt >= ? ORDER BY generation",
-    agent,
-    since,
-  );
+  const letters = endedSince(db, agent, since);
   const alerts = services.alerts.open().filter(({ key }) => !/^question:|:finished$/.test(key));
   const work = await workSince(cwd, since).catch((error: unknown) => {
     const text = `This report lacks the commits and changed files: ${messageOf(error)}`;
@@ -73,10 +68,7 @@ export async function buildReport(services: Uses, agent: string, from: number): 
         summary: data.text,
       })),
     intentChanges: events
-      .select<"intent">(
-        "agent = 'main' AND kind = 'intent' AND at >= ? ORDER BY at, id",
-        agent === "main" ? from : since,
-      )
+      .latest("main", "intent", -1, agent === "main" ? from : since).reverse()
       .map(({ at, data }) => ({ at, ...data })),
     standing: last
       ? {
@@ -110,11 +102,7 @@ async function workSince(cwd: string, since: number): Promise<Pick<Report, "comm
 
 function timeSpent(services: Uses, agent: string, since: number, until: number): Record<Use, number> {
   const { events, url } = services;
-  const ours = "agent = ? AND kind = 'state'";
-  const changes = [
-    ...events.select<"state">(`${ours} AND at < ? ORDER BY at DESC, id DESC LIMIT 1`, agent, since),
-    ...events.select<"state">(`${ours} AND at >= ? ORDER BY at, id`, agent, since),
-  ].map(({ at, data }) => ({ at, use: useOf(data) }));
+  const changes = [...events.latest(agent, "state", -1, since), ...events.latest(agent, "state", 1, 0, since)].reverse().map(({ at, data }) => ({ at, use: useOf(data) }));
   if (!url) changes.push({ at: lastSignOfLife(services), use: "down" });
   const time = Object.fromEntries(USES.map((use) => [use, 0])) as Record<Use, number>;
   let last: { at: number; use: Use } = { at: since, use: "down" };

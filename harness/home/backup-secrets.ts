@@ -15,7 +15,7 @@ const CREDENTIAL = /token(?!s)|password|secret|(?<!tls.?)key$/i;
 /** A larger file is a download, and too long for a string. */
 export const MAX_SEARCHED_BYTES = 256 << 20;
 /** The columns, in any table, that hold what people and agents wrote. The others hold names, paths and states. */
-const TEXT_COLUMN = /^(body|answer|letter|note|text|command|topic)$/;
+const TEXT_COLUMN = /^(body|answer|earlierAnswer|letter|note|text|command|topic)$/;
 const JSON_COLUMN = /^(data|value|state|member|message|errand|options|recipients)$/;
 const REMARK_COLUMN = /^(outcome|detail|url)$/;
 
@@ -26,7 +26,7 @@ export function removeSecrets(stage: Home, secrets: Secrets): string[] {
   const config = parseDocument(readText(stage.config) ?? "");
   const emptied = emptyCredentials(config, secrets);
   const db = new Database(stage.database, MIGRATIONS);
-  secrets.protect([["irc.password", db.recall<string>("irc-password") ?? ""]]);
+  secrets.protect([["irc.password", db.recall("irc-password") ?? ""]]);
   db.remember("irc-password", undefined);
   maskDatabase(db, secrets);
   db.close();
@@ -134,8 +134,9 @@ function maskDatabase(db: Database, secrets: Secrets): void {
       `UPDATE OR REPLACE ${table} SET ${column} = mask_${mask}(${column}) WHERE ${column} != mask_${mask}(${column})`,
     );
   }
-  for (const { key, value } of db.all<{ key: string; value: string }>("SELECT * FROM facts")) {
-    db.run("UPDATE facts SET value = ? WHERE key = ?", secrets.stringify(JSON.parse(value), key), key);
+  const facts = "SELECT rowid AS id, rtrim(kind || ':' || subject, ':') AS key, value FROM facts";
+  for (const { id, key, value } of db.all<{ id: number; key: string; value: string }>(facts)) {
+    db.run("UPDATE facts SET value = ? WHERE rowid = ?", secrets.stringify(JSON.parse(value), key), id);
   }
   db.exec("PRAGMA journal_mode = DELETE; VACUUM");
 }

@@ -4,7 +4,7 @@ import { RelayError } from "../lib/errors.ts";
 import type { Database } from "../store/database.ts";
 import type { EventLog, Origin } from "../store/events.ts";
 import { sealsIn } from "./envelope.ts";
-import type { Message, Post, Sender } from "./message.ts";
+import type { Message, MessageKind, Post, Sender } from "./message.ts";
 import { isUntrusted } from "./message.ts";
 
 export const MAX_MESSAGE_BYTES = 8 << 20;
@@ -25,12 +25,14 @@ export class Inbox extends EventEmitter<{
 }> {
   readonly #db: Database;
   readonly #events: EventLog;
+readonly #generationOf: (agent: string) => number;
 
-  constructor(db: Database, events: EventLog) {
+  constructor(db: Database, events: EventLog, generationOf: (agent: string) => number) {
     super();
     this.setMaxListeners(0);
     this.#db = db;
     this.#events = events;
+this.#generationOf = generationOf;
   }
 
   /** The message is on disk when this returns. */
@@ -63,6 +65,12 @@ export class Inbox extends EventEmitter<{
   list(agent: string, limit: number, sender?: Sender): Message[] {
     const sql = `SELECT * FROM messages WHERE agent = ? ${sender ? "AND sender = ?" : ""} ORDER BY id DESC LIMIT ?`;
     return this.#db.all<Message>(sql, agent, ...(sender ? [sender] : []), limit);
+  }
+
+  /** The owner's messages that one turn's answer closed together with this one. */
+  answeredWith({ agent, answeredAt, answer }: Message): Message[] {
+    const sql = "SELECT * FROM messages WHERE agent = ? AND sender = 'owner' AND answeredAt = ? AND answer = ?";
+    return this.#db.all<Message>(sql, agent, answeredAt, answer);
   }
 
   countFrom(agent: string, sender: Sender): number {
@@ -186,33 +194,25 @@ export class Inbox extends EventEmitter<{
     this.#reclaim(agent, "offeredAt IS NOT NULL AND (answeredAt IS NULL OR offers < ?)", MAX_BLIND_OFFERS);
   }
 
-  /** Closes the unanswered messages whose key starts with `prefix`, because something newer says the same. */
-  supersede(agent: string, prefix: string): void {
+  /** Closes the unanswered messages of a kind, or of one subject of it, because something newer says the same. */
+  supersede(agent: string, kind: MessageKind, subject?: string): void {
     const sql = `UPDATE ${OPEN_ROWS} SET answeredAt = ?1, deliveredAt = coalesce(deliveredAt, ?1), answer = '(superseded)'
-      WHERE agent = ?2 AND (answeredAt IS NULL OR deliveredAt IS NULL) AND answeredAt IS NULL AND instr(key, ?3) = 1`;
-    this.#db.run(sql, Date.now(), agent, prefix);
+      WHERE agent = ?2 AND (answeredAt IS NULL OR deliveredAt IS NULL) AND answeredAt IS NULL
+      AND kind = ?3 AND (?4 IS NULL OR subject = ?4)`;
+    this.#db.run(sql, Date.now(), agent, kind, subject);
   }
 
-  #insert({ agent, sender, body, key = randomUUID(), replaces, source, quiet, owed }: Post, at: number): Message {
+  #insert(post: Post, at: number): Message {
+const { agent, sender, body, key = randomUUID(), kind, subject, source, quiet, owed } = post;
     const stored = this.withKey(key);
     if (stored) return stored;
-    if (replaces) this.supersede(agent, replaces);
-    const sql = `INSERT INTO messages (agent, key, sender, body, seal, storedAt, source, quiet, owed)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`;
-    const values = [
-      agent,
-      key,
-      sender,
-      body,
-      randomBytes(4).toString("hex"),
-      at,
-      source,
-      Number(!!quiet),
-      Number(!!owed),
-    ];
+    if (post.replaces && kind) this.supersede(agent, kind, subject);
+    const sql = `INSERT INTO messages (agent, key, kind, subject, sender, body, seal, storedAt, source, quiet, owed)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`;
+const seal = randomBytes(4).toString("hex");
+const values = [agent, key, kind, subject, sender, body, seal, at, source, Number(!!quiet), Number(!!owed)];
     const id = this.#db.value<number>(sql, ...values) as number;
-    const generation = this.#db.value<number>("SELECT state ->> 'generation' FROM agents WHERE name = ?", agent) ?? 1;
-    this.#events.add({ agent, generation }, "message", { id, sender, text: body }, at);
+    this.#events.add({ agent, generation: this.#generationOf(agent) }, "message", { id, sender, text: body }, at);
     return this.find(id) as Message;
   }
 

@@ -4,11 +4,20 @@ const UNTRUSTED = ["peer", "guest", "mail", "github"] as const;
 export type Sender =
   "owner" | "terminal" | "intent" | "relay" | "reminder" | "job" | "task" | (typeof UNTRUSTED)[number];
 
+/**
+ * Rows that are treated apart: from a chat or another node, the owner's answer to a question, a peer's response, news
+ * of a spawned agent, a change of what the packet says, a conflict in a note, and a reminder.
+ */
+export type MessageKind = "chat" | "node" | "answer" | "response" | "member" | "standing" | "conflict" | "reminder";
+
 export interface Message {
   id: number;
   agent: string;
   /** Names the source, so that a retry stores nothing twice. */
   key: string;
+  kind: MessageKind | null;
+  /** Which node, topic, note or reminder. */
+  subject: string | null;
   sender: Sender;
   /** Who wrote it, or where: a peer's name, an address, a chat. */
   source: string | null;
@@ -38,11 +47,13 @@ export interface Post {
   sender: Sender;
   body: string;
   key?: string;
+  kind?: MessageKind;
+  subject?: string;
   source?: string;
   quiet?: boolean;
   owed?: boolean;
-  /** Unanswered messages whose key starts with this are replaced by the new one. */
-  replaces?: string;
+  /** It replaces the unanswered messages of its kind and subject. */
+  replaces?: boolean;
 }
 
 export function receiptOf({
@@ -56,4 +67,9 @@ export function receiptOf({
 
 export function isUntrusted({ sender }: Pick<Message, "sender">): boolean {
   return UNTRUSTED.some((each) => each === sender);
+}
+
+/** Its receiver waits for it, so it neither expires nor is refused for a full queue. */
+export function isAwaited({ kind }: Message): boolean {
+  return kind === "response" || kind === "member";
 }

@@ -78,6 +78,11 @@ export class Questions extends EventEmitter<{ change: [] }> {
     return this.#select("closedAt IS NULL").filter((question) => question.agent === (agent ?? question.agent));
   }
 
+  wasAsked(session: string, text: string): boolean {
+    const sql = "SELECT 1 FROM questions WHERE session = ? AND text = ? AND outcome IS NOT 'withdrawn'";
+    return !!this.#db.value(sql, session, text);
+  }
+
   recent(limit: number): Question[] {
     return this.#select("1 ORDER BY id DESC LIMIT ?", limit).reverse();
   }
@@ -95,7 +100,7 @@ export class Questions extends EventEmitter<{ change: [] }> {
       );
       if (question.session || outcome !== "answered") return;
       const body = `You asked: ${question.text}\nAnswer: ${answer}`;
-      this.#inbox.post({ agent: question.agent, sender: "owner", body, key: `answer:${id}` });
+      this.#inbox.post({ agent: question.agent, sender: "owner", body, kind: "answer", key: `answer:${id}` });
     });
     this.#alerts.clear(`question:${id}`);
     this.emit("change");

@@ -18,7 +18,6 @@ const EVENTS_PER_SLICE = 10;
 interface Parts {
   root: string;
   home: Home;
-  db: Database;
   events: EventLog;
   secrets: Secrets;
   report(error: unknown): void;
@@ -88,7 +87,7 @@ export class Indexer {
   /** The share that is indexed while a backlog is worked off, and otherwise undefined. */
   progress(): number | undefined {
     if (!this.#helper) return undefined;
-    return Math.min(99, Math.floor((100 * this.read((index) => index.position(), 0)) / Math.max(1, this.#lastEvent())));
+    return Math.min(99, Math.floor((100 * this.read((index) => index.position(), 0)) / Math.max(1, this.#parts.events.lastId())));
   }
 
   stop(): void {
@@ -98,11 +97,11 @@ export class Indexer {
 
   async #update(): Promise<void> {
     // An index that is ahead of the record belongs to another database.
-    if (this.read((index) => index.position(), 0) > this.#lastEvent()) this.#discard();
+    if (this.read((index) => index.position(), 0) > this.#parts.events.lastId()) this.#discard();
     const known = this.#changed;
     this.#changed = new Set();
     const paths = known ? [...known] : this.read((index) => index.stalePaths(), []);
-    const target = this.#lastEvent();
+    const target = this.#parts.events.lastId();
     const behind = (): number => target - this.read((index) => index.position(), target);
     if (paths.length > INLINE.notes || behind() > INLINE.events) return this.#delegate();
     for (const path of paths) {
@@ -134,9 +133,5 @@ export class Indexer {
     this.#index = undefined;
     this.#changed = undefined;
     removeIndex(this.#parts.home);
-  }
-
-  #lastEvent(): number {
-    return this.#parts.db.value<number | null>("SELECT max(id) FROM events") ?? 0;
   }
 }

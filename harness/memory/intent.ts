@@ -1,3 +1,4 @@
+import { lastGeneration } from "../relay/record/generations.ts";
 import { EventEmitter } from "node:events";
 import { statSync } from "node:fs";
 import { join } from "node:path";
@@ -60,11 +61,11 @@ export class Intent extends EventEmitter<{ accepted: [text: string] }> {
   }
 
   text(): string {
-    return this.#db.recall<string>("intent") ?? readText(this.#home.intent) ?? "";
+    return this.#db.recall("intent") ?? readText(this.#home.intent) ?? "";
   }
 
   held(): string | undefined {
-    return this.#db.recall<string>("intent-held");
+    return this.#db.recall("intent-held");
   }
 
   /** Accepts or holds a change of the file that is at least `minAgeMs` old. Costs one `stat` when there is none. */
@@ -76,7 +77,7 @@ export class Intent extends EventEmitter<{ accepted: [text: string] }> {
     const text = stats && stats.size <= MAX_INTENT_BYTES ? readText(this.#home.intent) : undefined;
     if (!text?.trim()) return this.#unusable(stamp, (stats?.size ?? 0) > MAX_INTENT_BYTES);
     this.#alerts.clear("intent:unusable");
-    const accepted = this.#db.recall<string>("intent");
+    const accepted = this.#db.recall("intent");
     if (accepted === undefined || accepted.trim() === text.trim()) {
       this.#settle(text);
     } else if (this.held() !== undefined || this.#wasWithinReach(stats?.ctimeMs ?? 0)) {
@@ -159,12 +160,12 @@ export class Intent extends EventEmitter<{ accepted: [text: string] }> {
   }
 
   #record(outcome: EventData["intent"]["outcome"], text: string): void {
-    const [before, after] = [(this.#db.recall<string>("intent") ?? "").split("\n"), text.split("\n")];
+    const [before, after] = [(this.#db.recall("intent") ?? "").split("\n"), text.split("\n")];
     const only = (sign: string, lines: string[], others: Set<string>): string[] =>
       lines.filter((line) => line.trim() && !others.has(line)).map((line) => `${sign} ${line}`);
     const changes = [...only("-", before, new Set(after)), ...only("+", after, new Set(before))];
-    const generation = this.#db.value<number | null>("SELECT max(generation) FROM generations WHERE agent = 'main'");
-    this.#events.add({ agent: "main", generation: generation ?? 1 }, "intent", {
+    const generation = lastGeneration(this.#db, "main") || 1;
+    this.#events.add({ agent: "main", generation }, "intent", {
       outcome,
       text: changes.join("\n") || "Lines were moved or repeated.",
     });

@@ -39,19 +39,19 @@ export class SearchIndex {
 
   /** The id of the last event that is indexed. */
   position(): number {
-    return this.db.recall<number>("position") ?? 0;
+    return Number(this.db.value("SELECT value FROM facts WHERE key = 'position'") ?? 0);
   }
 
   /** Indexes the next events, and returns how many there were. */
   addEvents(limit: number): number {
     return this.db.transaction(() => {
-      const events = this.#events.select("id > ? ORDER BY id LIMIT ?", this.position(), limit);
+      const events = this.#events.after(this.position(), limit);
       for (const { id, kind, data } of events) {
         if (!("text" in data)) continue;
         const table: Table = kind === "call" || kind === "result" ? "tools" : "talk";
         this.db.run(`INSERT INTO ${table} (rowid, text) VALUES (?, ?)`, id, indexable(data.text));
       }
-      if (events.length) this.db.remember("position", events.at(-1)?.id);
+      if (events.length) this.db.run("REPLACE INTO facts VALUES ('position', ?)", String(events.at(-1)?.id));
       return events.length;
     });
   }

@@ -68,7 +68,7 @@ function rank({ db }: SearchIndex, table: Table, match: string, limit: number): 
 
 export function load({ home, events }: Sources, index: SearchIndex, table: Table, id: number): Found | undefined {
   if (table !== "notes") {
-    const [event] = events.select<"message" | "said" | "call" | "result" | "finished">("id = ?", id);
+    const event = events.find<"message" | "said" | "call" | "result" | "finished">(id);
     return (
       event && {
         ref: String(id),
@@ -104,14 +104,8 @@ function isEcho({ kind, text }: Found): boolean {
 
 /** The event with its neighbours of the same agent, oldest first. */
 export function around(events: EventLog, id: number, count: number): StoredEvent[] {
-  const [centre] = events.select("id = ?", id);
+  const centre = events.find(id);
   if (!centre) return [];
-  const side = (comparison: string, order: string): StoredEvent[] =>
-    events.select(
-      `id ${comparison} ? AND +agent = ? AND +kind != 'state' ORDER BY id ${order} LIMIT ?`,
-      id,
-      centre.agent,
-      count,
-    );
-  return [...side("<", "DESC").reverse(), centre, ...side(">", "ASC")];
+  const { agent } = centre;
+  return [...events.activity(agent, count, { before: id }), centre, ...events.activity(agent, count, { after: id })];
 }

@@ -1,7 +1,12 @@
 import * as z from "zod";
 import type { HomeServices } from "../fleet/services.ts";
 import type { Peer } from "../peers/peers.ts";
-import { factsUnder } from "../store/facts.ts";
+
+declare module "../store/facts.ts" {
+  interface Facts {
+    card: { card: Card; at: number };
+  }
+}
 
 export const CARD_MS = 15_000;
 const SILENT_MS = 3 * CARD_MS;
@@ -51,7 +56,7 @@ export class Directory {
 
   constructor(services: DirectoryServices) {
     this.#services = services;
-    this.#cards = factsUnder(services.db, "card:");
+    this.#cards = services.db.recallAll("card");
   }
 
   take(node: string, given: unknown, at: number): Card | undefined {
@@ -61,7 +66,7 @@ export class Directory {
     const names = (each: Card | undefined): string | undefined =>
       each?.peers.map(({ name, circle }) => `${name} ${circle}`).join();
     if (names(card) !== names(this.#cards.get(node)?.card)) {
-      this.#services.db.remember(`card:${node}`, card && { card, at });
+      this.#services.db.remember("card", card && { card, at }, node);
     }
     if (card) this.#cards.set(node, { card, at });
     else this.#cards.delete(node);
@@ -94,8 +99,7 @@ export class Directory {
     }
     for (const [call, { agent, kind, text, options }] of open) {
       const own = `${session}:${call}`;
-      const sql = "SELECT 1 FROM questions WHERE session = ? AND text = ? AND outcome IS NOT 'withdrawn'";
-      if (!this.#services.db.value(sql, own, text)) {
+      if (!questions.wasAsked(own, text)) {
         questions.ask({ agent: `${agent}@${node}`, kind, text, options, session: own, call });
       }
     }

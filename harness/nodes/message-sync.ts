@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import { HUMAN } from "../fleet/names.ts";
 import type { HomeServices } from "../fleet/services.ts";
-import type { Message, Post } from "../inbox/message.ts";
+import { isAwaited,  type Message, type Post } from "../inbox/message.ts";
 import { backoffMs } from "../lib/backoff.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { head } from "../lib/text.ts";
@@ -139,7 +139,7 @@ export class MessageSync {
     if (kind === "recall") return { kind, seal, id };
     if (kind === "post") {
       const { agent, sender, source, body, quiet, owed } = message;
-      const flags = { quiet: !!quiet, owed: !!owed, awaited: /^(response|member):/.test(key) };
+      const flags = { quiet: !!quiet, owed: !!owed, awaited: isAwaited(message) };
       return withdrawn ? undefined : { kind, seal, id, agent: splitName(agent)[0], sender, source, body, ...flags };
     }
     const { answer, answeredAt, deliveredAt, deliveredTo } = message;
@@ -182,7 +182,7 @@ export class MessageSync {
     } catch (error) {
       refusal = messageOf(error);
     }
-    const { id } = inbox.post({ agent, key, body, quiet, owed, ...origin });
+    const { id } = inbox.post({ agent, key, kind: "node", subject: from, body, quiet, owed, ...origin });
     if (refusal) return inbox.withdraw(id, refusal);
     if (agent !== HUMAN) return;
     changes.emit("notice", origin.source ?? from, `[${from}] ${body}`);

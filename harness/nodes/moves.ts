@@ -14,8 +14,13 @@ import { listPins } from "../memory/pins.ts";
 import { findGeneration } from "../relay/record/generations.ts";
 import { costOf } from "../relay/record/spending.ts";
 import type { Runner } from "../relay/runner.ts";
-import { factsUnder } from "../store/facts.ts";
 import { bundlePieces, checkpointOf } from "./work-bundle.ts";
+
+declare module "../store/facts.ts" {
+  interface Facts {
+    move: Move;
+  }
+}
 
 const RETRY_MS = 2000;
 /** What a handoff may take beyond its own limits, for a slow step or checkpoint. */
@@ -50,7 +55,7 @@ export class Moves {
 
   /** Completes the moves that a killed daemon had decided. */
   resume(): void {
-    for (const move of factsUnder<Move>(this.#services.db, "move:").values()) {
+    for (const move of this.#services.db.recallAll("move").values()) {
       this.#once(move.agent, () => this.#complete(move)).catch((error: unknown) =>
         this.#services.changes.emit("notice", move.agent, messageOf(error)),
       );
@@ -85,7 +90,7 @@ export class Moves {
         if (!wasPaused && runner.agent.pause) runner.dispatch({ type: "resume" });
         throw error;
       }
-      this.#services.db.durably(() => this.#services.db.remember(`move:${move.agent}`, move));
+      this.#services.db.durably(() => this.#services.db.remember("move", move, move.agent));
       return this.#complete(move);
     });
   }
@@ -138,7 +143,7 @@ export class Moves {
     const runner = runners.get(agent);
     const there = `${request.name}@${node}`;
     const forget = (): void => {
-      db.remember(`move:${agent}`, undefined);
+      db.remember("move", undefined, agent);
       alerts.clear(`move:${agent}`);
     };
     for (; ; await delay(RETRY_MS, undefined, { ref: false })) {
@@ -162,7 +167,7 @@ export class Moves {
         const passed = inbox.post(post);
         inbox.supersedeOne(id, `it went on to ${there} as message ${passed.id}`);
       }
-      if (agent === "main") db.remember("moved:main", there);
+      if (agent === "main") db.remember("moved", there, agent);
     });
     if (runner && agent !== "main") await this.#fleet.endAgent(runner, `moved to ${there}`);
     forget();

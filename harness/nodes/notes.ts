@@ -40,8 +40,7 @@ export class NoteSharing {
     if (!config.memory.remote) return;
     const tell = (path: string): void => {
       const body = `${join(home.kb, path)} was changed here and on another node at once. Both versions are kept, in it or beside it: read it, and join them.`;
-      const prefix = `conflict:${path}:`;
-      inbox.post({ agent: "main", sender: "relay", body, key: prefix + Date.now(), replaces: prefix });
+      inbox.post({ agent: "main", sender: "relay", body, kind: "conflict", subject: path, replaces: true });
     };
     try {
       this.commit = await exchangeNotes(kb, home.kb, config.memory.remote, config.mesh.node, tell);

@@ -3,12 +3,6 @@ import type { HomeServices } from "../fleet/services.ts";
 /** Two agents that have not written for this long are not keeping each other awake. */
 const SILENCE_MS = 3_600_000;
 
-interface Exchanges {
-  count: number;
-  since: number;
-  last: number;
-}
-
 type LimitServices = Pick<HomeServices, "db" | "config" | "alerts" | "inbox">;
 
 /** Counts what two agents say to each other with nobody else's word between, so that they cannot go on for ever. */
@@ -25,11 +19,11 @@ export class ExchangeLimit {
     const pair = [from, to].sort();
     const key = `chatter:${pair.join(":")}`;
     const now = Date.now();
-    const known = db.recall<Exchanges>(key);
+    const known = db.recall("chatter", pair.join(":"));
     const stands =
       known && now - known.last < SILENCE_MS && pair.every((name) => this.#lastHeardOwner(name) < known.since);
     const count = stands ? known.count + 1 : 1;
-    db.remember(key, { count, since: stands ? known.since : now, last: now });
+    db.remember("chatter", { count, since: stands ? known.since : now, last: now }, pair.join(":"));
     const isPast = count > config.mesh.max_exchanges;
     const text = `${pair.join(" and ")} have exchanged ${config.mesh.max_exchanges} messages with no word from you, so these no longer wake them. Any message of yours to either lets them go on.`;
     if (!isPast || !alerts.isOpen(key)) alerts.set(key, isPast && text);
@@ -42,7 +36,7 @@ export class ExchangeLimit {
     for (const { key, raisedAt } of alerts.open()) {
       const [kind, ...pair] = key.split(":");
       if (kind !== "chatter" || !pair.includes(agent) || this.#lastHeardOwner(agent) < raisedAt) continue;
-      db.remember(key, undefined);
+      db.remember("chatter", undefined, pair.join(":"));
       alerts.clear(key);
       for (const name of pair) inbox.unquiet(name, "peer");
     }

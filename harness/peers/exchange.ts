@@ -1,7 +1,7 @@
 import { existedAt } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
 import type { HomeServices } from "../fleet/services.ts";
-import type { Message } from "../inbox/message.ts";
+import { isAwaited,  type Message } from "../inbox/message.ts";
 import { RelayError } from "../lib/errors.ts";
 import { clip, oneLine } from "../lib/text.ts";
 import { parseDuration } from "../lib/units.ts";
@@ -85,7 +85,7 @@ export class Exchange {
     const { inbox, changes, secrets } = this.#services;
     const { id, agent, sender, source, owed, body, answer, storedAt } = message;
     // The node of the asker passes on the answer to an ask itself, when the receipt comes.
-    if (owed && message.key.startsWith("node:")) return;
+    if (owed && message.kind === "node") return;
     if (sender === "owner" && owed) {
       changes.emit("notice", agent, secrets.mask(`${agent} answers ask ${id}: ${answer}`));
     }
@@ -93,14 +93,14 @@ export class Exchange {
     if (!this.#isHere(source, storedAt) && !/^[a-z\d-]+@[a-z\d-]+$/.test(source)) return;
     const text = `In answer to your ${owed ? "ask" : "message"} ${id}, "${oneLine(body, 200)}":\n${answer}`;
     const quiet = this.#limit.count(agent, source);
-    const key = `response:${id}`;
-    const passed = inbox.post({ agent: source, sender: "peer", source: agent, body: text, key, quiet });
+    const response = { kind: "response", key: `response:${id}` } as const;
+    const passed = inbox.post({ agent: source, sender: "peer", source: agent, body: text, quiet, ...response });
     addTrace(this.#services, id, "passed on", `to ${source} as message ${passed.id}`);
   }
 
-  #bounce({ id, key, agent, sender, source, owed, quiet, body, answer, deliveredTo, storedAt }: Message): void {
+  #bounce({ id, kind, agent, sender, source, owed, quiet, body, answer, deliveredTo, storedAt }: Message): void {
     const { inbox, changes } = this.#services;
-    if ((!owed && deliveredTo !== null) || key.startsWith("node:")) return;
+    if ((!owed && deliveredTo !== null) || kind === "node") return;
     const text = `Your ${owed ? "ask" : "message"} ${id} to ${agent} got no answer ${answer}: ${clip(body, 500)}`;
     if (sender === "owner") changes.emit("notice", agent, this.#services.secrets.mask(text));
     if (sender !== "peer" || !source || !this.#isHere(source, storedAt)) return;
@@ -112,8 +112,9 @@ export class Exchange {
     const { inbox, config, report } = this.#services;
     const ttl = parseDuration(config.mesh.queue_ttl);
     try {
-      for (const { id, agent, source, offers, key, storedAt } of inbox.fromPeersUpTo(Date.now() - ttl)) {
-        if (!offers && !/^(member|response):/.test(key)) {
+      for (const message of inbox.fromPeersUpTo(Date.now() - ttl)) {
+const { id, agent, source, offers, storedAt } = message;
+        if (!offers && !isAwaited(message)) {
           inbox.withdraw(id, `it expired undelivered after ${config.mesh.queue_ttl}`);
         } else if (offers && source && this.#isHere(source, storedAt) && !inbox.withKey(`overdue:${id}`)) {
           const body = `${agent} has had your ask ${id} for ${config.mesh.queue_ttl} and has not answered. It stays open.`;

@@ -88,7 +88,7 @@ export class Peers {
   }
 
   describe(runner: Runner, description: string): void {
-    this.#services.db.remember(keyOf(runner), description);
+    this.#services.db.remember("description", description, subjectOf(runner));
     this.#services.changes.emit("other");
   }
 
@@ -110,7 +110,7 @@ export class Peers {
       role: member?.service ? "service" : "agent",
       circle: member?.circle ?? DEFAULT_CIRCLE,
       description: secrets.mask(
-        db.recall<string>(keyOf(runner)) ??
+        db.recall("description", subjectOf(runner)) ??
           oneLine(member?.task ?? intent.text().replace(/^# Intent$|<!--.*?-->/gms, ""), 500),
       ),
       state: standingOf(agent).state,
@@ -125,6 +125,6 @@ export class Peers {
   }
 }
 
-function keyOf(runner: Runner): string {
-  return `description:${memberOf(runner)?.id ?? "main"}`;
+function subjectOf(runner: Runner): string {
+  return String(memberOf(runner)?.id ?? "main");
 }

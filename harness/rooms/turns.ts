@@ -176,9 +176,9 @@ export class Turns {
         if (!turn.byOwner) this.#rooms.roster.useTurn(room);
       }
     }
-    const key = `room-held:${room}`;
-    const isNews = isHeld && !db.recall(key);
-    if (isHeld !== !!db.recall(key)) db.remember(key, isHeld || undefined);
+    const wasHeld = !!db.recall("room-held", room);
+    const isNews = isHeld && !wasHeld;
+    if (isHeld !== wasHeld) db.remember("room-held", isHeld || undefined, room);
     return isNews ? [[room, `The agents have used their ${config.rooms.turns} turns. Continue lets them go on.`]] : [];
   }
 

@@ -125,13 +125,14 @@ export class Reminders extends EventEmitter<{ change: [] }> {
         const missed = count > 1 ? `; ${count} firings were missed` : "";
         const late = now - dueAt > LATE_MS ? ` (late by ${formatDuration(now - dueAt)}${missed})` : "";
         const tick = task && !rule ? "\nTick it in tasks.md when it is done." : "";
-        const key = `reminder:${id}:`;
         inbox.post({
           agent,
           sender: "reminder",
           body: `${ORIGINS[origin]}${late}: ${text}${tick}`,
-          key: key + dueAt,
-          replaces: rule ? key : undefined,
+          key: `reminder:${id}:${dueAt}`,
+kind: "reminder",
+subject: String(id),
+          replaces: !!rule,
         });
         if (next || task) db.run("UPDATE reminders SET dueAt = ? WHERE id = ?", next || null, id);
         else db.run("DELETE FROM reminders WHERE id = ?", id);

@@ -1,5 +1,6 @@
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import { messageOf, RelayError } from "../lib/errors.ts";
+import type { Facts } from "./facts.ts";
 
 type Value = string | number | null | undefined;
 
@@ -76,14 +77,20 @@ export class Database {
     }
   }
 
-  recall<Stored>(key: string): Stored | undefined {
-    const json = this.value<string>("SELECT value FROM facts WHERE key = ?", key);
-    return json === undefined ? undefined : (JSON.parse(json) as Stored);
+  recall<Kind extends keyof Facts>(kind: Kind, subject = ""): Facts[Kind] | undefined {
+    const json = this.value<string>("SELECT value FROM facts WHERE kind = ? AND subject = ?", kind, subject);
+    return json === undefined ? undefined : (JSON.parse(json) as Facts[Kind]);
   }
 
-  remember(key: string, value: unknown): void {
-    if (value === undefined) this.run("DELETE FROM facts WHERE key = ?", key);
-    else this.run("INSERT OR REPLACE INTO facts VALUES (?, ?)", key, JSON.stringify(value));
+  /** By subject. */
+  recallAll<Kind extends keyof Facts>(kind: Kind): Map<string, Facts[Kind]> {
+    const rows = this.all<{ subject: string; value: string }>("SELECT * FROM facts WHERE kind = ?", kind);
+    return new Map(rows.map(({ subject, value }) => [subject, JSON.parse(value) as Facts[Kind]]));
+  }
+
+  remember<Kind extends keyof Facts>(kind: Kind, value: Facts[Kind] | undefined, subject = ""): void {
+    if (value === undefined) this.run("DELETE FROM facts WHERE kind = ? AND subject = ?", kind, subject);
+    else this.run("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", kind, subject, JSON.stringify(value));
   }
 
   close(): void {

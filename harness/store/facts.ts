@@ -1,7 +1,33 @@
-import type { Database } from "./database.ts";
-
-/** The facts whose keys start with `prefix`, by the rest of their keys. */
-export function factsUnder<Stored>(db: Database, prefix: string): Map<string, Stored> {
-  const rows = db.all<{ key: string; value: string }>("SELECT * FROM facts WHERE key GLOB ?", `${prefix}*`);
-  return new Map(rows.map(({ key, value }) => [key.slice(prefix.length), JSON.parse(value) as Stored]));
+/**
+ * The value of each kind of fact: what is kept and needs no table of its own. A comment names the subject where a kind
+ * has one. A module above the store adds the kinds whose values are of its own types.
+ */
+export interface Facts {
+  "home-id": string;
+  heartbeat: number;
+  intent: string;
+  "intent-held": string;
+  "irc-port": number;
+  "irc-password": string;
+  "irc-delivered": number;
+  "mail-cursor": { account: string; value: unknown };
+  "telemetry-salt": string;
+  /** By platform. */
+  "chat-bot": string;
+  "chat-contact": number;
+  "chat-directs": [user: string, chat: string][];
+  /** By agent. */
+  "idle-generations": { fingerprint: string; count: number };
+  moved: string;
+  /** By agent and quota. */
+  "paused-by": string;
+  /** By member's id, or `main`. */
+  description: string;
+  told: string;
+  /** By pair of agents. */
+  chatter: { count: number; since: number; last: number };
+  /** By host. */
+  "github-limit": number;
+  /** By room. */
+  "room-held": true;
 }

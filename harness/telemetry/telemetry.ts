@@ -100,9 +100,9 @@ export class Telemetry {
   /** Salted, so that a name cannot be found by guessing. */
   #digest(text: string): string {
     const { db } = this.#parts;
-    if (!db.recall("telemetry:salt")) db.remember("telemetry:salt", randomUUID());
+    if (!db.recall("telemetry-salt")) db.remember("telemetry-salt", randomUUID());
     return createHash("sha256")
-      .update(`${db.recall<string>("telemetry:salt")} ${text}`)
+      .update(`${db.recall("telemetry-salt")} ${text}`)
       .digest("hex");
   }
 

@@ -1,3 +1,4 @@
+import { fillsSince, generationCosts } from "../relay/record/spending.ts";
 import * as z from "zod";
 import { RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
@@ -23,10 +24,9 @@ export const activity = verb({
   for: "both",
   at: "agent",
   readsRecord: true,
-  run(call: Call<"events" | "secrets">, { agent, before = Number.MAX_SAFE_INTEGER, after, limit }) {
+  run(call: Call<"events" | "secrets">, { agent, before, after, limit }) {
     const { name } = runnerFor(call, agent).agent;
-    const where = `id > ? AND id < ? AND +agent = ? AND +kind != 'state' ORDER BY id ${after === undefined ? "DESC" : ""} LIMIT ?`;
-    const events = call.events.select(where, after ?? 0, before, name, limit).sort((a, b) => a.id - b.id);
+const events = call.events.activity(name, limit, { after, before });
     // Masked before it is cut, since half a secret would not be found.
     const short = ({ data, ...rest }: StoredEvent): object => ({
       ...rest,
@@ -43,7 +43,7 @@ export const event = verb({
   for: "both",
   at: "agent",
   run(call: Call<"events">, { id }) {
-    const [found] = call.events.select("id = ?", id);
+    const found = call.events.find(id);
     if (!found || !maySee(call, found.agent)) throw new RelayError(`There is no event ${id}.`);
     return found;
   },
@@ -60,28 +60,15 @@ export const timeline = verb({
     const { name, generation } = runnerFor(call, input.agent).agent;
     const until = Date.now();
     const since = findGeneration(db, name, Math.max(1, generation - input.generations + 1))?.startedAt ?? until;
-    const ours = "FROM usage WHERE at >= ? AND agent = ?";
-    // The highest and lowest reading of each slice keep the teeth of the chart.
-    const slice = (extreme: string): string =>
-      `SELECT at, ${extreme}(fill) AS tokens, generation ${ours} AND fill IS NOT NULL GROUP BY generation, CAST(at / ? AS INTEGER)`;
-    const slicing = [since, name, Math.max(1, (until - since) / CHART_POINTS)];
     return {
       since,
       until,
-      points: db.all<{ at: number; tokens: number; generation: number }>(
-        `${slice("min")} UNION ${slice("max")} ORDER BY at`,
-        ...slicing,
-        ...slicing,
-      ),
+      points: fillsSince(db, name, since, Math.max(1, (until - since) / CHART_POINTS)),
       states: events
         .latest(name, "state", 5000, since)
         .reverse()
         .map(({ at, data }) => ({ at, state: data.state, cause: data.cause ?? null })),
-      costs: db.all<{ generation: number; cost: number }>(
-        `SELECT generation, total(cost) AS cost ${ours} GROUP BY generation`,
-        since,
-        name,
-      ),
+      costs: generationCosts(db, name, since),
     };
   },
 });

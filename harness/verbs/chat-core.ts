@@ -35,10 +35,6 @@ export interface ChatCore {
   welcome(platform: Platform, user: string): void;
 }
 
-export function contactKey(platform: Platform): string {
-  return `chat:${platform}:contact`;
-}
-
 export function lastContact(at: number | undefined): string {
   return at ? `last good contact ${formatDuration(Date.now() - at)} ago` : "no contact yet";
 }

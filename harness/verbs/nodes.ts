@@ -66,8 +66,8 @@ function inRemoteRoom(nodes: Nodes, name: string, input: Record<string, unknown>
 
 /** An agent that is moving, or has moved and still lives there, must not be started here. */
 export function assertHere({ db, peers }: Pick<Context, "db" | "peers">, { agent: { name } }: Runner): void {
-  const there = db.recall<string>(`moved:${name}`);
-  if (db.recall(`move:${name}`)) {
+  const there = db.recall("moved", name);
+  if (db.recall("move", name)) {
     throw new RelayError(`${name} is moving to another node.`, "`relaygent status` shows how far that is.");
   }
   if (there && peers.remote().some((peer) => peer.name === there)) {

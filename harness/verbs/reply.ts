@@ -19,7 +19,7 @@ export const reply = verb({
     const answer = (): void => {
       if (!inbox.answer(live, message, text + attached)) throw new RelayError(`You were given no message ${message}.`);
     };
-    if (!inbox.find(message)?.key.startsWith("chat:")) answer();
+    if (inbox.find(message)?.kind !== "chat") answer();
     else await (await parts.chat.core()).tools.reply(author, message, text, files, answer);
     return "Answered.";
   },

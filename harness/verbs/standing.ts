@@ -12,11 +12,10 @@ export function tellAll(
   body: string,
 ): void {
   for (const { agent, services } of runners.values()) {
-    const prefix = `standing:${agent.name}:${topic}:`;
     // A spawned agent at rest hears of it when something else wakes it, and only a new intent reopens finished work.
     const quiet = !!services.assignment || (sender !== "intent" && agent.rest?.kind === "finished");
     if (agent.launches) {
-      inbox.post({ agent: agent.name, sender, body, key: prefix + crypto.randomUUID(), replaces: prefix, quiet });
+      inbox.post({ agent: agent.name, sender, body, kind: "standing", subject: topic, replaces: true, quiet });
     }
   }
 }

@@ -1,7 +1,7 @@
+import { lastOffered } from "../peers/trace.ts";
 import * as z from "zod";
 import { memberAt } from "../fleet/members.ts";
 import { realFolder } from "../home/layout.ts";
-import type { Message } from "../inbox/message.ts";
 import { RelayError } from "../lib/errors.ts";
 import { clip } from "../lib/text.ts";
 import { letterPath } from "../memory/letters.ts";
@@ -29,9 +29,7 @@ export const why = verb({
     const member = memberAt(db, agent, until);
     const lettered =
       own.letter || generation === member?.firstGeneration ? own : findGeneration(db, agent, generation - 1);
-    const sql = `SELECT messages.* FROM messages JOIN traces ON message = messages.id
-      WHERE agent = ? AND sender != 'relay' AND storedAt >= ? AND stage = 'offered' AND at < ? ORDER BY at DESC, messages.id DESC LIMIT 1`;
-    const cause = db.get<Message>(sql, agent, member?.spawnedAt ?? 0, until);
+    const cause = lastOffered(db, agent, member?.spawnedAt ?? 0, until);
     return {
       ...made,
       letter: lettered?.letter

@@ -31,7 +31,7 @@ export class Checkpoints {
     this.#scratch = scratch;
     // Worktrees share their refs, and each may have a home of its own.
     if (!db.recall("home-id")) db.remember("home-id", randomBytes(4).toString("hex"));
-    this.#namespace = `refs/relaygent/${db.recall<string>("home-id")}`;
+    this.#namespace = `refs/relaygent/${db.recall("home-id")}`;
   }
 
   /** Stores the files through a copy of the index. Undefined outside a repository. */

@@ -41,6 +41,6 @@ test("watching goes on after a check that could not store its outcome", async ()
   });
   home.watches.schedule();
   await until(() => remember.mock.calls.length > 1);
-  expect(home.db.recall("github-limit:github.com")).toBeGreaterThan(0);
+  expect(home.db.recall("github-limit", "github.com")).toBeGreaterThan(0);
   home.watches.remove("main", undefined);
 });

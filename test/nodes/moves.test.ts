@@ -21,5 +21,5 @@ test("a move whose handoff never ends is given up, and the agent goes on here", 
   const runner: any = Object.assign(new EventEmitter(), { agent, policy, services: home, dispatch });
   const moves = new Moves(home, home.fleet, async () => ({ name: "main-desk", tips: [] }));
   await expect(moves.move(runner, "lab")).rejects.toThrow(/did not end in time, so it stays/);
-  expect([agent.pause, home.db.recall("move:main")]).toEqual([undefined, undefined]);
+  expect([agent.pause, home.db.recall("move", "main")]).toEqual([undefined, undefined]);
 }, 30_000);

@@ -1,3 +1,6 @@
+import { join } from "node:path";
+import { Database } from "../../harness/store/database.ts";
+import { scratch } from "../support/setup.ts";
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import { MIGRATIONS } from "../../harness/store/migrations/index.ts";
@@ -8,4 +11,53 @@ const RELEASED = ["32dac205d51648082f734da4fc86dc55ef3cb118eb022c00cedec73790fc4
 test("a released migration never changes", () => {
   const digests = MIGRATIONS.map((sql) => createHash("sha256").update(sql).digest("hex"));
   expect(digests.slice(0, RELEASED.length)).toEqual(RELEASED);
+});
+
+function upgraded(fill) {
+  const file = join(scratch(), "state.db");
+  const old = new Database(file, MIGRATIONS.slice(0, 1));
+  fill(old);
+  old.close();
+  return new Database(file, MIGRATIONS);
+}
+
+test("the facts of format 1 get a kind and a subject", () => {
+  const facts = {
+    intent: ["intent", ""],
+    "mail:cursor": ["mail-cursor", ""],
+    "telemetry:salt": ["telemetry-salt", ""],
+    "chat:slack:directs": ["chat-directs", "slack"],
+    "chat:telegram:bot": ["chat-bot", "telegram"],
+    "chatter:ada:main": ["chatter", "ada:main"],
+    "github-limit:git.example:8443": ["github-limit", "git.example:8443"],
+    "paused-by:main:weekly quota": ["paused-by", "main:weekly quota"],
+  };
+  const db = upgraded((old) => {
+    for (const key of Object.keys(facts)) old.run("INSERT INTO facts VALUES (?, ?)", key, JSON.stringify(key));
+  });
+  expect(Object.values(facts).map(([kind, subject]) => db.recall(kind, subject))).toEqual(Object.keys(facts));
+  db.close();
+});
+
+test("the messages of format 1 get a kind and a subject, and another node still gets its receipt", () => {
+  const uuid = "e06a957f-646f-4ae9-8a40-3213158f390d";
+  const rows = [
+    { key: "node:attic:2b2b2b2b:7", kind: "node", subject: "attic" },
+    { key: `standing:main:pin 1:${uuid}`, kind: "standing", subject: "pin 1" },
+    { key: "standing:packet:main-1-1", kind: "standing", subject: null },
+    { key: "conflict:a:b/2026.md:1799173549643", kind: "conflict", subject: "a:b/2026.md" },
+    { key: "reminder:12:1799173549643", kind: "reminder", subject: "12" },
+    { key: "chat:slack:C1:1.5:9", kind: "chat", subject: null },
+    { key: "answer:3", kind: "answer", subject: null },
+    { key: "response:3", kind: "response", subject: null },
+    { key: "member:3:ended", kind: "member", subject: null },
+    { key: "send:chat:1", kind: null, subject: null },
+    { key: uuid, kind: null, subject: null },
+  ];
+  const sql = "INSERT INTO messages (agent, key, sender, body, seal, storedAt) VALUES ('main', ?, 'owner', '', '', 1)";
+  const db = upgraded((old) => rows.forEach(({ key }) => old.run(sql, key)));
+  expect(db.all("SELECT key, kind, subject FROM messages ORDER BY id")).toEqual(rows);
+  db.run("UPDATE messages SET deliveredAt = 2");
+  expect(db.all("SELECT node, kind, message FROM node_outbox")).toEqual([{ node: "attic", kind: "receipt", message: 1 }]);
+  db.close();
 });

@@ -55,12 +55,11 @@ export class Guards {
   /** `fingerprint` covers the project and the knowledge base as a generation left them, letters aside. */
   afterGeneration(fingerprint: string): void {
     const { services, agent } = this.#host;
-    const key = `idle-generations:${agent.name}`;
-    const last = services.db.recall<{ fingerprint: string; count: number }>(key);
+    const last = services.db.recall("idle-generations", agent.name);
     const count = last?.fingerprint === fingerprint ? last.count + 1 : 0;
     const limit = services.config.guards.idle_generations;
     const reached = limit > 0 && count >= limit;
-    services.db.remember(key, { fingerprint, count: reached ? 0 : count });
+    services.db.remember("idle-generations", { fingerprint, count: reached ? 0 : count }, agent.name);
     if (reached) this.#pause(`${count} generations in a row changed no file`);
   }
 

@@ -40,8 +40,8 @@ export function alertOnQuota(services: Pick<Services, "db" | "alerts">): void {
 
 /** A quota pauses the agent once in each period, so that the owner's `resume` overrides it for the rest. */
 function isFirstTime({ services, agent }: Uses, limit: string, period: string): boolean {
-  const key = `paused-by:${agent.name}:${limit}`;
-  if (services.db.recall(key) === period) return false;
-  services.db.remember(key, period);
+  const subject = `${agent.name}:${limit}`;
+  if (services.db.recall("paused-by", subject) === period) return false;
+  services.db.remember("paused-by", period, subject);
   return true;
 }

@@ -32,6 +32,10 @@ export function listGenerations(db: Database, agent: string, limit: number): Gen
   return db.all<Generation>(sql, agent, limit).reverse();
 }
 
+export function endedSince(db: Database, agent: string, since: number): Generation[] {
+  return db.all("SELECT * FROM generations WHERE agent = ? AND endedAt >= ? ORDER BY generation", agent, since);
+}
+
 export function lastWrittenByAgent(db: Database, agent: string): Generation | undefined {
   const sql = "SELECT * FROM generations WHERE agent = ? AND author = 'agent' ORDER BY generation DESC LIMIT 1";
   return db.get<Generation>(sql, agent);

@@ -10,6 +10,12 @@ import { updateGeneration } from "./generations.ts";
 import { recordSpend } from "./spending.ts";
 import { offsetOf, saveOffset } from "./transcripts.ts";
 
+declare module "../../store/facts.ts" {
+  interface Facts {
+    todos: { generation: number; todos: Todo[] }[];
+  }
+}
+
 type Uses = Pick<Services, "db" | "secrets" | "assignment" | "events" | "inbox" | "config">;
 
 /** Small, so that a hook never waits long behind a backlog. */
@@ -83,7 +89,7 @@ async function* wholeLines(path: string, from: number, to: number): AsyncGenerat
 
 /** The todo list that a generation kept in its session. */
 export function todosOf({ db }: Pick<Services, "db">, { agent, generation }: Origin): Todo[] {
-  const kept = db.recall<{ generation: number; todos: Todo[] }[]>(`todos:${agent}`) ?? [];
+  const kept = db.recall("todos", agent) ?? [];
   return kept.find((list) => list.generation === generation)?.todos ?? [];
 }
 
@@ -135,10 +141,11 @@ function updateTodos(services: Uses, origin: Origin, { todos, replace }: Extract
   const list = new Map((replace ? [] : todosOf(services, origin)).map((todo) => [todo.id, todo]));
   for (const todo of todos) list.set(todo.id, { ...list.get(todo.id), ...todo });
   const [previous, { generation }] = [origin.generation - 1, origin];
-  services.db.remember(`todos:${origin.agent}`, [
+  const kept = [
     { generation: previous, todos: todosOf(services, { ...origin, generation: previous }) },
     { generation, todos: [...list.values()] },
-  ]);
+  ];
+  services.db.remember("todos", kept, origin.agent);
 }
 
 function describe(input: Record<string, unknown>): string {

@@ -5,6 +5,12 @@ import type { Database } from "../../store/database.ts";
 import type { Origin } from "../../store/events.ts";
 import type { Services } from "../services.ts";
 
+declare module "../../store/facts.ts" {
+  interface Facts {
+    quota: QuotaWindow[];
+  }
+}
+
 export interface Totals {
   messages: number;
   input: number;
@@ -13,6 +19,8 @@ export interface Totals {
   cacheWrite: number;
   cost: number;
 }
+
+type Fill = { at: number; tokens: number; generation: number };
 
 const SUMS = ["input", "output", "cacheRead", "cacheWrite", "cost"].map((column) => `total(${column}) AS ${column}`);
 const GROUPS = {
@@ -42,7 +50,7 @@ export function recordSpend(
 
 /** The subscription's windows that have not reset yet. */
 export function quotaOf(db: Database): QuotaWindow[] {
-  return (db.recall<QuotaWindow[]>("quota") ?? []).filter(({ resetsAt }) => resetsAt > Date.now());
+  return (db.recall("quota") ?? []).filter(({ resetsAt }) => resetsAt > Date.now());
 }
 
 /** With `billedOnly`, what a subscription's quota covered is left out. */
@@ -78,6 +86,18 @@ export function totalsSince(db: Database, since: number): Totals {
 export function totalsBy(db: Database, group: keyof typeof GROUPS, since: number): (Totals & { name: string })[] {
   const columns = `${GROUPS[group]} AS name, count(*) AS messages, ${SUMS.join()}`;
   return db.all(`SELECT ${columns} FROM usage WHERE at >= ? GROUP BY 1 ORDER BY min(at)`, since);
+}
+
+export function generationCosts(db: Database, agent: string, since: number): { generation: number; cost: number }[] {
+  const sql = "SELECT generation, total(cost) AS cost FROM usage WHERE at >= ? AND agent = ? GROUP BY generation";
+  return db.all(sql, since, agent);
+}
+
+/** The highest and lowest reading of each slice of time, which keep the teeth of a chart. */
+export function fillsSince(db: Database, agent: string, since: number, sliceMs: number): Fill[] {
+  const slices = (extreme: string): string => `SELECT at, ${extreme}(fill) AS tokens, generation FROM usage
+    WHERE at >= ?1 AND agent = ?2 AND fill IS NOT NULL GROUP BY generation, CAST(at / ?3 AS INTEGER)`;
+  return db.all(`${slices("min")} UNION ${slices("max")} ORDER BY at`, since, agent, sliceMs);
 }
 
 function costAt(price: Price, spend: Spend): number {

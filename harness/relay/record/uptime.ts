@@ -5,11 +5,8 @@ type Uses = Pick<Services, "db" | "events" | "report">;
 
 const HEARTBEAT_MS = 60_000;
 
-export function lastSignOfLife({ db }: Uses): number {
-  const lastEvent = db.value<number>(
-    "SELECT at FROM events WHERE kind NOT IN ('message', 'intent') ORDER BY id DESC LIMIT 1",
-  );
-  return Math.max(db.recall<number>("heartbeat") ?? 0, lastEvent ?? 0);
+export function lastSignOfLife({ db, events }: Uses): number {
+  return Math.max(db.recall("heartbeat") ?? 0, events.lastRunningAt());
 }
 
 /** A daemon that was killed could not say so; its last sign of life is when the agents were left alone. */

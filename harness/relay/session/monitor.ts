@@ -18,7 +18,7 @@ const RESTART_SILENT = 3;
 const REPORT_LONG_CALL = 12;
 
 export type MonitorHost = FollowerHost &
-  Host<"alerts" | "questions" | "tmux"> & {
+  Host<"alerts" | "intent" | "questions" | "tmux" | "intent"> & {
     sessions: Sessions;
     budget: Budget;
     close(live: Live): Promise<void>;

@@ -5,4 +5,29 @@ export const FORMAT_2 = `
     WHERE engine = 'claude-code' AND EXISTS (SELECT 1 FROM facts WHERE key = 'quota' AND value != '[]');
   ALTER TABLE generations ADD COLUMN folder TEXT;
   ALTER TABLE messages ADD COLUMN earlierAnswer TEXT;
+
+  ALTER TABLE facts RENAME TO keyed_facts;
+  CREATE TABLE facts (kind TEXT NOT NULL, subject TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (kind, subject));
+  UPDATE keyed_facts SET key = replace(key, ':', '-') WHERE key IN ('mail:cursor', 'telemetry:salt');
+  UPDATE keyed_facts SET key = 'chat-' || substr(key, 6 + instr(substr(key, 6), ':')) || ':' ||
+    substr(key, 6, instr(substr(key, 6), ':') - 1) WHERE key GLOB 'chat:*:*';
+  INSERT INTO facts
+    SELECT substr(key, 1, instr(key || ':', ':') - 1), substr(key, instr(key || ':', ':') + 1), value FROM keyed_facts;
+  DROP TABLE keyed_facts;
+
+  ALTER TABLE messages ADD COLUMN kind TEXT;
+  ALTER TABLE messages ADD COLUMN subject TEXT;
+  UPDATE messages SET kind = substr(key, 1, instr(key, ':') - 1) WHERE substr(key, 1, instr(key, ':') - 1)
+    IN ('chat', 'node', 'answer', 'response', 'member', 'standing', 'conflict', 'reminder');
+  UPDATE messages SET subject = CASE
+    WHEN kind = 'node' THEN substr(key, 6, instr(substr(key, 6), ':') - 1)
+    WHEN kind = 'reminder' THEN substr(key, 10, instr(substr(key, 10), ':') - 1)
+    WHEN kind = 'conflict' THEN substr(key, 10, length(rtrim(key, '0123456789')) - 10)
+    WHEN instr(key, 'standing:' || agent || ':') = 1 THEN substr(key, length(agent) + 11, length(key) - length(agent) - 47)
+  END WHERE kind IS NOT NULL;
+  DROP TRIGGER send_receipt;
+  CREATE TRIGGER send_receipt AFTER UPDATE OF deliveredAt, answeredAt ON messages
+  WHEN new.kind = 'node' AND new.deliveredAt IS NOT NULL BEGIN
+    INSERT INTO node_outbox (node, kind, message) VALUES (new.subject, 'receipt', new.id);
+  END;
 `;

@@ -12,7 +12,6 @@ import { tellAway } from "./users.ts";
 
 export type EventNeeds = Pick<Context, "changes" | "alerts" | "runners" | "peers" | "db">;
 
-const DELIVERED = "irc-delivered";
 const MAX_KEPT_ANSWERS = 100;
 
 /** Puts what happens in the core on the wire. */
@@ -26,7 +25,7 @@ export function followEvents(network: Network, parts: EventNeeds, until: AbortSi
   on(rooms, "said", (lines: Line[]) => {
     deliver(network, lines);
     const answer = lines.findLast((line) => isPrivateAnswer(network, line));
-    if (answer && network.people().length) db.remember(DELIVERED, answer.id);
+    if (answer && network.people().length) db.remember("irc-delivered", answer.id);
   });
   on(rooms, "notice", (room: string, text: string) => {
     if (rooms.partiesOf(room).length) return tellAll(text);
@@ -69,14 +68,14 @@ export function followEvents(network: Network, parts: EventNeeds, until: AbortSi
 /** Gives a client that has just registered the private answers that came while nobody was connected. */
 export function sendMissedAnswers(network: Network, client: Client, db: Database): void {
   const { rooms } = network;
-  const delivered = db.recall<number>(DELIVERED) ?? 0;
+  const delivered = db.recall("irc-delivered") ?? 0;
   const missed = rooms
     .privateConversations()
     .flatMap(({ key }) => rooms.transcript.latest(key, MAX_KEPT_ANSWERS))
     .filter((line) => line.id > delivered && isPrivateAnswer(network, line))
     .sort((a, b) => a.id - b.id);
   for (const line of missed) client.write(render(network, client, line));
-  if (missed.length) db.remember(DELIVERED, missed.at(-1)?.id);
+  if (missed.length) db.remember("irc-delivered", missed.at(-1)?.id);
 }
 
 function isPrivateAnswer({ rooms }: Network, { kind, room }: Line): boolean {

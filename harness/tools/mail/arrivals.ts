@@ -88,8 +88,8 @@ export class Arrivals {
     const account = [backend, address, imap, user].join(" ");
     return {
       load<Value>(): Value | undefined {
-        const stored = db.recall<{ account: string; value: Value }>(CURSOR);
-        return stored?.account === account ? stored.value : undefined;
+        const stored = db.recall(CURSOR);
+        return stored?.account === account ? (stored.value as Value) : undefined;
       },
       save(value): void {
         if (!signal.aborted) db.remember(CURSOR, { account, value });

@@ -20,5 +20,5 @@ export interface MailServices {
 }
 
 /** Names the fact that holds where watching has got to. */
-export const CURSOR = "mail:cursor";
+export const CURSOR = "mail-cursor";
 export const MAIL_ALERT = "mail";
