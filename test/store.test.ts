@@ -27,6 +27,9 @@ test("each table is queried by one module", () => {
     const owners = sources.filter(({ path, text }) =>
       isQueried(`INTO|UPDATE|DELETE FROM${JOINS[path] === name ? "" : "|FROM|JOIN"}`, text),
     );
-    expect(owners.map(({ path }) => path), name).toHaveLength(1);
+    expect(
+      owners.map(({ path }) => path),
+      name,
+    ).toHaveLength(1);
   }
 });

@@ -231,7 +231,7 @@ export class Bridge {
   /** Keeps the alert in step. A short outage raises none. */
   #review(): void {
     const { alerts, config } = this.#parts;
-    const key = `chat:${this.#platform}:down`;
+    const key = `chat:${this.#platform}:down` as const;
     const trouble = this.#trouble();
     clearTimeout(this.#alertTimer);
     if (this.#stopped.signal.aborted) return;

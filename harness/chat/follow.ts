@@ -1,3 +1,4 @@
+import { causeOf } from "../inbox/alert-cause.ts";
 import type { Alert } from "../inbox/alerts.ts";
 import { type AnswerNeeds, sendAnswers } from "./answers.ts";
 import { type AlertNeeds, type NoticeNeeds, sendAlert, sendHandoff, sendNotice } from "./notices.ts";
@@ -68,7 +69,8 @@ function followEvents(parts: EventNeeds): void {
 function sendEarlierAlerts(parts: AlertNeeds & NoticeNeeds & Needs<"alerts">): void {
   for (const alert of parts.alerts.history(LOOK_BACK.alerts).reverse()) {
     const { key, text, raisedAt, clearedAt } = alert;
-    const [, agent] = /^notice:(.*)/.exec(key) ?? [];
+    const { kind, agents } = causeOf(key);
+    const agent = kind === "notice" && agents[0];
     // Only this daemon's, from before this loaded: the last one queued its own at once.
     if (agent && raisedAt >= performance.timeOrigin) sendNotice(parts, agent, text);
     // A one-off notice is stored as cleared when it is raised.

@@ -1,3 +1,4 @@
+import { causeOf } from "../inbox/alert-cause.ts";
 import type { Alert } from "../inbox/alerts.ts";
 import { messageOf } from "../lib/errors.ts";
 import { formatTokens } from "../lib/units.ts";
@@ -12,7 +13,7 @@ export type AlertNeeds = Needs<"config" | "outbox" | "adapter" | "render" | "log
 export type NoticeNeeds = AddressNeeds & Needs<"places" | "outbox">;
 
 /** These are news when they come, and none when they go. */
-const ENDS_QUIETLY = /^quota:|:(finished|stalled|paused|person)$/;
+const ENDS_QUIETLY = ["finished", "stalled", "paused", "person"];
 const REASONS: Record<HandoffReason, string> = {
   context: "its context was full",
   owner: "you asked",
@@ -25,19 +26,20 @@ const REASONS: Record<HandoffReason, string> = {
 
 export function sendAlert(parts: AlertNeeds, { key, text, raisedAt, clearedAt }: Alert): void {
   const { config, outbox } = parts;
+  const { kind, agents, state = "" } = causeOf(key);
   // A question has its buttons.
-  if (key.startsWith("question:")) return;
+  if (kind === "question") return;
   const [first = "", ...screen] = text.split("\n");
   const name = `alert:${key}:${raisedAt}`;
-  const agent = /^agent:([^:]+):/.exec(key)?.[1];
+  const agent = kind === "agent" ? agents[0] : undefined;
   for (const to of defaultPlaces(config)) {
     const { platform } = to;
     // A bridge cannot carry word of its own failure.
     if (key === `chat:${platform}:down` || key === `chat:${platform}:refused:${to.chat}`) continue;
-    const mark = key.endsWith(":finished") ? "✅" : "⚠️";
+    const mark = state === "finished" ? "✅" : "⚠️";
     const detail = screen.length ? `\n\n${fenced(screen.join("\n"))}` : "";
     if (!clearedAt) sayAtAnyCost(parts, to, `${mark} ${first}${detail}`, name, agent);
-    else if (outbox.has(platform, name) && !ENDS_QUIETLY.test(key)) {
+    else if (outbox.has(platform, name) && kind !== "quota" && !ENDS_QUIETLY.includes(state)) {
       outbox.say(to, `Cleared: ${first}`, `${name}:cleared`);
     }
   }

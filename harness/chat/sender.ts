@@ -96,7 +96,7 @@ export class Sender {
     const { to, action } = item;
     const toStranger = action.kind === "say" && action.toStranger;
     if (!toStranger && !policyOf(config, to)) return { kind: "refused", reason: "that chat is no longer allowed" };
-    const alert = `chat:${this.#platform}:refused:${to.chat}`;
+    const alert = `chat:${this.#platform}:refused:${to.chat}` as const;
     try {
       const name = await this.#carryOut(item);
       if (action.kind === "say") alerts.clear(alert);

@@ -1,4 +1,3 @@
-import { findAgent } from "../relay/record/agents.ts";
 import { EventEmitter } from "node:events";
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import type { Config } from "../config/schema.ts";
@@ -21,6 +20,7 @@ import { removeIndex } from "../memory/search-index.ts";
 import { Exchange } from "../peers/exchange.ts";
 import { Peers } from "../peers/peers.ts";
 import { Router } from "../peers/routing/router.ts";
+import { findAgent } from "../relay/record/agents.ts";
 import { Runner } from "../relay/runner.ts";
 import { Rooms } from "../rooms/rooms.ts";
 import { Jobs } from "../schedule/jobs.ts";

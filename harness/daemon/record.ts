@@ -1,10 +1,10 @@
-import { findAgent, saveAgent } from "../relay/record/agents.ts";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../home/layout.ts";
 import { readText } from "../lib/files.ts";
 import { letterPath } from "../memory/letters.ts";
 import { newAgent } from "../relay/lifecycle/agent.ts";
+import { findAgent, saveAgent } from "../relay/record/agents.ts";
 import { updateGeneration } from "../relay/record/generations.ts";
 import type { Database } from "../store/database.ts";
 

@@ -13,7 +13,7 @@ import type { Context } from "../verbs/verb.ts";
 /** Has everything that runs follow the settings, now and after each change. No optional part waits for another. */
 export function followSettings(context: Context): void {
   const { parts, alerts, runners, changes, log, kb, watches, router } = context;
-  const queues = Object.entries(parts).map(([name, part]) => ({ key: `part:${name}`, part, inTurn: turns() }));
+  const queues = Object.entries(parts).map(([name, part]) => ({ key: `part:${name}` as const, part, inTurn: turns() }));
   let { remote } = context.config.memory;
   const follow = (): void => {
     for (const { key, part, inTurn } of queues) {

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { rmSync } from "node:fs";
+import { causeOf } from "../inbox/alert-cause.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { writeAtomic } from "../lib/files.ts";
 import { turns } from "../lib/turns.ts";
@@ -182,12 +183,7 @@ export class Fleet {
     reminders.cancelAllOf(name);
     for (const { id } of questions.open(name)) questions.close(id, "withdrawn");
     inbox.withdrawAll(name, `${name} was ended before it answered`);
-    for (const { key } of alerts.open()) {
-      const [kind, ...about] = key.split(":");
-      if (kind === "chatter" ? about.includes(name) : kind !== "node" && kind !== "part" && about[0] === name) {
-        alerts.clear(key);
-      }
-    }
+    for (const { key } of alerts.open()) if (causeOf(key).agents.includes(name)) alerts.clear(key);
     for (const child of [...runners.values()].map(memberOf)) {
       if (child?.parent === name) saveMember(db, Object.assign(child, { parent }));
     }

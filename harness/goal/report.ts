@@ -1,3 +1,4 @@
+import { causeOf } from "../inbox/alert-cause.ts";
 import type { Alert } from "../inbox/alerts.ts";
 import type { Question } from "../inbox/questions.ts";
 import { messageOf } from "../lib/errors.ts";
@@ -44,7 +45,9 @@ export async function buildReport(services: Uses, agent: string, from: number): 
   const first = events.firstStateAt(agent) ?? until;
   const since = Math.min(until, Math.max(from, first));
   const letters = endedSince(db, agent, since);
-  const alerts = services.alerts.open().filter(({ key }) => !/^question:|:finished$/.test(key));
+  const alerts = services.alerts
+    .open()
+    .filter(({ key }) => causeOf(key).kind !== "question" && causeOf(key).state !== "finished");
   const work = await workSince(cwd, since).catch((error: unknown) => {
     const text = `This report lacks the commits and changed files: ${messageOf(error)}`;
     alerts.push({ key: "report", text, raisedAt: until, clearedAt: null });
@@ -68,7 +71,8 @@ export async function buildReport(services: Uses, agent: string, from: number): 
         summary: data.text,
       })),
     intentChanges: events
-      .latest("main", "intent", -1, agent === "main" ? from : since).reverse()
+      .latest("main", "intent", -1, agent === "main" ? from : since)
+      .reverse()
       .map(({ at, data }) => ({ at, ...data })),
     standing: last
       ? {
@@ -102,7 +106,9 @@ async function workSince(cwd: string, since: number): Promise<Pick<Report, "comm
 
 function timeSpent(services: Uses, agent: string, since: number, until: number): Record<Use, number> {
   const { events, url } = services;
-  const changes = [...events.latest(agent, "state", -1, since), ...events.latest(agent, "state", 1, 0, since)].reverse().map(({ at, data }) => ({ at, use: useOf(data) }));
+  const changes = [...events.latest(agent, "state", -1, since), ...events.latest(agent, "state", 1, 0, since)]
+    .reverse()
+    .map(({ at, data }) => ({ at, use: useOf(data) }));
   if (!url) changes.push({ at: lastSignOfLife(services), use: "down" });
   const time = Object.fromEntries(USES.map((use) => [use, 0])) as Record<Use, number>;
   let last: { at: number; use: Use } = { at: since, use: "down" };

@@ -1,10 +1,11 @@
 import { EventEmitter } from "node:events";
 import type { Secrets } from "../home/secrets.ts";
 import type { Database } from "../store/database.ts";
+import type { AlertKey } from "./alert-cause.ts";
 
 export interface Alert {
   /** Names the cause. While one is open, the same cause raises no other. */
-  key: string;
+  key: AlertKey;
   text: string;
   raisedAt: number;
   clearedAt: number | null;
@@ -14,7 +15,7 @@ export interface Alert {
 export class Alerts extends EventEmitter<{ change: [Alert] }> {
   readonly #db: Database;
   readonly #secrets: Secrets;
-  readonly #open: Map<string, Alert>;
+  readonly #open: Map<AlertKey, Alert>;
 
   constructor(db: Database, secrets: Secrets) {
     super();
@@ -28,7 +29,7 @@ export class Alerts extends EventEmitter<{ change: [Alert] }> {
     return [...this.#open.values()];
   }
 
-  isOpen(key: string): boolean {
+  isOpen(key: AlertKey): boolean {
     return this.#open.has(key);
   }
 
@@ -38,7 +39,7 @@ export class Alerts extends EventEmitter<{ change: [Alert] }> {
   }
 
   /** Returns whether the cause is new. An open alert only takes the new text. */
-  raise(key: string, given: string): boolean {
+  raise(key: AlertKey, given: string): boolean {
     const known = this.#open.get(key);
     const text = this.#secrets.mask(given);
     if (known?.text === text) return false;
@@ -51,7 +52,7 @@ export class Alerts extends EventEmitter<{ change: [Alert] }> {
     return !known;
   }
 
-  clear(key: string): void {
+  clear(key: AlertKey): void {
     const alert = this.#open.get(key);
     if (!alert) return;
     this.#open.delete(key);
@@ -60,12 +61,12 @@ export class Alerts extends EventEmitter<{ change: [Alert] }> {
   }
 
   /** Tells the owner something once. It goes wherever alerts go, and never stands open. */
-  tell(key: string, text: string): void {
+  tell(key: AlertKey, text: string): void {
     this.emit("change", this.keep(key, text));
   }
 
   /** Puts something that was told into the history. */
-  keep(key: string, given: string): Alert {
+  keep(key: AlertKey, given: string): Alert {
     const alert = { key, text: this.#secrets.mask(given), raisedAt: Date.now(), clearedAt: null };
     this.#store(
       "INSERT INTO alerts (key, text, raisedAt, clearedAt) VALUES (?1, ?2, ?3, ?3)",
@@ -77,17 +78,17 @@ export class Alerts extends EventEmitter<{ change: [Alert] }> {
   }
 
   /** Raises the alert if there is a text, and clears it if there is none. */
-  set(key: string, text: string | undefined | false): void {
+  set(key: AlertKey, text: string | undefined | false): void {
     if (text) this.raise(key, text);
     else this.clear(key);
   }
 
   /** Makes `wanted` the only open alerts whose keys start with `prefix`. */
-  setAll(prefix: string, wanted: Map<string, string>): void {
+  setAll(prefix: `${AlertKey}:`, wanted: Map<string, string>): void {
     for (const key of this.#open.keys()) {
       if (key.startsWith(prefix) && !wanted.has(key.slice(prefix.length))) this.clear(key);
     }
-    for (const [name, text] of wanted) this.raise(prefix + name, text);
+    for (const [name, text] of wanted) this.raise(`${prefix}${name}`, text);
   }
 
   #store(sql: string, ...values: (string | number)[]): void {

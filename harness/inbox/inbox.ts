@@ -25,14 +25,14 @@ export class Inbox extends EventEmitter<{
 }> {
   readonly #db: Database;
   readonly #events: EventLog;
-readonly #generationOf: (agent: string) => number;
+  readonly #generationOf: (agent: string) => number;
 
   constructor(db: Database, events: EventLog, generationOf: (agent: string) => number) {
     super();
     this.setMaxListeners(0);
     this.#db = db;
     this.#events = events;
-this.#generationOf = generationOf;
+    this.#generationOf = generationOf;
   }
 
   /** The message is on disk when this returns. */
@@ -203,14 +203,14 @@ this.#generationOf = generationOf;
   }
 
   #insert(post: Post, at: number): Message {
-const { agent, sender, body, key = randomUUID(), kind, subject, source, quiet, owed } = post;
+    const { agent, sender, body, key = randomUUID(), kind, subject, source, quiet, owed } = post;
     const stored = this.withKey(key);
     if (stored) return stored;
     if (post.replaces && kind) this.supersede(agent, kind, subject);
     const sql = `INSERT INTO messages (agent, key, kind, subject, sender, body, seal, storedAt, source, quiet, owed)
       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`;
-const seal = randomBytes(4).toString("hex");
-const values = [agent, key, kind, subject, sender, body, seal, at, source, Number(!!quiet), Number(!!owed)];
+    const seal = randomBytes(4).toString("hex");
+    const values = [agent, key, kind, subject, sender, body, seal, at, source, Number(!!quiet), Number(!!owed)];
     const id = this.#db.value<number>(sql, ...values) as number;
     this.#events.add({ agent, generation: this.#generationOf(agent) }, "message", { id, sender, text: body }, at);
     return this.find(id) as Message;

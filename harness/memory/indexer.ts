@@ -6,7 +6,7 @@ import { selfCommand } from "../home/install.ts";
 import type { Home } from "../home/layout.ts";
 import type { Secrets } from "../home/secrets.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
-import { type Database, isDamage } from "../store/database.ts";
+import { isDamage } from "../store/database.ts";
 import type { EventLog } from "../store/events.ts";
 import { removeIndex, SearchIndex } from "./search-index.ts";
 
@@ -87,7 +87,10 @@ export class Indexer {
   /** The share that is indexed while a backlog is worked off, and otherwise undefined. */
   progress(): number | undefined {
     if (!this.#helper) return undefined;
-    return Math.min(99, Math.floor((100 * this.read((index) => index.position(), 0)) / Math.max(1, this.#parts.events.lastId())));
+    return Math.min(
+      99,
+      Math.floor((100 * this.read((index) => index.position(), 0)) / Math.max(1, this.#parts.events.lastId())),
+    );
   }
 
   stop(): void {

@@ -1,4 +1,3 @@
-import { lastGeneration } from "../relay/record/generations.ts";
 import { EventEmitter } from "node:events";
 import { statSync } from "node:fs";
 import { join } from "node:path";
@@ -7,6 +6,7 @@ import type { Alerts } from "../inbox/alerts.ts";
 import { RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
 import { formatTime } from "../lib/units.ts";
+import { lastGeneration } from "../relay/record/generations.ts";
 import type { Database } from "../store/database.ts";
 import type { EventData, EventLog } from "../store/events.ts";
 

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Finding } from "../engines/engine.ts";
 import type { Fleet } from "../fleet/fleet.ts";
+import { causeOf } from "../inbox/alert-cause.ts";
 import { backoffMs } from "../lib/backoff.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { plural } from "../lib/text.ts";
@@ -184,7 +185,7 @@ export class MeshNode {
       owners: config.mesh.owners,
       peers: peers.local(),
       agents: [...runners.values()].map(statusOf),
-      alerts: alerts.open().filter(({ key }) => !/^(node|question):/.test(key)),
+      alerts: alerts.open().filter(({ key }) => causeOf(key).kind !== "node" && causeOf(key).kind !== "question"),
       questions: questions
         .open()
         .flatMap(({ id, agent, kind, text, options }) =>

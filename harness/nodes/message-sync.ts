@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import { HUMAN } from "../fleet/names.ts";
 import type { HomeServices } from "../fleet/services.ts";
-import { isAwaited,  type Message, type Post } from "../inbox/message.ts";
+import { isAwaited, type Message, type Post } from "../inbox/message.ts";
 import { backoffMs } from "../lib/backoff.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { head } from "../lib/text.ts";

@@ -1,4 +1,5 @@
 import type { HomeServices } from "../fleet/services.ts";
+import { causeOf } from "../inbox/alert-cause.ts";
 
 /** Two agents that have not written for this long are not keeping each other awake. */
 const SILENCE_MS = 3_600_000;
@@ -17,7 +18,7 @@ export class ExchangeLimit {
   count(from: string, to: string): boolean {
     const { db, config, alerts } = this.#services;
     const pair = [from, to].sort();
-    const key = `chatter:${pair.join(":")}`;
+    const key = `chatter:${pair.join(":")}` as const;
     const now = Date.now();
     const known = db.recall("chatter", pair.join(":"));
     const stands =
@@ -34,7 +35,7 @@ export class ExchangeLimit {
   review(agent: string): void {
     const { db, alerts, inbox } = this.#services;
     for (const { key, raisedAt } of alerts.open()) {
-      const [kind, ...pair] = key.split(":");
+      const { kind, agents: pair } = causeOf(key);
       if (kind !== "chatter" || !pair.includes(agent) || this.#lastHeardOwner(agent) < raisedAt) continue;
       db.remember("chatter", undefined, pair.join(":"));
       alerts.clear(key);

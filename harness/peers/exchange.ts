@@ -1,7 +1,7 @@
 import { existedAt } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
 import type { HomeServices } from "../fleet/services.ts";
-import { isAwaited,  type Message } from "../inbox/message.ts";
+import { isAwaited, type Message } from "../inbox/message.ts";
 import { RelayError } from "../lib/errors.ts";
 import { clip, oneLine } from "../lib/text.ts";
 import { parseDuration } from "../lib/units.ts";
@@ -113,7 +113,7 @@ export class Exchange {
     const ttl = parseDuration(config.mesh.queue_ttl);
     try {
       for (const message of inbox.fromPeersUpTo(Date.now() - ttl)) {
-const { id, agent, source, offers, storedAt } = message;
+        const { id, agent, source, offers, storedAt } = message;
         if (!offers && !isAwaited(message)) {
           inbox.withdraw(id, `it expired undelivered after ${config.mesh.queue_ttl}`);
         } else if (offers && source && this.#isHere(source, storedAt) && !inbox.withKey(`overdue:${id}`)) {

@@ -130,8 +130,8 @@ export class Reminders extends EventEmitter<{ change: [] }> {
           sender: "reminder",
           body: `${ORIGINS[origin]}${late}: ${text}${tick}`,
           key: `reminder:${id}:${dueAt}`,
-kind: "reminder",
-subject: String(id),
+          kind: "reminder",
+          subject: String(id),
           replaces: !!rule,
         });
         if (next || task) db.run("UPDATE reminders SET dueAt = ? WHERE id = ?", next || null, id);

@@ -69,13 +69,23 @@ export class EventLog extends EventEmitter<{ added: [] }> {
   }
 
   /** Newest first. A `limit` of -1 gives all. */
-  latest<Kind extends EventKind>(agent: string, kind: Kind, limit: number, since = 0, before = NEVER): StoredEvent<Kind>[] {
+  latest<Kind extends EventKind>(
+    agent: string,
+    kind: Kind,
+    limit: number,
+    since = 0,
+    before = NEVER,
+  ): StoredEvent<Kind>[] {
     const where = "agent = ? AND kind = ? AND at >= ? AND at < ? ORDER BY at DESC, id DESC LIMIT ?";
     return this.#select(where, agent, kind, since, before, limit);
   }
 
   /** All but changes of state, oldest first: those that follow the id `after`, or else the last ones `before`. */
-  activity(agent: string, limit: number, { after, before = NEVER }: { after?: number; before?: number }): StoredEvent[] {
+  activity(
+    agent: string,
+    limit: number,
+    { after, before = NEVER }: { after?: number; before?: number },
+  ): StoredEvent[] {
     const where = `id > ? AND id < ? AND +agent = ? AND +kind != 'state' ORDER BY id ${after === undefined ? "DESC" : ""} LIMIT ?`;
     return this.#select(where, after ?? 0, before, agent, limit).sort((a, b) => a.id - b.id);
   }

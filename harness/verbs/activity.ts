@@ -1,10 +1,10 @@
-import { fillsSince, generationCosts } from "../relay/record/spending.ts";
 import * as z from "zod";
 import { RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
 import { clip } from "../lib/text.ts";
 import { packetPath } from "../relay/handoff/packet.ts";
 import { findGeneration } from "../relay/record/generations.ts";
+import { fillsSince, generationCosts } from "../relay/record/spending.ts";
 import type { StoredEvent } from "../store/events.ts";
 import { maySee, runnerFor } from "./callers.ts";
 import { agentName, count } from "./inputs.ts";
@@ -26,7 +26,7 @@ export const activity = verb({
   readsRecord: true,
   run(call: Call<"events" | "secrets">, { agent, before, after, limit }) {
     const { name } = runnerFor(call, agent).agent;
-const events = call.events.activity(name, limit, { after, before });
+    const events = call.events.activity(name, limit, { after, before });
     // Masked before it is cut, since half a secret would not be found.
     const short = ({ data, ...rest }: StoredEvent): object => ({
       ...rest,

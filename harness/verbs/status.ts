@@ -83,7 +83,7 @@ function statusOf(
   const unmirrored = others.flatMap(({ node, card }) =>
     card.alerts.map((alert) => ({
       ...alert,
-      key: `node:${node}:${alert.key}`,
+      key: `node:${node}:${alert.key}` as const,
       text: `[${node}] ${alert.text}`,
       clearedAt: null,
     })),

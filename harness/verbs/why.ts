@@ -1,10 +1,10 @@
-import { lastOffered } from "../peers/trace.ts";
 import * as z from "zod";
 import { memberAt } from "../fleet/members.ts";
 import { realFolder } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
 import { clip } from "../lib/text.ts";
 import { letterPath } from "../memory/letters.ts";
+import { lastOffered } from "../peers/trace.ts";
 import { findGeneration } from "../relay/record/generations.ts";
 import { attribute } from "../work/trailers.ts";
 import { runnerFor } from "./callers.ts";

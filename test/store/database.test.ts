@@ -10,11 +10,11 @@ import { openHome, scratch } from "../support/setup.ts";
 test("a migration keeps the data, a failed one changes nothing, and a newer format is refused untouched", () => {
   const file = join(scratch(), "state.db");
   const first = new Database(file, MIGRATIONS);
-  first.remember("kept", "yes");
+  first.remember("intent", "yes");
   first.close();
   expect(() => new Database(file, [...MIGRATIONS, "DELETE FROM facts; NOT SQL"])).toThrow(/syntax/);
   const next = new Database(file, [...MIGRATIONS, "ALTER TABLE pins ADD COLUMN colour TEXT"]);
-  expect([next.recall("kept"), next.all("SELECT colour FROM pins")]).toEqual(["yes", []]);
+  expect([next.recall("intent"), next.all("SELECT colour FROM pins")]).toEqual(["yes", []]);
   next.close();
   const before = readFileSync(file);
   expect(() => new Database(file, MIGRATIONS)).toThrow(

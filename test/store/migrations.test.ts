@@ -1,9 +1,9 @@
-import { join } from "node:path";
-import { Database } from "../../harness/store/database.ts";
-import { scratch } from "../support/setup.ts";
 import { createHash } from "node:crypto";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { Database } from "../../harness/store/database.ts";
 import { MIGRATIONS } from "../../harness/store/migrations/index.ts";
+import { scratch } from "../support/setup.ts";
 
 /** The SHA-256 of each migration as it was released. A release adds to this list, and never edits it. */
 const RELEASED = ["32dac205d51648082f734da4fc86dc55ef3cb118eb022c00cedec73790fc492b"];
@@ -58,6 +58,8 @@ test("the messages of format 1 get a kind and a subject, and another node still 
   const db = upgraded((old) => rows.forEach(({ key }) => old.run(sql, key)));
   expect(db.all("SELECT key, kind, subject FROM messages ORDER BY id")).toEqual(rows);
   db.run("UPDATE messages SET deliveredAt = 2");
-  expect(db.all("SELECT node, kind, message FROM node_outbox")).toEqual([{ node: "attic", kind: "receipt", message: 1 }]);
+  expect(db.all("SELECT node, kind, message FROM node_outbox")).toEqual([
+    { node: "attic", kind: "receipt", message: 1 },
+  ]);
   db.close();
 });

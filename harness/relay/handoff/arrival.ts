@@ -126,7 +126,7 @@ export class Arrivals {
   /** A failure here would meet each new session too, so the owner is told and this one starts. */
   #despiteFailure(subject: "folders" | "intent", work: () => void): void {
     const { services, agent } = this.#host;
-    const key = `arrival:${agent.name}:${subject}`;
+    const key = `arrival:${agent.name}:${subject}` as const;
     try {
       work();
       services.alerts.clear(key);

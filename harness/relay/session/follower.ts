@@ -199,6 +199,12 @@ export class Follower {
     live.packetPending = false;
     services.log.warn(`${live.id} began without its packet`);
     const body = `Your arrival packet did not reach you. Read it now: ${packetPath(services, live.agent, live.generation)}`;
-    services.inbox.post({ agent: live.agent, sender: "relay", body, kind: "standing", key: `standing:packet:${live.id}` });
+    services.inbox.post({
+      agent: live.agent,
+      sender: "relay",
+      body,
+      kind: "standing",
+      key: `standing:packet:${live.id}`,
+    });
   }
 }

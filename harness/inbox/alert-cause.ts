@@ -1,0 +1,41 @@
+const AGENT_KINDS = [
+  ...["agent", "arrival", "checkpoint", "crowded", "engine", "fallback"],
+  ...["letter", "move", "notice", "packet", "transcript", "veto"],
+] as const;
+type HomeKind =
+  "boot" | "config" | "database" | "daemon" | "home" | "mail" | "process" | "report" | "routing" | "storage";
+type Kind =
+  | (typeof AGENT_KINDS)[number]
+  | HomeKind
+  | "tasks"
+  | "voice"
+  | "watch"
+  | "mesh"
+  | "chat"
+  | "chatter"
+  | "intent"
+  | "kb"
+  | "node"
+  | "part"
+  | "question"
+  | "quota";
+
+/** An alert's cause as users and their hooks see it: its kind, then its agent if it has one, then its subject. */
+export type AlertKey = Kind | `${Kind}:${string}`;
+
+export interface Cause {
+  kind: Kind;
+  /** The agents of this node that it is about. */
+  agents: string[];
+  /** Why an agent, on any node, does not work: `finished`, `paused`, the cause of a block and so on. */
+  state?: string;
+}
+
+/** The one place that reads a key, which is all that the record and other nodes keep of a cause. */
+export function causeOf(key: string): Cause {
+  const [kind, ...about] = key.split(":") as [Kind, ...string[]];
+  if (kind === "chatter") return { kind, agents: about };
+  if (kind === "node") return { kind, agents: [], state: causeOf(about.slice(1).join(":")).state };
+  const agents = AGENT_KINDS.some((each) => each === kind) ? about.slice(0, 1) : [];
+  return { kind, agents, state: kind === "agent" ? about[1] : undefined };
+}
