@@ -19,8 +19,6 @@ export interface Facts {
   /** By agent. */
   "idle-generations": { fingerprint: string; count: number };
   moved: string;
-  /** By agent and quota. */
-  "paused-by": string;
   /** By member's id, or `main`. */
   description: string;
   told: string;

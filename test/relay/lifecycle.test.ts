@@ -6,6 +6,7 @@ import { advance } from "../../harness/relay/lifecycle/advance.ts";
 import { newAgent, sessionsOf } from "../../harness/relay/lifecycle/agent.ts";
 import type { AgentEvent, Effect } from "../../harness/relay/lifecycle/events.ts";
 import { policyOf, thresholdsOf } from "../../harness/relay/lifecycle/policy.ts";
+import { judgeSilence } from "../../harness/relay/lifecycle/stalls.ts";
 import { standingOf } from "../../harness/relay/state.ts";
 
 const policyFor = (yaml = "") => policyOf(parseConfig(yaml, "config.yaml", {}), claudeCode);
@@ -487,4 +488,23 @@ describe("a fallback", () => {
     world.send({ type: "handoff", reason: "owner", engine: "pi" });
     expect(world.settle().agent).toMatchObject({ block: null, detour: null, current: { engine: "pi" } });
   });
+});
+
+test("a quota pauses once in each period, so a resume holds until the next", () => {
+  const world = new World();
+  const reach = (quota, period) => {
+    world.send({ type: "quota-reached", quota, period, reason: "", until: world.now + 3_600_000 });
+    const paused = !!world.agent.pause?.forQuota;
+    world.send({ type: "resume" });
+    return paused;
+  };
+  const pauses = [reach("weekly", "1"), reach("weekly", "1"), reach("5-hour", "1"), reach("weekly", "2")];
+  expect(pauses).toEqual([true, false, true, true]);
+});
+
+test("silence is reported and then ends the process, but a long call is only reported", () => {
+  const policy = policyFor();
+  const verdicts = (inCall) => [0.5, 2, 4, 13].map((times) => judgeSilence(policy, times * policy.stallMs, inCall));
+  expect(verdicts(false)).toEqual(["wait", "report", "renew", "renew"]);
+  expect(verdicts(true)).toEqual(["wait", "wait", "wait", "report"]);
 });

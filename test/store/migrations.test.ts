@@ -30,7 +30,6 @@ test("the facts of format 1 get a kind and a subject", () => {
     "chat:telegram:bot": ["chat-bot", "telegram"],
     "chatter:ada:main": ["chatter", "ada:main"],
     "github-limit:git.example:8443": ["github-limit", "git.example:8443"],
-    "paused-by:main:weekly quota": ["paused-by", "main:weekly quota"],
   };
   const db = upgraded((old) => {
     for (const key of Object.keys(facts)) old.run("INSERT INTO facts VALUES (?, ?)", key, JSON.stringify(key));
@@ -60,6 +59,18 @@ test("the messages of format 1 get a kind and a subject, and another node still 
   db.run("UPDATE messages SET deliveredAt = 2");
   expect(db.all("SELECT node, kind, message FROM node_outbox")).toEqual([
     { node: "attic", kind: "receipt", message: 1 },
+  ]);
+  db.close();
+});
+
+test("a quota that paused an agent in format 1 is known to that agent alone", () => {
+  const db = upgraded((old) => {
+    old.run(`INSERT INTO agents VALUES ('main', '{"generation":2}'), ('ada', '{"generation":1}')`);
+    old.run(`INSERT INTO facts VALUES ('paused-by:main:weekly quota', '"2998622 90%"')`);
+  });
+  expect(db.all("SELECT state FROM agents ORDER BY name").map(({ state }) => JSON.parse(state))).toEqual([
+    { generation: 1 },
+    { generation: 2, pausedIn: { weekly: "2998622 90%" } },
   ]);
   db.close();
 });

@@ -28,6 +28,8 @@ export interface Agent {
   pause: Pause | null;
   /** The spent budgets that the owner has overridden. */
   waived?: string[];
+  /** By quota, the last period in which it paused the agent. */
+  pausedIn?: Record<string, string>;
   stopped: boolean;
   handoff: Handoff | null;
   block: Block | null;

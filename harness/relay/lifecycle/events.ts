@@ -24,6 +24,8 @@ export type AgentEvent =
   | { type: "tick" }
   | { type: "stop" }
   | { type: "pause"; pause: Pause }
+  /** The owner's share of a quota is used up for a period. */
+  | { type: "quota-reached"; quota: string; period: string; reason: string; until: number }
   | { type: "resume" }
   /** A person wants the terminal. */
   | { type: "visit" }

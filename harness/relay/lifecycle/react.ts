@@ -28,6 +28,13 @@ export function react(draft: Draft, event: AgentEvent): void {
       if (agent.pause?.by !== "owner") agent.pause = event.pause;
       if (agent.current) agent.current.byPerson = false;
       return;
+    case "quota-reached": {
+      // Once in each period, so that the owner's `resume` overrides it for the rest.
+      const { quota, period, reason, until } = event;
+      if (agent.pausedIn?.[quota] === period) return;
+      agent.pausedIn = { ...agent.pausedIn, [quota]: period };
+      return react(draft, { type: "pause", pause: { by: "guard", reason, until, forQuota: true } });
+    }
     case "resume":
       // After a pause the agent goes back to what it did, sleep included. Otherwise this is a call to work.
       if (!agent.pause || agent.rest?.kind === "person") agent.rest = null;

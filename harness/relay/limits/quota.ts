@@ -6,12 +6,10 @@ import type { Services } from "../services.ts";
 import type { Host } from "../session/live.ts";
 import { originOf } from "../session/live.ts";
 
-type Uses = Host<"db" | "config" | "alerts">;
-
 const QUOTA_ALERTS = { "5-hour": [80, 95], weekly: [80, 90, 95] } as const;
 
 /** Takes new figures for the subscription's quota: alerts at each mark, and pauses at the owner's share. */
-export function checkQuota(host: Uses, reported: QuotaWindow[]): void {
+export function checkQuota(host: Host<"db" | "config" | "alerts">, reported: QuotaWindow[]): void {
   const { db, config } = host.services;
   if (reported.length) updateGeneration(db, originOf(host.agent), { onQuota: 1 });
   const windows = new Map([...quotaOf(db), ...reported].map((window) => [window.name, window]));
@@ -19,9 +17,9 @@ export function checkQuota(host: Uses, reported: QuotaWindow[]): void {
   alertOnQuota(host.services);
   const over = quotaOf(db).filter(({ percent }) => percent >= parsePercent(config.budget.quota));
   for (const { name, percent, resetsAt } of over.sort((a, b) => a.resetsAt - b.resetsAt)) {
-    if (!isFirstTime(host, `${name} quota`, `${Math.round(resetsAt / 600_000)} ${config.budget.quota}`)) continue;
+    const period = `${Math.round(resetsAt / 600_000)} ${config.budget.quota}`;
     const reason = `${Math.round(percent)}% of the ${name} quota is used, and the rest is kept for you`;
-    host.dispatch({ type: "pause", pause: { by: "guard", reason, until: resetsAt, forQuota: true } });
+    host.dispatch({ type: "quota-reached", quota: name, period, reason, until: resetsAt });
   }
 }
 
@@ -36,12 +34,4 @@ export function alertOnQuota(services: Pick<Services, "db" | "alerts">): void {
       ),
   );
   services.alerts.setAll("quota:", new Map(passed));
-}
-
-/** A quota pauses the agent once in each period, so that the owner's `resume` overrides it for the rest. */
-function isFirstTime({ services, agent }: Uses, limit: string, period: string): boolean {
-  const subject = `${agent.name}:${limit}`;
-  if (services.db.recall("paused-by", subject) === period) return false;
-  services.db.remember("paused-by", period, subject);
-  return true;
 }

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { turns } from "../../lib/turns.ts";
 import { formatDuration } from "../../lib/units.ts";
 import { isWaiting, type Session, sessionsOf } from "../lifecycle/agent.ts";
+import { judgeSilence, worksThroughPause } from "../lifecycle/stalls.ts";
 import type { Budget } from "../limits/budget.ts";
 
 import { settleDialogs } from "./approvals.ts";
@@ -13,12 +14,9 @@ import { lastLines, type Sessions } from "./sessions.ts";
 const AFTER_HOOK_MS = 250;
 const WHILE_ACTIVE_MS = 1000;
 const SLOW_START_MS = 20_000;
-/** In multiples of `relay.stall_after`. */
-const RESTART_SILENT = 3;
-const REPORT_LONG_CALL = 12;
 
 export type MonitorHost = FollowerHost &
-  Host<"alerts" | "intent" | "questions" | "tmux" | "intent"> & {
+  Host<"alerts" | "intent" | "questions" | "tmux"> & {
     sessions: Sessions;
     budget: Budget;
     close(live: Live): Promise<void>;
@@ -132,13 +130,7 @@ export class Monitor {
       this.#host.dispatch({ type: "unstuck", session: id, replied: false });
     }
     if (now - live.lastHookAt < SETTLED_MS) return;
-    if (
-      agent.pause &&
-      !agent.handoff &&
-      !session.byPerson &&
-      session.stage === "busy" &&
-      this.follower.lastUnhookedAt > live.lastHookAt + SETTLED_MS
-    ) {
+    if (worksThroughPause(agent, session) && this.follower.lastUnhookedAt > live.lastHookAt + SETTLED_MS) {
       // No hook comes that could hold it, so only ending the process does.
       return void this.#host.dispatch({ type: "renew", session: id });
     }
@@ -167,9 +159,10 @@ export class Monitor {
     const { policy, agent } = this.#host;
     const { id, openCalls } = this.#live;
     const [call] = openCalls.values();
-    if (silentMs < policy.stallMs * (call ? REPORT_LONG_CALL : 1)) {
+    const verdict = judgeSilence(policy, silentMs, !!call);
+    if (verdict === "wait") {
       if (agent.block?.cause === "stall") this.#host.dispatch({ type: "unstuck", session: id, replied: false });
-    } else if (!call && silentMs > policy.stallMs * RESTART_SILENT) {
+    } else if (verdict === "renew") {
       this.#host.dispatch({ type: "renew", session: id });
     } else if (agent.block?.cause !== "stall") {
       await this.#stuck(

@@ -14,6 +14,11 @@ export const FORMAT_2 = `
   INSERT INTO facts
     SELECT substr(key, 1, instr(key || ':', ':') - 1), substr(key, instr(key || ':', ':') + 1), value FROM keyed_facts;
   DROP TABLE keyed_facts;
+  UPDATE agents SET state = json_set(state, '$.pausedIn', json((
+    SELECT json_group_object(replace(substr(subject, length(name) + 2), ' quota', ''), json(value)) FROM facts
+    WHERE kind = 'paused-by' AND subject GLOB name || ':* quota'
+  ))) WHERE EXISTS (SELECT 1 FROM facts WHERE kind = 'paused-by' AND subject GLOB name || ':* quota');
+  DELETE FROM facts WHERE kind = 'paused-by' AND subject GLOB '* quota';
 
   ALTER TABLE messages ADD COLUMN kind TEXT;
   ALTER TABLE messages ADD COLUMN subject TEXT;
