@@ -28,7 +28,13 @@ export interface Sources {
 type Found = Omit<Hit, "snippet"> & { text: string };
 
 /** Hits with all of the query's terms, best first, and then those with some. */
-export function search(sources: Sources, index: SearchIndex, query: string, limit: number): Hit[] {
+export function search(
+  sources: Sources,
+  index: SearchIndex,
+  query: string,
+  limit: number,
+  maySee: (agent: string) => boolean,
+): Hit[] {
   const exact = termsOf(query);
   const loose = loosen(exact);
   const hits = new Map<string, Hit>();
@@ -38,15 +44,18 @@ export function search(sources: Sources, index: SearchIndex, query: string, limi
   ] as const;
   for (const [terms, operator] of passes.slice(0, exact.length && loose.length > 1 ? 2 : Math.min(exact.length, 1))) {
     if (operator === "OR" && hits.size) break;
-    const scored = TABLES.flatMap((table) =>
-      rank(index, table, matchQuery(terms, operator), limit * 2).flatMap((id, place) => {
+    const scored = TABLES.flatMap((table) => {
+      const visible: Found[] = [];
+      for (const id of rank(index, table, matchQuery(terms, operator))) {
         const found = load(sources, index, table, id);
+        if (found && (!found.agent || maySee(found.agent)) && visible.push(found) >= limit * 2) break;
+      }
+      return visible.flatMap((found, place) => {
         // Scores of different tables do not compare, so hits are merged by terms matched and by place.
-        const score =
-          found && (operator === "OR" ? termsIn(found.text, terms).length : 0) + WEIGHTS[table] / (1 + place / 2);
-        return found && !isEcho(found) ? [{ found, score: score ?? 0 }] : [];
-      }),
-    );
+        const score = (operator === "OR" ? termsIn(found.text, terms).length : 0) + WEIGHTS[table] / (1 + place / 2);
+        return isEcho(found) ? [] : [{ found, score }];
+      });
+    });
     for (const { found } of scored.sort((a, b) => b.score - a.score)) {
       if (hits.size >= limit) break;
       const { text, ...hit } = found;
@@ -58,12 +67,12 @@ export function search(sources: Sources, index: SearchIndex, query: string, limi
   return [...hits.values()];
 }
 
-function rank({ db }: SearchIndex, table: Table, match: string, limit: number): number[] {
+function rank({ db }: SearchIndex, table: Table, match: string): number[] {
   const newest = `SELECT rowid FROM ${table} WHERE ${table} MATCH ? ORDER BY rowid DESC LIMIT 1 OFFSET ${CANDIDATES}`;
   const floor = db.value<number>(newest, match) ?? 0;
   const score = table === "notes" ? "bm25(notes, 4, 1)" : `bm25(${table})`;
-  const sql = `SELECT rowid AS id FROM ${table} WHERE ${table} MATCH ? AND rowid > CAST(? AS INTEGER) ORDER BY ${score}, rowid DESC LIMIT ?`;
-  return db.all<{ id: number }>(sql, match, floor, limit).map(({ id }) => id);
+  const sql = `SELECT rowid AS id FROM ${table} WHERE ${table} MATCH ? AND rowid > CAST(? AS INTEGER) ORDER BY ${score}, rowid DESC`;
+  return db.all<{ id: number }>(sql, match, floor).map(({ id }) => id);
 }
 
 export function load({ home, events }: Sources, index: SearchIndex, table: Table, id: number): Found | undefined {
@@ -83,15 +92,20 @@ export function load({ home, events }: Sources, index: SearchIndex, table: Table
   const file = describeFile(home.kb, index.db.value<string>("SELECT path FROM files WHERE id = ?", id) ?? "");
   const content = file && readNote(home.kb, file);
   if (!file || !content || !("text" in content)) return undefined;
-  const [, agent = null, generation] = /^letters\/([^/]+)\/(\d+)\.md$/.exec(file.path) ?? [];
-  const origin = { agent, generation: agent ? Number(generation) : null };
+  const origin = writerOf(file.path);
   return {
     ref: file.path,
-    kind: agent ? "letter" : "note",
+    kind: origin.agent ? "letter" : "note",
     ...origin,
     at: Math.round(file.modifiedAt),
     text: content.text,
   };
+}
+
+/** Known only of a letter. */
+export function writerOf(path: string): Pick<Hit, "agent" | "generation"> {
+  const [, agent = null, generation] = /^letters\/([^/]+)\/(\d+)\.md$/.exec(path) ?? [];
+  return { agent, generation: agent ? Number(generation) : null };
 }
 
 /** An earlier search has the query's words and nothing else to offer. */

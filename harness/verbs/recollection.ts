@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import * as z from "zod";
 import { engineNamed } from "../engines/index.ts";
 import { RelayError } from "../lib/errors.ts";
@@ -8,10 +8,10 @@ import { clip, plural } from "../lib/text.ts";
 import { formatTime } from "../lib/units.ts";
 import { within } from "../lib/waiting.ts";
 import { describeFile, pathInside, readNote } from "../memory/notes.ts";
-import { around, search as find, type Hit } from "../memory/search.ts";
+import { around, search as find, type Hit, writerOf } from "../memory/search.ts";
 import { findGeneration } from "../relay/record/generations.ts";
 import { recordSpend } from "../relay/record/spending.ts";
-import { runnerFor } from "./callers.ts";
+import { maySee, runnerFor } from "./callers.ts";
 import { agentName, words } from "./inputs.ts";
 import { type Call, verb } from "./verb.ts";
 
@@ -47,9 +47,11 @@ export const read = verb({
   },
   for: "both",
   tool: "deferred",
-  run({ home, events, secrets }: Call<"home" | "events" | "secrets">, { ref, around: count }) {
+  run(call: Call<"home" | "events" | "secrets">, { ref, around: count }) {
+    const { home, events, secrets } = call;
     if (/^\d+$/.test(ref)) {
-      const entries = around(events, Number(ref), count).map(({ id, at, generation, kind, data }) => {
+      const seen = around(events, Number(ref), count).filter(({ agent }) => maySee(call, agent));
+      const entries = seen.map(({ id, at, generation, kind, data }) => {
         const text = "text" in data ? secrets.mask(data.text) : JSON.stringify(data);
         const name = kind === "call" ? `call ${data.tool}` : kind === "message" ? `message from ${data.sender}` : kind;
         return `[${id}] ${name}, generation ${generation}, ${formatTime(at)}\n${String(id) === ref ? text : clip(text, 2000)}`;
@@ -57,7 +59,11 @@ export const read = verb({
       if (entries.length) return { text: entries.join("\n\n") };
     }
     const file = existsSync(pathInside(home.kb, ref)) ? describeFile(home.kb, ref) : undefined;
-    const content = file ? readNote(home.kb, file) : { skipped: "there is no such note or event" };
+    const writer = file && writerOf(relative(home.kb, pathInside(home.kb, ref))).agent;
+    const content =
+      file && (!writer || maySee(call, writer))
+        ? readNote(home.kb, file)
+        : { skipped: "there is no such note or event" };
     if ("text" in content) return { text: secrets.mask(content.text) };
     throw new RelayError(`${ref} cannot be read: ${content.skipped}.`, "Give what a search hit shows in brackets.");
   },
@@ -119,7 +125,10 @@ async function hitsFor(
   const attempt = async (): Promise<Hit[] | undefined> => {
     if (!daemon) await indexer.update();
     else if (indexer.progress() === undefined) await within(FRESHNESS_MS, indexer.update());
-    return indexer.read<Hit[] | undefined>((index) => find(call, index, query, limit), undefined);
+    return indexer.read<Hit[] | undefined>(
+      (index) => find(call, index, query, limit, (agent) => maySee(call, agent)),
+      undefined,
+    );
   };
   // A first attempt that met a damaged index has had it replaced.
   return (await attempt()) ?? (await attempt()) ?? [];

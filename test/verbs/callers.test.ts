@@ -1,3 +1,4 @@
+import { mkdirSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { openHousehold } from "../support/household.ts";
 
@@ -20,4 +21,23 @@ test("an agent cannot cancel another's job or act in its name, nor see into anot
   }
   await home.as("main", "cancel_job", { id: 1 });
   expect(home.jobs.running()).toEqual([]);
+});
+
+test("search and read stay inside the caller's circle", async () => {
+  const home = openHousehold({ nova: {}, hermit: { circle: "apart" } });
+  home.events.add({ agent: "hermit", generation: 1 }, "said", { text: "A long and wordy remark of mine on the keel." });
+  for (let count = 0; count < 30; count++) {
+    home.events.add({ agent: "main", generation: 1 }, "said", { text: `Keel ${count}.` });
+  }
+  mkdirSync(`${home.home.letters}/main`, { recursive: true });
+  writeFileSync(`${home.home.letters}/main/1.md`, "The keel is oak.");
+  const [{ id }] = home.events.latest("main", "said", 1);
+
+  const writers = async (name) => (await home.as(name, "search", { query: "keel" })).hits.map(({ agent }) => agent);
+  expect(await writers("hermit")).toEqual(["hermit"]);
+  expect(new Set(await writers("nova"))).toEqual(new Set(["main"]));
+  for (const ref of [id, "letters/main/1.md", "./letters/../letters/main/1.md"]) {
+    await expect(home.as("hermit", "read", { ref })).rejects.toThrow("no such note or event");
+    expect((await home.as("nova", "read", { ref })).text).toMatch(/keel/i);
+  }
 });
