@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { readText } from "../lib/files.ts";
-import { standingOf } from "../relay/state.ts";
+import { shownStateOf } from "../relay/state.ts";
 import { parseTasks } from "../schedule/tasks.ts";
 import type { Context } from "../verbs/verb.ts";
 
@@ -18,7 +18,7 @@ export function agendaOf(
       .filter(({ services }) => services.assignment?.parent === agent)
       .map(
         (child) =>
-          `You spawned ${child.agent.name}, which is ${standingOf(child.agent).state}: ${child.services.assignment?.task}`,
+          `You spawned ${child.agent.name}, which is ${shownStateOf(child.agent).state}: ${child.services.assignment?.task}`,
       ),
     ...watches.list(agent).map(({ url }) => `You watch ${url}`),
     ...running.map(({ id, command }) => `Job ${id} is running: ${command}`),

@@ -11,7 +11,7 @@ import { deleteGenerationsFrom, updateGeneration } from "../relay/record/generat
 import type { Runner } from "../relay/runner.ts";
 import { originOf } from "../relay/session/live.ts";
 import { groupOf } from "../relay/session/sessions.ts";
-import { standingOf } from "../relay/state.ts";
+import { shownStateOf } from "../relay/state.ts";
 import { addWorktree, discardWorktree, type Pruned, prune } from "../work/worktrees.ts";
 import type { Inheritance } from "./inheritance.ts";
 import { addMember, deleteMember, livingMembers, type Member, memberOf, memberWithKey, saveMember } from "./members.ts";
@@ -140,7 +140,7 @@ export class Fleet {
     const member = memberOf(runner) as Member;
     const signal = AbortSignal.timeout(START_MS);
     await runner.boot([]);
-    while (standingOf(runner.agent).state === "starting" && !signal.aborted) {
+    while (shownStateOf(runner.agent).state === "starting" && !signal.aborted) {
       await once(runner, "change", { signal }).catch(() => undefined);
     }
     const { block, fill } = runner.agent;

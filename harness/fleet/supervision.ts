@@ -1,7 +1,7 @@
 import { clip, paragraphs } from "../lib/text.ts";
 import { formatDuration } from "../lib/units.ts";
 import type { Runner } from "../relay/runner.ts";
-import { standingOf } from "../relay/state.ts";
+import { shownStateOf } from "../relay/state.ts";
 import { type Member, memberOf } from "./members.ts";
 import { HUMAN } from "./names.ts";
 import type { HomeServices } from "./services.ts";
@@ -63,7 +63,7 @@ function newsOf(runner: Runner): News | undefined {
   }
   // The owner has an alert for each of these.
   const stuck = (key: string): News => {
-    const { state, reason } = standingOf(runner.agent);
+    const { state, reason } = shownStateOf(runner.agent);
     return { key, text: `${name} is ${state} and has not finished: ${reason}`, forOwner: false };
   };
   if (rest?.kind === "stalled" && current?.stage !== "busy") return stuck(`stalled:${rest.since}`);

@@ -23,7 +23,7 @@ export class Versions {
 
   /** Takes down what the note holds now. */
   see(path: string): void {
-    const content = this.#bytes < MAX_BYTES && this.#read(path);
+    const content = this.#bytes < MAX_BYTES && this.#contentOf(path);
     const versions = this.#byPath.get(path) ?? [];
     const last = versions.at(-1);
     if (!content || !content.length || last?.content.equals(content)) return;
@@ -43,14 +43,14 @@ export class Versions {
    */
   overwritten(): { texts: Map<string, Buffer[]>; forget(): void } {
     const taken = [...this.#byPath].map(([path, versions]) => {
-      const now = this.#read(path);
+      const now = this.#contentOf(path);
       const lost = versions.filter(({ content }) => !now || !startsWith(now, content));
       return { path, versions, seen: [...versions], lost };
     });
     const forget = (): void => {
       for (const { path, versions, seen, lost } of taken) {
         // A text that was overwritten during the commit may have missed it.
-        const now = this.#read(path);
+        const now = this.#contentOf(path);
         const safe = seen.filter((each) => lost.includes(each) || (now && startsWith(now, each.content)));
         for (const version of safe) this.#drop(versions, version);
         if (!versions.length) this.#byPath.delete(path);
@@ -66,7 +66,7 @@ export class Versions {
     this.#bytes -= version.content.length;
   }
 
-  #read(path: string): Buffer | undefined {
+  #contentOf(path: string): Buffer | undefined {
     if (!isNoteName(path)) return undefined;
     try {
       const stats = lstatSync(join(this.#folder, path), { throwIfNoEntry: false });

@@ -11,7 +11,7 @@ const piece = z.object({ checkpoint: inheritanceSchema.shape.checkpoint, offset:
 
 export const hostingCall = z.enum(["spawn", "offer", "piece", "arrive"]);
 
-interface Host extends PlanServices {
+interface HostingServices extends PlanServices {
   fleet: Pick<Fleet, "hasSpawned" | "spawn">;
   reloadSettings(): void;
 }
@@ -27,7 +27,7 @@ interface HostingCall {
 
 /** Starts an agent for another node, or takes in one that moves here. */
 export async function hostAgent(
-  host: Host,
+  host: HostingServices,
   { from, name, input, spawnInput, statusOf }: HostingCall,
 ): Promise<unknown> {
   const { owners, allow_spawn, node } = host.config.mesh;

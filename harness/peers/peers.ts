@@ -8,7 +8,7 @@ import type { State } from "../relay/lifecycle/agent.ts";
 import { percentOf } from "../relay/lifecycle/policy.ts";
 import { findGeneration } from "../relay/record/generations.ts";
 import type { Runner } from "../relay/runner.ts";
-import { standingOf } from "../relay/state.ts";
+import { shownStateOf } from "../relay/state.ts";
 
 export interface Peer {
   name: string;
@@ -113,7 +113,7 @@ export class Peers {
         db.recall("description", subjectOf(runner)) ??
           oneLine(member?.task ?? intent.text().replace(/^# Intent$|<!--.*?-->/gms, ""), 500),
       ),
-      state: standingOf(agent).state,
+      state: shownStateOf(agent).state,
       engine: runner.engine.name,
       model:
         findGeneration(db, agent.name, agent.generation)?.model ?? agent.model ?? services.config.agent.model ?? null,

@@ -3,11 +3,11 @@ import { formatTime, formatTokens } from "../lib/units.ts";
 import type { Agent } from "./lifecycle/agent.ts";
 import { thresholdsOf } from "./lifecycle/policy.ts";
 import type { RunnerParts } from "./runner-parts.ts";
-import type { Host } from "./session/live.ts";
+import type { RunnerWith } from "./session/live.ts";
 import { originOf } from "./session/live.ts";
-import { standingOf } from "./state.ts";
+import { shownStateOf } from "./state.ts";
 
-type Uses = Host<"log" | "events" | "report" | "assignment" | "alerts"> & Pick<RunnerParts, "sessions">;
+type Uses = RunnerWith<"log" | "events" | "report" | "assignment" | "alerts"> & Pick<RunnerParts, "sessions">;
 
 /** The engine has already retried by itself; a few more failures are still not worth the owner's attention. */
 const QUIET_OVERLOADS = 2;
@@ -15,25 +15,23 @@ const QUIET_OVERLOADS = 2;
 /** Records a change of state, and keeps the agent's alerts in step with it. */
 export function announce(runner: Uses, before: Agent | undefined): void {
   const { agent, policy, services, sessions } = runner;
-  const standing = standingOf(agent);
-  const previous = before && standingOf(before);
-  if (standing.state !== previous?.state || standing.cause !== previous.cause) {
-    services.log.info(
-      `${agent.name} ${agent.generation}: ${standing.state}${standing.reason ? `: ${standing.reason}` : ""}`,
-    );
-    if (agent.next && [standing.cause, previous?.cause].includes("dialog")) void sessions.show();
+  const shown = shownStateOf(agent);
+  const previous = before && shownStateOf(before);
+  if (shown.state !== previous?.state || shown.cause !== previous.cause) {
+    services.log.info(`${agent.name} ${agent.generation}: ${shown.state}${shown.reason ? `: ${shown.reason}` : ""}`);
+    if (agent.next && [shown.cause, previous?.cause].includes("dialog")) void sessions.show();
     try {
-      services.events.add(originOf(agent), "state", standing);
+      services.events.add(originOf(agent), "state", shown);
     } catch (error) {
       services.report(error);
     }
   }
-  announceDetour(runner, before);
+  announceFallback(runner, before);
   const { block, pause, rest, fill, name } = agent;
   const alerts = new Map<string, string>();
   // A question raises its own alert.
   if (block && block.cause !== "approval" && (block.cause !== "overload" || agent.failures > QUIET_OVERLOADS)) {
-    alerts.set(block.cause, `${name} is blocked: ${standingOf({ ...agent, pause: null, stopped: false }).reason}`);
+    alerts.set(block.cause, `${name} is blocked: ${shownStateOf({ ...agent, pause: null, stopped: false }).reason}`);
   }
   if (pause?.by === "guard") {
     const remedy = pause.unwatched ? "" : " `relaygent resume` goes on now.";
@@ -62,7 +60,7 @@ export function announce(runner: Uses, before: Agent | undefined): void {
 }
 
 /** The owner is told when the work goes to a fallback engine, and when it is back. */
-function announceDetour({ agent, policy, engine, services }: Uses, before: Agent | undefined): void {
+function announceFallback({ agent, policy, engine, services }: Uses, before: Agent | undefined): void {
   const { name, detour, fill, unavailable } = agent;
   if (before && detour === before.detour && fill.engine === before.fill.engine) return;
   const usual = engineNamed(agent.engine ?? policy.engine);

@@ -1,14 +1,14 @@
 import { messageOf } from "../lib/errors.ts";
 import type { Effect } from "./lifecycle/events.ts";
 import type { RunnerParts } from "./runner-parts.ts";
-import type { Host } from "./session/live.ts";
+import type { RunnerWith } from "./session/live.ts";
 import { wake } from "./session/wake.ts";
 
-type Uses = Host<"report" | "alerts" | "cwd" | "config" | "log" | "inbox" | "tmux"> &
+type Uses = RunnerWith<"report" | "alerts" | "cwd" | "config" | "log" | "inbox" | "tmux"> &
   Pick<
     RunnerParts,
     | "sessions"
-    | "surveyor"
+    | "workspaceReader"
     | "guards"
     | "handoffs"
     | "arrivals"
@@ -60,7 +60,7 @@ export async function perform(runner: Uses, effect: Effect, batch: Effect[]): Pr
       return;
     case "handoff-begun":
       runner.services.alerts.clear(`veto:${runner.agent.name}`);
-      return void runner.surveyor.refresh();
+      return void runner.workspaceReader.refresh();
     case "handoff-vetoed":
       return void runner.services.alerts.raise(
         `veto:${runner.agent.name}`,
@@ -82,7 +82,7 @@ async function writeLetter(runner: Uses, why: string): Promise<void> {
     await new Promise((resolve) => setTimeout(resolve, 200));
     await runner.monitorOf(live).follower.catchUp();
   }
-  await runner.surveyor.refresh();
+  await runner.workspaceReader.refresh();
   try {
     runner.handoffs.writeInstead(why);
   } catch (error) {

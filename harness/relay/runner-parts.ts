@@ -1,5 +1,5 @@
 import type { FinishedCall, Reply, Signal } from "../engines/engine.ts";
-import type { Surveyor } from "../work/survey.ts";
+import type { WorkspaceReader } from "../work/survey.ts";
 import type { Arrivals } from "./handoff/arrival.ts";
 import type { Handoffs } from "./handoff/handoffs.ts";
 import type { Budget } from "./limits/budget.ts";
@@ -8,14 +8,14 @@ import type { Oversight } from "./limits/oversight.ts";
 import type { Progress } from "./limits/progress.ts";
 import type { HookReplies } from "./session/hook-replies.ts";
 import type { IntentGuard } from "./session/intent-guard.ts";
-import type { Live } from "./session/live.ts";
+import type { LiveSession } from "./session/live.ts";
 import type { Monitor } from "./session/monitor.ts";
 import type { Sessions } from "./session/sessions.ts";
 
 /** What a runner offers to the code that answers hooks and carries out effects. Each picks what it uses. */
 export interface RunnerParts {
   sessions: Sessions;
-  surveyor: Surveyor;
+  workspaceReader: WorkspaceReader;
   guards: Guards;
   budget: Budget;
   oversight: Oversight;
@@ -24,10 +24,10 @@ export interface RunnerParts {
   handoffs: Handoffs;
   arrivals: Arrivals;
   hookReplies: HookReplies;
-  monitorOf(live: Live): Monitor;
+  monitorOf(live: LiveSession): Monitor;
   checkSessions(): void;
-  close(live: Live, failure?: string): Promise<void>;
-  endTurn(live: Live, signal: Extract<Signal, { kind: "turn-end" }>): Promise<Reply>;
+  close(live: LiveSession, failure?: string): Promise<void>;
+  endTurn(live: LiveSession, signal: Extract<Signal, { kind: "turn-end" }>): Promise<Reply>;
   taskEnded(): void;
   inBackground(work: Promise<unknown>): void;
   listenerCount(event: "step"): number;

@@ -3,7 +3,7 @@ import type { Config } from "../config/schema.ts";
 import type { Engine, FinishedCall, Reply, Signal } from "../engines/engine.ts";
 import { engineNamed } from "../engines/index.ts";
 import type { Pane } from "../tmux/tmux.ts";
-import { Surveyor } from "../work/survey.ts";
+import { WorkspaceReader } from "../work/survey.ts";
 import { announce } from "./announce.ts";
 import { Arrivals } from "./handoff/arrival.ts";
 import { Handoffs } from "./handoff/handoffs.ts";
@@ -26,8 +26,8 @@ import { closeSession } from "./session/closing.ts";
 import { EngineHealth } from "./session/engine-health.ts";
 import { HookReplies } from "./session/hook-replies.ts";
 import { IntentGuard } from "./session/intent-guard.ts";
-import { type Live, originOf } from "./session/live.ts";
-import { Monitor, type MonitorHost } from "./session/monitor.ts";
+import { type LiveSession, originOf } from "./session/live.ts";
+import { Monitor, type MonitorNeeds } from "./session/monitor.ts";
 import { Sessions } from "./session/sessions.ts";
 import { Signals } from "./session/signals.ts";
 
@@ -37,11 +37,11 @@ const LONGEST_WAIT_MS = 30_000;
 /** Runs one agent: feeds the lifecycle its events, stores each new state, and then carries out the effects. */
 export class Runner
   extends EventEmitter<{ change: []; step: [calls: FinishedCall[], subagent: string | undefined] }>
-  implements MonitorHost, RunnerParts
+  implements MonitorNeeds, RunnerParts
 {
   readonly services: Services;
   readonly sessions: Sessions;
-  readonly surveyor: Surveyor;
+  readonly workspaceReader: WorkspaceReader;
   readonly guards: Guards;
   readonly budget: Budget;
   readonly oversight: Oversight;
@@ -53,7 +53,7 @@ export class Runner
   readonly signals: Signals;
   readonly engineHealth: EngineHealth;
   agent: Agent;
-  readonly #monitors = new WeakMap<Live, Monitor>();
+  readonly #monitors = new WeakMap<LiveSession, Monitor>();
   readonly #pending = new Set<Promise<unknown>>();
   #policy: { config: Config; engine: Engine; policy: Policy } | undefined;
   #booted = false;
@@ -66,18 +66,18 @@ export class Runner
     this.services = services;
     this.agent = findAgent(services.db, name) ?? newAgent(name);
     this.sessions = new Sessions(this);
-    this.surveyor = new Surveyor(
+    this.workspaceReader = new WorkspaceReader(
       services,
       name,
       () => findGeneration(services.db, name, this.agent.generation)?.folder ?? services.cwd,
     );
-    this.guards = new Guards(this, () => this.surveyor.fingerprintNow());
+    this.guards = new Guards(this, () => this.workspaceReader.fingerprintNow());
     this.budget = new Budget(services, name);
     this.oversight = new Oversight(services);
-    this.progress = new Progress(this, this.surveyor);
+    this.progress = new Progress(this, this.workspaceReader);
     this.intentGuard = new IntentGuard(this);
-    this.handoffs = new Handoffs(this, this.surveyor, this.guards);
-    this.arrivals = new Arrivals(this, this.surveyor, this.guards);
+    this.handoffs = new Handoffs(this, this.workspaceReader, this.guards);
+    this.arrivals = new Arrivals(this, this.workspaceReader, this.guards);
     this.hookReplies = new HookReplies(this, this.handoffs);
     this.signals = new Signals(this);
     this.engineHealth = new EngineHealth(this, () => {
@@ -132,7 +132,7 @@ export class Runner
       this.monitorOf(live).poke(0);
       this.arrivals.reopen(live);
     }
-    this.inBackground(this.surveyor.refresh());
+    this.inBackground(this.workspaceReader.refresh());
   }
 
   dispatch(event: AgentEvent): Effect[] {
@@ -178,7 +178,7 @@ export class Runner
   }
 
   /** The end of a turn, from its hook or, without `signal`, found afterwards. */
-  async endTurn(live: Live, signal?: Extract<Signal, { kind: "turn-end" }>): Promise<Reply> {
+  async endTurn(live: LiveSession, signal?: Extract<Signal, { kind: "turn-end" }>): Promise<Reply> {
     const { handoff, rest, current } = this.agent;
     const { lastHookAt } = live;
     if (current?.id !== live.id) return {};
@@ -202,10 +202,10 @@ export class Runner
 
   taskEnded(): void {
     this.intentGuard.update();
-    if (this.agent.handoff) void this.surveyor.refresh();
+    if (this.agent.handoff) void this.workspaceReader.refresh();
   }
 
-  monitorOf(live: Live): Monitor {
+  monitorOf(live: LiveSession): Monitor {
     const monitor = this.#monitors.get(live) ?? new Monitor(this, live);
     this.#monitors.set(live, monitor);
     return monitor;
@@ -219,7 +219,7 @@ export class Runner
   }
 
   /** However often its end is noticed, a session is closed once. */
-  close(live: Live, failure?: string): Promise<void> {
+  close(live: LiveSession, failure?: string): Promise<void> {
     return (live.closing ??= closeSession(this, live, failure));
   }
 

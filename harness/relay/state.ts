@@ -2,7 +2,7 @@ import { engineNamed } from "../engines/index.ts";
 import { formatTime } from "../lib/units.ts";
 import type { Agent, Block, BlockCause, HandoffReason, State } from "./lifecycle/agent.ts";
 
-export interface Standing {
+export interface ShownState {
   state: State;
   reason: string | null;
   cause?: BlockCause;
@@ -43,7 +43,7 @@ const BLOCKS: Record<BlockCause, [problem: string, remedy: string]> = {
 };
 
 /** The one word that the owner sees, and why. */
-export function standingOf(agent: Agent): Standing {
+export function shownStateOf(agent: Agent): ShownState {
   const { current, handoff, pause, block, rest } = agent;
   if (agent.stopped) return { state: "stopped", reason: null };
   if (pause && (!handoff || pause.unwatched)) {

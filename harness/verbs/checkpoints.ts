@@ -15,9 +15,9 @@ export const diff = verb({
   at: "agent",
   readsRecord: true,
   async run(call: Call<"checkpoints" | "secrets">, input) {
-    const { agent, surveyor } = runnerFor(call, input.agent);
+    const { agent, workspaceReader } = runnerFor(call, input.agent);
     const { checkpoints } = call;
-    const folder = surveyor.folder();
+    const folder = workspaceReader.folder();
     const isCurrent = input.generation === agent.generation;
     const now = isCurrent ? await checkpoints.snapshot(await readWorkspace(folder)) : undefined;
     const format = input.stat ? "--stat" : "--patch";
@@ -36,8 +36,8 @@ export const rewind = verb({
     const folder = input.to
       ? resolve(call.cwd, input.to)
       : join(dirname(top), `${basename(top)}-generation-${input.generation}`);
-    const { agent, surveyor } = runnerFor(call, input.agent);
-    await call.checkpoints.restore(surveyor.folder(), agent.name, input.generation, folder);
+    const { agent, workspaceReader } = runnerFor(call, input.agent);
+    await call.checkpoints.restore(workspaceReader.folder(), agent.name, input.generation, folder);
     return { folder };
   },
 });

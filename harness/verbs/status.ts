@@ -8,7 +8,7 @@ import { percentOf, thresholdsOf } from "../relay/lifecycle/policy.ts";
 import { quotaOf } from "../relay/record/spending.ts";
 
 import type { Runner } from "../relay/runner.ts";
-import { standingOf } from "../relay/state.ts";
+import { shownStateOf } from "../relay/state.ts";
 import { runnerFor, visibleRunners } from "./callers.ts";
 import { agentName } from "./inputs.ts";
 import { remoteAgents } from "./nodes.ts";
@@ -113,7 +113,7 @@ export function agentStatusOf(
     state: "stopped",
     reason: agent.stopped || !agent.launches ? null : "the daemon is not running",
   } as const;
-  const { state, reason, cause = null } = daemon ? standingOf(agent) : { ...down, cause: null };
+  const { state, reason, cause = null } = daemon ? shownStateOf(agent) : { ...down, cause: null };
   const live = sessions.get(agent.current?.id);
   const { limit, converge, handoff } = thresholdsOf(agent, policy);
   const tokens = agent.fill.tokens && (live?.meter.reading?.tokens ?? agent.fill.tokens);

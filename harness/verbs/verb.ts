@@ -9,7 +9,7 @@ import type { Exchange } from "../peers/exchange.ts";
 import type { Peers } from "../peers/peers.ts";
 import type { Router } from "../peers/routing/router.ts";
 import type { Runner } from "../relay/runner.ts";
-import type { Live } from "../relay/session/live.ts";
+import type { LiveSession } from "../relay/session/live.ts";
 import type { Rooms } from "../rooms/rooms.ts";
 import type { Hands } from "../tools/hands.ts";
 import type { ChatCore } from "./chat-core.ts";
@@ -44,7 +44,7 @@ export interface Context extends HomeServices {
 export interface AgentCaller {
   role: "agent";
   runner: Runner;
-  live: Live;
+  live: LiveSession;
 }
 
 export type Caller = { role: "owner" } | AgentCaller;

@@ -16,7 +16,7 @@ export const why = verb({
   for: "both",
   async run(call: Call<"home" | "secrets">, { target, cwd }) {
     const { db, home, secrets } = call;
-    const made = await attribute(realFolder(cwd ?? ".", runnerFor(call).surveyor.folder()), target);
+    const made = await attribute(realFolder(cwd ?? ".", runnerFor(call).workspaceReader.folder()), target);
     const { agent, generation, at } = made;
     const own = findGeneration(db, agent, generation);
     // Git keeps whole seconds.

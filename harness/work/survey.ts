@@ -20,12 +20,12 @@ type Needs = Pick<Services, "cwd" | "home" | "config" | "checkpoints" | "alerts"
  * The project's state for a handoff. It is read while the agent writes its letter, and again only after a step
  * that may have changed it, so that the successor does not wait for git. A failure is an alert and never an error.
  */
-export class Surveyor {
+export class WorkspaceReader {
   readonly #services: Needs;
   readonly #agent: string;
   readonly #folder: () => string;
   readonly #fingerprints: Fingerprints;
-  readonly #surveys = new OneAtATime(() => this.#read());
+  readonly #surveys = new OneAtATime(() => this.#readWorkspace());
   readonly #snapshots = new OneAtATime(() => this.#snapshot());
   readonly #hashes = new OneAtATime(() => this.#hash());
   #lastAsked: { step: string; fingerprint: string | undefined } | undefined;
@@ -106,7 +106,7 @@ export class Surveyor {
     return (await this.#surveys.promptly()) ?? { folder: this.folder(), problem: "Git did not answer in time." };
   }
 
-  async #read(): Promise<Survey> {
+  async #readWorkspace(): Promise<Survey> {
     const folder = this.folder();
     // Before each agent had its own, all shared this key.
     this.#services.alerts.clear("checkpoint");

@@ -7,7 +7,7 @@ import { newAgent, sessionsOf } from "../../harness/relay/lifecycle/agent.ts";
 import type { AgentEvent, Effect } from "../../harness/relay/lifecycle/events.ts";
 import { policyOf, thresholdsOf } from "../../harness/relay/lifecycle/policy.ts";
 import { judgeSilence } from "../../harness/relay/lifecycle/stalls.ts";
-import { standingOf } from "../../harness/relay/state.ts";
+import { shownStateOf } from "../../harness/relay/state.ts";
 
 const policyFor = (yaml = "") => policyOf(parseConfig(yaml, "config.yaml", {}), claudeCode);
 
@@ -59,7 +59,7 @@ class World {
   /** The agent rests, or the owner has been told, or something is on its way that will bring the next event. */
   assertNoSilentStall() {
     const { agent } = this;
-    const { state } = standingOf(agent);
+    const { state } = shownStateOf(agent);
     const atRest =
       ["stopped", "paused", "blocked"].includes(state) ||
       (!!agent.rest && !agent.handoff && !this.unread && state !== "starting");
@@ -377,9 +377,9 @@ describe("a spent budget", () => {
     world.fromCurrent({ type: "rest", rest: { kind: "finished", reason: "" } });
     world.spent = [SPENT];
     world.fromCurrent({ type: "turn-end", hooked: true, changed: false });
-    expect(standingOf(world.agent).state).toBe("finished");
+    expect(shownStateOf(world.agent).state).toBe("finished");
     expect(Object.assign(world, { unread: true }).send({ type: "tick" })).toEqual([]);
-    expect(standingOf(world.agent).state).toBe("paused");
+    expect(shownStateOf(world.agent).state).toBe("paused");
   });
 });
 
@@ -393,7 +393,7 @@ test.each(["account", "cloud-login", "model"])("a failure of the %s never costs 
 test("a limit with no known reset backs off", () => {
   const world = new World().settle();
   world.fromCurrent({ type: "api-error", error: { cause: "limit", text: "Some new wording." } });
-  expect([standingOf(world.agent).state, world.wakeAt - world.now]).toEqual(["blocked", 30_000]);
+  expect([shownStateOf(world.agent).state, world.wakeAt - world.now]).toEqual(["blocked", 30_000]);
 });
 
 test("a prompt that never shows is tried by the other route, and then reported", () => {
@@ -402,7 +402,7 @@ test("a prompt that never shows is tried by the other route, and then reported",
   world.wait(5000);
   world.wait(5000);
   expect(world.log.flatMap((effect) => (effect.type === "wake" ? effect.attempt : []))).toEqual([0, 1]);
-  expect(standingOf(world.agent).cause).toBe("unresponsive");
+  expect(shownStateOf(world.agent).cause).toBe("unresponsive");
 });
 
 describe("a fallback", () => {
@@ -468,7 +468,7 @@ describe("a fallback", () => {
     world.fromCurrent({ type: "api-error", error: { cause: "limit", text: "", resetsAt: world.now + 3_600_000 } });
     while (world.queue.length) world.perform();
     world.send({ type: "stuck", session: world.agent.next.id, cause: "dialog", detail: "Trust?" });
-    expect(standingOf(world.agent).reason).toContain("Codex is waiting at a dialog");
+    expect(shownStateOf(world.agent).reason).toContain("Codex is waiting at a dialog");
     world.wait(600_000);
     expect(world.settle().agent.current.engine).toBe("pi");
   });

@@ -3,18 +3,18 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { homeAt } from "../../harness/home/layout.ts";
 import { isAlive } from "../../harness/lib/processes.ts";
-import { Surveyor } from "../../harness/work/survey.ts";
+import { WorkspaceReader } from "../../harness/work/survey.ts";
 import { asUser, gitIn, repository, script } from "../support/git.ts";
 import { openHome, put, scratch } from "../support/setup.ts";
 import { until } from "../support/wait.ts";
 
 function open() {
   const home = openHome();
-  const { surveyor } = home.runners.get("main");
+  const { workspaceReader } = home.runners.get("main");
   let steps = 0;
-  const moves = (change: () => unknown) => (change(), surveyor.hasChanged({ id: "s", steps: ++steps }));
+  const moves = (change: () => unknown) => (change(), workspaceReader.hasChanged({ id: "s", steps: ++steps }));
   return Object.assign(home, {
-    surveyor,
+    workspaceReader,
     moves,
     texts: () =>
       home.alerts
@@ -75,13 +75,13 @@ test("a home inside the project is not the project's work", async () => {
   repository(project, { ".gitignore": "home/" });
   const inside = homeAt(join(project, "home"));
   const kb = repository(inside.kb);
-  const surveyor = new Surveyor({ ...home, home: inside }, "main", () => project);
-  const before = await surveyor.fingerprint();
+  const workspaceReader = new WorkspaceReader({ ...home, home: inside }, "main", () => project);
+  const before = await workspaceReader.fingerprint();
   put(inside.kb, { "handoff.md": "A letter." });
   kb("add", ".");
   kb("commit", "-m", "Hand off");
-  await surveyor.refresh();
-  expect([await surveyor.fingerprint(), typeof before]).toEqual([before, "string"]);
+  await workspaceReader.refresh();
+  expect([await workspaceReader.fingerprint(), typeof before]).toEqual([before, "string"]);
 });
 
 test("a failing git is an alert of that agent's alone, which the packet repeats, and progress still shows", async () => {
@@ -89,9 +89,9 @@ test("a failing git is an alert of that agent's alone, which the packet repeats,
   const git = repository(home.cwd);
   home.alerts.raise("checkpoint", "From an earlier release.");
   put(home.cwd, { ".git/index": "damaged" });
-  await home.surveyor.refresh();
+  await home.workspaceReader.refresh();
   const other = repository();
-  await new Surveyor(home, "other", () => other.folder).refresh();
+  await new WorkspaceReader(home, "other", () => other.folder).refresh();
   expect(home.alerts.open()).toMatchObject([
     { key: "checkpoint:main", text: expect.stringMatching(/git status failed.*index/) },
   ]);
@@ -115,19 +115,19 @@ test("checkpoints, diff and packet follow the agent into a worktree, whatever th
   const git = repository(home.cwd);
   const worktree = join(home.cwd, ".claude/worktrees/x");
   let folder = home.cwd;
-  const surveyor = new Surveyor(home, "main", () => folder);
-  await surveyor.refresh();
-  await surveyor.saveCheckpoint(0);
+  const workspaceReader = new WorkspaceReader(home, "main", () => folder);
+  await workspaceReader.refresh();
+  await workspaceReader.saveCheckpoint(0);
   git("worktree", "add", "-b", "x", worktree);
   gitIn(worktree)("commit", "--allow-empty", "-m", "There");
   folder = worktree;
   put(worktree, { "né w.txt": "new\n" });
-  expect(await surveyor.refresh()).toMatchObject({
+  expect(await workspaceReader.refresh()).toMatchObject({
     folder,
     branch: "x",
     commits: [expect.stringMatching(/^\w+ There$/), expect.anything()],
   });
-  await surveyor.saveCheckpoint(1);
+  await workspaceReader.saveCheckpoint(1);
   const ref = git("for-each-ref", "--format=%(refname)", "refs/relaygent/*/main/1");
   expect([git("log", "-1", "--format=%s", `${ref}^`), git("show", `${ref}:né w.txt`), home.texts()]).toEqual([
     "There",
@@ -138,7 +138,7 @@ test("checkpoints, diff and packet follow the agent into a worktree, whatever th
     /^diff --git a\/né w.txt b\/né w.txt\n.*\n\+new$/s,
   );
   git("worktree", "remove", "--force", worktree);
-  expect(surveyor.folder()).toBe(home.cwd);
+  expect(workspaceReader.folder()).toBe(home.cwd);
 });
 
 /** A project whose new file passes through a filter that waits for `gate`, on a clock that the test moves. */
@@ -151,13 +151,13 @@ async function behindFilter() {
   put(home.cwd, { ".gitattributes": "*.bin filter=slow", "new.bin": "x" });
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"], shouldAdvanceTime: true });
   onTestFinished(() => void vi.useRealTimers());
-  const survey = home.surveyor.refresh();
+  const survey = home.workspaceReader.refresh();
   await until(() => existsSync(pid));
   vi.advanceTimersByTime(10_000);
   expect(await survey).toMatchObject({ files: [{ path: ".gitattributes" }, { path: "new.bin" }] });
   // The same hang is not waited for again.
-  await home.surveyor.latest();
-  const saved = home.surveyor.saveCheckpoint(1);
+  await home.workspaceReader.latest();
+  const saved = home.workspaceReader.saveCheckpoint(1);
   vi.advanceTimersByTime(20_000);
   await saved;
   expect(home.texts()).toMatch(/Checkpoint 1 of main is not made.*filter/);

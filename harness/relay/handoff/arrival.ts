@@ -5,16 +5,16 @@ import { readText, writeAtomic } from "../../lib/files.ts";
 import { bullets, paragraphs } from "../../lib/text.ts";
 import { within } from "../../lib/waiting.ts";
 import { makeAgentFolders } from "../../memory/letters.ts";
-import type { Surveyor } from "../../work/survey.ts";
+import type { WorkspaceReader } from "../../work/survey.ts";
 import { thresholdsOf } from "../lifecycle/policy.ts";
 import type { Guards } from "../limits/guards.ts";
 import { updateGeneration } from "../record/generations.ts";
-import type { Host, Live } from "../session/live.ts";
+import type { LiveSession, RunnerWith } from "../session/live.ts";
 import { PREFIX } from "../texts.ts";
 import { buildPacket, hookCount, type Packet, splitPacket } from "./packet.ts";
 import type { Sources } from "./packet-parts.ts";
 
-type Uses = Host<
+type Uses = RunnerWith<
   | "inbox"
   | "home"
   | "cwd"
@@ -38,18 +38,18 @@ const SAME_EVENT_MS = 2000;
 
 /** What a session is told when it starts. */
 export class Arrivals {
-  readonly #host: Uses;
-  readonly #surveyor: Surveyor;
+  readonly #runner: Uses;
+  readonly #workspaceReader: WorkspaceReader;
   readonly #guards: Guards;
 
-  constructor(host: Uses, surveyor: Surveyor, guards: Guards) {
-    this.#host = host;
-    this.#surveyor = surveyor;
+  constructor(runner: Uses, workspaceReader: WorkspaceReader, guards: Guards) {
+    this.#runner = runner;
+    this.#workspaceReader = workspaceReader;
     this.#guards = guards;
   }
 
   /** Opens the gate and answers the hold. The gate's file keeps the replies for a hook that has to ask again. */
-  async release(live: Live, afterHandoff: boolean): Promise<void> {
+  async release(live: LiveSession, afterHandoff: boolean): Promise<void> {
     if (this.reopen(live)) return;
     const parts = await this.#greet(live, afterHandoff);
     if (live.closing) return;
@@ -58,14 +58,14 @@ export class Arrivals {
   }
 
   /** Answers the hold of a session that an earlier daemon released. Returns whether it was one. */
-  reopen(live: Live): boolean {
+  reopen(live: LiveSession): boolean {
     const saved = readText(join(live.folder, "released"));
     if (saved) live.parts.open(JSON.parse(saved) as string[]);
     return !!saved;
   }
 
   /** The packet again, for a conversation that was cleared or compacted. */
-  refresh(live: Live): Promise<string[]> {
+  refresh(live: LiveSession): Promise<string[]> {
     if (!live.fresher || Date.now() - live.fresher.at > SAME_EVENT_MS) {
       const parts = this.preview(false).then(({ packet, sources }) => this.#split(live, sources, packet));
       live.fresher = { at: Date.now(), parts };
@@ -75,17 +75,17 @@ export class Arrivals {
 
   /** What a successor would be given now, but for the letter that is still to be written. */
   async preview(withMessages = true): Promise<{ packet: Packet; sources: Sources }> {
-    const { services, agent, policy } = this.#host;
-    const workspace = await this.#surveyor.look();
+    const { services, agent, policy } = this.#runner;
+    const workspace = await this.#workspaceReader.look();
     const messages = withMessages ? [...services.inbox.waiting(agent.name, { held: true })] : [];
     const sources = { agent, workspace, messages, predecessor: agent.generation };
     return { sources, packet: buildPacket(services, sources, thresholdsOf(agent, policy).limit) };
   }
 
-  async #greet(live: Live, afterHandoff: boolean): Promise<string[]> {
-    const { services } = this.#host;
+  async #greet(live: LiveSession, afterHandoff: boolean): Promise<string[]> {
+    const { services } = this.#runner;
     const { db, inbox, intent, home } = services;
-    const session = this.#host.agent.current;
+    const session = this.#runner.agent.current;
     const listed = live.toolsListed.promise.then(async (at) => {
       if (Date.now() < at + TOOLS_SETTLE_MS) await delay(at + TOOLS_SETTLE_MS - Date.now());
     });
@@ -97,19 +97,19 @@ export class Arrivals {
     });
     this.#despiteFailure("folders", () => makeAgentFolders(home, live.agent));
     if (session?.resumes) {
-      const { cut } = this.#host.agent;
+      const { cut } = this.#runner.agent;
       const lost = cut.length > 0 && `These background tasks were cut off:\n${bullets(cut.slice(0, 20))}`;
       await tools;
       return [paragraphs(`${PREFIX} This session was restarted. A call that was running may not have finished.`, lost)];
     }
-    const workspace = await (afterHandoff ? this.#surveyor.latest() : this.#surveyor.refresh());
+    const workspace = await (afterHandoff ? this.#workspaceReader.latest() : this.#workspaceReader.refresh());
     if (live.generation === 1 && !services.events.latest(live.agent, "call", 1).length) {
-      void this.#surveyor.saveCheckpoint(0);
-      const fingerprint = await this.#surveyor.fingerprint();
+      void this.#workspaceReader.saveCheckpoint(0);
+      const fingerprint = await this.#workspaceReader.fingerprint();
       if (fingerprint) this.#guards.afterGeneration(fingerprint);
     }
     await tools;
-    const { agent, policy } = this.#host;
+    const { agent, policy } = this.#runner;
     if (agent.current?.id !== live.id) return [];
     this.#despiteFailure("intent", () => intent.review());
     // The packet has the intent and the pins as they are now.
@@ -125,7 +125,7 @@ export class Arrivals {
 
   /** A failure here would meet each new session too, so the owner is told and this one starts. */
   #despiteFailure(subject: "folders" | "intent", work: () => void): void {
-    const { services, agent } = this.#host;
+    const { services, agent } = this.#runner;
     const key = `arrival:${agent.name}:${subject}` as const;
     try {
       work();
@@ -136,8 +136,8 @@ export class Arrivals {
     }
   }
 
-  #split(live: Live, sources: Sources, { text }: Packet): string[] {
-    const { services } = this.#host;
+  #split(live: LiveSession, sources: Sources, { text }: Packet): string[] {
+    const { services } = this.#runner;
     const count = Number(readText(join(live.folder, "parts")) ?? hookCount(services.config, live.engine));
     return splitPacket(services, sources, text, { count, size: live.engine.replyLimit });
   }

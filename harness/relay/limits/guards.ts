@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import type { FinishedCall } from "../../engines/engine.ts";
-import type { Host } from "../session/live.ts";
+import type { RunnerWith } from "../session/live.ts";
 import { type Cycle, loopLength, Trail } from "./cycles.ts";
 
-type Uses = Host<"config" | "db">;
+type Uses = RunnerWith<"config" | "db">;
 
 /** Polling, and rounds that change files, may go on this many times as long as any other cycle. */
 const PATIENCE = 10;
@@ -20,19 +20,19 @@ interface Thread {
 
 /** Pauses an agent that spends tokens and gets nowhere. */
 export class Guards {
-  readonly #host: Uses;
+  readonly #runner: Uses;
   readonly #fingerprint: () => Promise<string | undefined>;
   /** By subagent; the main thread is "". */
   readonly #threads = new Map<string, Thread>();
 
-  constructor(host: Uses, fingerprint: () => Promise<string | undefined>) {
-    this.#host = host;
+  constructor(runner: Uses, fingerprint: () => Promise<string | undefined>) {
+    this.#runner = runner;
     this.#fingerprint = fingerprint;
   }
 
   /** Returns a warning for the agent half way to the limit. */
   async afterStep(calls: StepCall[], name = ""): Promise<string | undefined> {
-    const { repeats } = this.#host.services.config.guards;
+    const { repeats } = this.#runner.services.config.guards;
     if (!repeats) return undefined;
     const thread: Thread = this.#threads.get(name) ?? { trail: new Trail() };
     this.#threads.set(name, thread);
@@ -54,7 +54,7 @@ export class Guards {
 
   /** `fingerprint` covers the project and the knowledge base as a generation left them, letters aside. */
   afterGeneration(fingerprint: string): void {
-    const { services, agent } = this.#host;
+    const { services, agent } = this.#runner;
     const last = services.db.recall("idle-generations", agent.name);
     const count = last?.fingerprint === fingerprint ? last.count + 1 : 0;
     const limit = services.config.guards.idle_generations;
@@ -80,7 +80,7 @@ export class Guards {
   }
 
   #pause(reason: string): void {
-    this.#host.dispatch({ type: "pause", pause: { by: "guard", reason } });
+    this.#runner.dispatch({ type: "pause", pause: { by: "guard", reason } });
   }
 }
 

@@ -3,23 +3,23 @@ import { formatTime, parsePercent } from "../../lib/units.ts";
 import { updateGeneration } from "../record/generations.ts";
 import { quotaOf } from "../record/spending.ts";
 import type { Services } from "../services.ts";
-import type { Host } from "../session/live.ts";
+import type { RunnerWith } from "../session/live.ts";
 import { originOf } from "../session/live.ts";
 
 const QUOTA_ALERTS = { "5-hour": [80, 95], weekly: [80, 90, 95] } as const;
 
 /** Takes new figures for the subscription's quota: alerts at each mark, and pauses at the owner's share. */
-export function checkQuota(host: Host<"db" | "config" | "alerts">, reported: QuotaWindow[]): void {
-  const { db, config } = host.services;
-  if (reported.length) updateGeneration(db, originOf(host.agent), { onQuota: 1 });
+export function checkQuota(runner: RunnerWith<"db" | "config" | "alerts">, reported: QuotaWindow[]): void {
+  const { db, config } = runner.services;
+  if (reported.length) updateGeneration(db, originOf(runner.agent), { onQuota: 1 });
   const windows = new Map([...quotaOf(db), ...reported].map((window) => [window.name, window]));
   db.remember("quota", [...windows.values()]);
-  alertOnQuota(host.services);
+  alertOnQuota(runner.services);
   const over = quotaOf(db).filter(({ percent }) => percent >= parsePercent(config.budget.quota));
   for (const { name, percent, resetsAt } of over.sort((a, b) => a.resetsAt - b.resetsAt)) {
     const period = `${Math.round(resetsAt / 600_000)} ${config.budget.quota}`;
     const reason = `${Math.round(percent)}% of the ${name} quota is used, and the rest is kept for you`;
-    host.dispatch({ type: "quota-reached", quota: name, period, reason, until: resetsAt });
+    runner.dispatch({ type: "quota-reached", quota: name, period, reason, until: resetsAt });
   }
 }
 

@@ -7,7 +7,7 @@ import { clip } from "../../lib/text.ts";
 import { parseDuration } from "../../lib/units.ts";
 import { within } from "../../lib/waiting.ts";
 import type { Services } from "../services.ts";
-import type { Live } from "./live.ts";
+import type { LiveSession } from "./live.ts";
 
 type Uses = Pick<Services, "questions" | "home" | "config" | "tmux">;
 
@@ -21,7 +21,7 @@ export function sentToOwner(questions: Question[]): string {
 /** The engine's own question tool shows its dialog only if someone is there; otherwise the agent goes on. */
 export async function onQuestion(
   services: Uses,
-  live: Live,
+  live: LiveSession,
   signal: Extract<Signal, { kind: "question" }>,
 ): Promise<Reply> {
   if (signal.dialogPossible && (await isAttended(services, live))) return {};
@@ -34,7 +34,7 @@ export async function onQuestion(
 /** Whether plan mode asks about a call that needs nobody's approval. */
 export async function isWaived(
   services: Uses,
-  live: Live,
+  live: LiveSession,
   signal: Extract<Signal, { kind: "permission" }>,
 ): Promise<boolean> {
   const approver = signal.planning ? approverOf(signal.call, live.folder, services.home.kb) : "owner";
@@ -44,7 +44,7 @@ export async function isWaived(
 /** Waits for the owner while the same dialog is open in the terminal. After a restart, the hook asks again. */
 export async function onPermission(
   services: Uses,
-  live: Live,
+  live: LiveSession,
   signal: Extract<Signal, { kind: "permission" }>,
 ): Promise<Reply> {
   const { questions, config } = services;
@@ -67,14 +67,18 @@ export async function onPermission(
 }
 
 /** Closes questions by what happened, since a hook is not told when the person at the terminal answers. */
-export function settleDialogs({ questions }: Uses, live: Live, ran?: { calls: Call[]; subagent?: string }): void {
+export function settleDialogs(
+  { questions }: Uses,
+  live: LiveSession,
+  ran?: { calls: Call[]; subagent?: string },
+): void {
   for (const { id, session, call } of questions.open(live.agent)) {
     if (session !== live.id || (ran && !ran.calls.some((each) => digestOf(each, ran.subagent) === call))) continue;
     questions.close(id, live.closing ? "withdrawn" : "settled at the terminal");
   }
 }
 
-async function isAttended({ tmux }: Uses, { pane }: Live): Promise<boolean> {
+async function isAttended({ tmux }: Uses, { pane }: LiveSession): Promise<boolean> {
   return !!pane && !!(await tmux.screen(pane.id))?.inUse;
 }
 

@@ -2,14 +2,16 @@ import { sessionsOf } from "../lifecycle/agent.ts";
 import { runOwnerHook } from "../owner-hooks.ts";
 import type { RunnerParts } from "../runner-parts.ts";
 import { settleDialogs } from "./approvals.ts";
-import type { Host, Live } from "./live.ts";
+import type { LiveSession, RunnerWith } from "./live.ts";
 import { lastLines } from "./sessions.ts";
 
-type Uses = Host<"inbox" | "intent" | "report" | "log" | "home" | "cwd" | "tmux" | "config" | "questions" | "secrets"> &
-  Pick<RunnerParts, "sessions" | "surveyor" | "guards" | "intentGuard" | "handoffs" | "monitorOf">;
+type Uses = RunnerWith<
+  "inbox" | "intent" | "report" | "log" | "home" | "cwd" | "tmux" | "config" | "questions" | "secrets"
+> &
+  Pick<RunnerParts, "sessions" | "workspaceReader" | "guards" | "intentGuard" | "handoffs" | "monitorOf">;
 
 /** The session's process is gone: takes the last of its record, tells the lifecycle, and cleans up. */
-export async function closeSession(runner: Uses, live: Live, failure: string | undefined): Promise<void> {
+export async function closeSession(runner: Uses, live: LiveSession, failure: string | undefined): Promise<void> {
   const { services } = runner;
   const session = sessionsOf(runner.agent).find(({ id }) => id === live.id);
   const expected = session?.stage === "ending";
@@ -29,7 +31,7 @@ export async function closeSession(runner: Uses, live: Live, failure: string | u
   runner.intentGuard.update(current?.id === live.id);
   runner.guards.forgetThreads();
   if (session && !expected) services.log.warn(`${live.id} exited: ${detail}`);
-  if (handoff && (session?.tasks.length || !expected)) void runner.surveyor.refresh();
+  if (handoff && (session?.tasks.length || !expected)) void runner.workspaceReader.refresh();
   runner.dispatch({ type: "exited", session: live.id, detail });
   live.parts.open([]);
   if (handoff && expected) await runner.handoffs.quietMoment();

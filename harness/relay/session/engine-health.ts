@@ -2,19 +2,19 @@ import type { Config } from "../../config/schema.ts";
 import type { EngineName } from "../../config/sections/relay.ts";
 import { engineNamed } from "../../engines/index.ts";
 import type { Agent } from "../lifecycle/agent.ts";
-import type { Host } from "./live.ts";
+import type { RunnerWith } from "./live.ts";
 
-type Uses = Host<"config" | "assignment" | "report" | "cwd" | "alerts">;
+type Uses = RunnerWith<"config" | "assignment" | "report" | "cwd" | "alerts">;
 
 /** Finds engines that are missing or too old: a fallback before it is needed, and any other when it does not start. */
 export class EngineHealth {
-  readonly #host: Uses;
+  readonly #runner: Uses;
   readonly #changed: () => void;
   readonly #unfit = new Map<EngineName, string>();
   #reviewed: Config | undefined;
 
-  constructor(host: Uses, changed: () => void) {
-    this.#host = host;
+  constructor(runner: Uses, changed: () => void) {
+    this.#runner = runner;
     this.#changed = changed;
   }
 
@@ -23,7 +23,7 @@ export class EngineHealth {
   }
 
   review(before: Agent): void {
-    const { agent, services, engine } = this.#host;
+    const { agent, services, engine } = this.#runner;
     const { config } = services;
     const { block } = agent;
     const began = !!block && block.cause !== before.block?.cause && block.cause !== "approval";
@@ -39,7 +39,7 @@ export class EngineHealth {
   }
 
   async #examine(names: Set<EngineName>): Promise<void> {
-    const { config, cwd } = this.#host.services;
+    const { config, cwd } = this.#runner.services;
     const known = JSON.stringify([...this.#unfit]);
     for (const name of this.#unfit.keys()) if (!names.has(name)) this.#unfit.delete(name);
     for (const name of names) {
@@ -52,7 +52,7 @@ export class EngineHealth {
   }
 
   #tell(): void {
-    const { services, agent } = this.#host;
+    const { services, agent } = this.#runner;
     const lines = [...this.#unfit].map(([name, text]) => [name, `${agent.name} cannot use ${name}: ${text}`] as const);
     services.alerts.setAll(`engine:${agent.name}:`, new Map(lines));
   }

@@ -11,7 +11,7 @@ import { record } from "../record/recorder.ts";
 import { saveConversation } from "../record/session-rows.ts";
 import { moveOffsets } from "../record/transcripts.ts";
 import type { IntentGuard } from "./intent-guard.ts";
-import type { Host, Live } from "./live.ts";
+import type { LiveSession, RunnerWith } from "./live.ts";
 
 /** By this long after a hook, the transcript and the session's own status have caught up with it. */
 export const SETTLED_MS = 1500;
@@ -26,16 +26,16 @@ const UNSEEN = { steps: 4, ms: 2 * SETTLED_MS };
 /** The transcript is written about 100 ms after a reply. */
 const AWAIT_REPLY = { ms: 500, everyMs: 15 };
 
-export interface FollowerHost
-  extends Host<"events" | "report" | "db" | "inbox" | "config" | "log" | "home" | "secrets"> {
+export interface FollowerNeeds
+  extends RunnerWith<"events" | "report" | "db" | "inbox" | "config" | "log" | "home" | "secrets"> {
   intentGuard: IntentGuard;
   guards: Guards;
 }
 
 /** Follows one session's transcript: its fill, its open calls, and how its last turn ended. */
 export class Follower {
-  readonly #host: FollowerHost;
-  readonly #live: Live;
+  readonly #runner: FollowerNeeds;
+  readonly #live: LiveSession;
   readonly #inTurn = turns();
   #measured: Reading | undefined;
   #lastReplies: { id: string; at: number }[] = [];
@@ -46,14 +46,14 @@ export class Follower {
   /** When a call last ended that the script form of the hook may not have been told of. */
   lastUnhookedAt = 0;
 
-  constructor(host: FollowerHost, live: Live) {
-    this.#host = host;
+  constructor(runner: FollowerNeeds, live: LiveSession) {
+    this.#runner = runner;
     this.#live = live;
   }
 
   /** Takes from the record what an earlier daemon had seen, so that a build that it saw start is still no stall. */
   recall(): void {
-    const { events } = this.#host.services;
+    const { events } = this.#runner.services;
     const { agent, startedAt } = this.#live;
     const ended = new Set(events.latest(agent, "result", 2 * RECALLED_CALLS, startedAt).map(({ data }) => data.id));
     for (const { at, data } of events.latest(agent, "call", RECALLED_CALLS, startedAt).reverse()) {
@@ -66,7 +66,7 @@ export class Follower {
 
   /** Brings the record up to date with the session's transcripts. */
   catchUp(transcript?: string | null): Promise<void> {
-    return this.#inTurn(() => this.#record(transcript ?? this.#live.transcript)).catch(this.#host.services.report);
+    return this.#inTurn(() => this.#record(transcript ?? this.#live.transcript)).catch(this.#runner.services.report);
   }
 
   /** Waits, briefly, until the record has the reply that made a call. */
@@ -80,11 +80,11 @@ export class Follower {
   /** The conversation's transcript has been renamed, as it is when a session enters a worktree. */
   followTo(transcript: string): Promise<void> {
     const live = this.#live;
-    const { db } = this.#host.services;
+    const { db } = this.#runner.services;
     return this.#inTurn(async () => {
       db.transaction(() => {
         if (live.transcript) moveOffsets(db, live.transcript, transcript);
-        saveConversation(db, { ...live, transcript }, this.#host.agent.current?.id === live.id);
+        saveConversation(db, { ...live, transcript }, this.#runner.agent.current?.id === live.id);
       });
       live.transcript = transcript;
     });
@@ -99,7 +99,7 @@ export class Follower {
   /** Whether the session goes on working while its transcript shows none of it. It says so once for each run of steps. */
   takeUnmeasured(lookedAt: number): boolean {
     // Claude Code runs small agents of its own that keep no transcript.
-    const threads = ["", ...(this.#host.agent.current?.tasks.map(({ id }) => id) ?? [])];
+    const threads = ["", ...(this.#runner.agent.current?.tasks.map(({ id }) => id) ?? [])];
     const isBehind = threads.some((thread) => {
       const overdue = this.#unseen.get(thread)?.times.filter((at) => at < lookedAt - UNSEEN.ms) ?? [];
       return overdue.length >= UNSEEN.steps + this.#live.openCalls.size;
@@ -108,7 +108,7 @@ export class Follower {
     return isBehind;
   }
 
-  read(window?: number): FillReading {
+  readFill(window?: number): FillReading {
     const { meter, transcript } = this.#live;
     if (transcript) meter.follow(transcript);
     const { tokens = null, at = 0, cacheMs } = meter.reading ?? {};
@@ -123,9 +123,10 @@ export class Follower {
 
   /** Tells the lifecycle the fill, if it has moved. */
   measure(window?: number): void {
-    const reading = this.read(window);
+    const reading = this.readFill(window);
     const { reading: source } = this.#live.meter;
-    if (window || source !== this.#measured) this.#host.dispatch({ type: "reading", session: this.#live.id, reading });
+    if (window || source !== this.#measured)
+      this.#runner.dispatch({ type: "reading", session: this.#live.id, reading });
     this.#measured = source;
   }
 
@@ -135,7 +136,7 @@ export class Follower {
   }
 
   async #record(transcript: string | null): Promise<void> {
-    const { services, intentGuard } = this.#host;
+    const { services, intentGuard } = this.#runner;
     const live = this.#live;
     if (!transcript) return;
     const { lastReplyAt } = live;
@@ -153,20 +154,20 @@ export class Follower {
     if (grew) live.lastGrowthAt = Date.now();
     // Where one reply may bring any number of steps, growth is all that can be asked for.
     for (const [thread, { batch }] of this.#unseen) if (grew && !batch) this.#unseen.delete(thread);
-    if (live.lastReplyAt === lastReplyAt || this.#host.agent.current?.id !== live.id) return;
+    if (live.lastReplyAt === lastReplyAt || this.#runner.agent.current?.id !== live.id) return;
     services.inbox.reclaimLost(live.agent, live.lastReplyAt - SETTLED_MS);
     if (
-      this.#host.agent.block &&
-      !live.mishap &&
-      live.lastReplyAt > (this.#host.agent.current?.since ?? 0) &&
-      !isWaiting(this.#host.agent.block)
+      this.#runner.agent.block &&
+      !live.turnFailure &&
+      live.lastReplyAt > (this.#runner.agent.current?.since ?? 0) &&
+      !isWaiting(this.#runner.agent.block)
     ) {
-      this.#host.dispatch({ type: "unstuck", session: live.id, replied: true });
+      this.#runner.dispatch({ type: "unstuck", session: live.id, replied: true });
     }
   }
 
   #saw(entry: Entry): void {
-    const { services, intentGuard } = this.#host;
+    const { services, intentGuard } = this.#runner;
     const live = this.#live;
     intentGuard.sawEntry(entry);
     if (entry.kind === "call") live.openCalls.set(entry.id, { ...entry.call, at: entry.at });
@@ -175,7 +176,7 @@ export class Follower {
       live.openCalls.delete(entry.id);
       // A denied call never reaches the script form of the hook, so only the transcript shows it repeating.
       if (call && services.config.relay.hook === "script") {
-        this.#host.guards
+        this.#runner.guards
           .afterStep([{ ...call, result: entry.failed ? entry.text : entry.id }], "transcript")
           .catch(services.report);
         if (entry.failed) this.lastUnhookedAt = entry.at;
@@ -184,9 +185,9 @@ export class Follower {
     if (entry.kind === "subagent") live.subagents.add(entry.id);
     if (entry.kind === "said") live.lastSaid = entry.text;
     // What ended an earlier turn says nothing about this one.
-    const current = entry.at >= (this.#host.agent.current?.since ?? 0) - 5;
-    if (entry.kind === "error" && current) live.mishap = entry.error;
-    if (entry.kind === "interrupted" && current) live.mishap = "interrupted";
+    const current = entry.at >= (this.#runner.agent.current?.since ?? 0) - 5;
+    if (entry.kind === "error" && current) live.turnFailure = entry.error;
+    if (entry.kind === "interrupted" && current) live.turnFailure = "interrupted";
     if (entry.kind === "context" && entry.text.includes(PACKET_MARK)) live.packetPending = false;
     if (entry.kind !== "reply") return;
     if (this.#lastReplies.at(-1)?.id !== entry.spend.id) {
@@ -194,7 +195,7 @@ export class Follower {
     }
     if (!live.lastReplyAt) updateGeneration(services.db, live, { model: entry.spend.model });
     live.lastReplyAt = entry.at;
-    live.mishap = undefined;
+    live.turnFailure = undefined;
     if (!live.packetPending) return;
     live.packetPending = false;
     services.log.warn(`${live.id} began without its packet`);

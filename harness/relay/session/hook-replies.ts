@@ -14,21 +14,21 @@ import type { Effect, Notice } from "../lifecycle/events.ts";
 import { percentOf, thresholdsOf } from "../lifecycle/policy.ts";
 import keepGoing from "../prompts/continue.md?raw";
 import { PREFIX, template } from "../texts.ts";
-import type { Host } from "./live.ts";
+import type { RunnerWith } from "./live.ts";
 
-type Uses = Host<"inbox" | "recall" | "home" | "log" | "config">;
+type Uses = RunnerWith<"inbox" | "recall" | "home" | "log" | "config">;
 
 /** With nothing else to say, the time and the fill are news at this spacing. */
 const NEWS = { ms: 30 * 60_000, percent: 25 };
 
 /** Puts the lifecycle's decisions into words, within one hook reply. */
 export class HookReplies {
-  readonly #host: Uses;
+  readonly #runner: Uses;
   readonly #handoffs: Handoffs;
   #last: { at: number; band: number } | undefined;
 
-  constructor(host: Uses, handoffs: Handoffs) {
-    this.#host = host;
+  constructor(runner: Uses, handoffs: Handoffs) {
+    this.#runner = runner;
     this.#handoffs = handoffs;
   }
 
@@ -37,7 +37,7 @@ export class HookReplies {
     const refusal = effects.find((effect) => effect.type === "refuse");
     if (refusal) return { refuse: refusal.reason };
     if (effects.some(({ type }) => type === "halt")) return { halt: true };
-    const { agent, policy, services } = this.#host;
+    const { agent, policy, services } = this.#runner;
     const notices = effects.flatMap((effect) => (effect.type === "say" ? [effect.notice] : []));
     const percent = percentOf(agent, policy);
     const now = { at: Date.now(), band: Math.floor((percent ?? 0) / NEWS.percent) };
@@ -53,7 +53,7 @@ export class HookReplies {
     for (const message of services.inbox.waiting(agent.name)) {
       const recalled = message.sender === "intent" ? "" : services.recall(message.body);
       const longer = paragraphs(text, envelope(message, services.home.files, recalled));
-      if (longer.length > this.#host.engine.replyLimit) break;
+      if (longer.length > this.#runner.engine.replyLimit) break;
       text = longer;
       given.push(message);
     }
@@ -63,11 +63,11 @@ export class HookReplies {
 
   letterRequest(): string {
     const values = this.#handoffs.placeholders();
-    const text = template(this.#host.services, "departing", values);
+    const text = template(this.#runner.services, "departing", values);
     const note = String(values.note);
     const unsaid =
       note && !text.includes(note) && `The owner's note for this handoff, which your successor gets too:\n${note}`;
-    const open = this.#host.services.inbox.held(this.#host.agent.name).filter(({ sender }) => sender === "owner");
+    const open = this.#runner.services.inbox.held(this.#runner.agent.name).filter(({ sender }) => sender === "owner");
     const answer =
       open.length > 0 &&
       `If you can answer message ${open
@@ -78,7 +78,7 @@ export class HookReplies {
   }
 
   #word(notice: Notice, pct: number): string {
-    const { services, agent, policy } = this.#host;
+    const { services, agent, policy } = this.#runner;
     switch (notice.kind) {
       case "letter":
         return this.letterRequest();
@@ -104,7 +104,7 @@ export class HookReplies {
   }
 
   #trimRequest(): string {
-    const { services, agent, policy } = this.#host;
+    const { services, agent, policy } = this.#runner;
     const budget = budgetOf(services.config, thresholdsOf(agent, policy).limit);
     const notes = [
       [workingStatePath(services.home, agent.name), NOTE_SHARES.workingState],
@@ -124,9 +124,9 @@ export class HookReplies {
 
   /** An owner's template may be longer than a hook can carry. */
   #fitted(text: string): string {
-    const { engine, services } = this.#host;
+    const { engine, services } = this.#runner;
     if (text.length <= engine.replyLimit) return text;
-    const file = join(services.home.files, `notice-${this.#host.agent.name}.md`);
+    const file = join(services.home.files, `notice-${this.#runner.agent.name}.md`);
     writeAtomic(file, text);
     return `${clip(text, engine.replyLimit / 2)}\n[Read all of this now, in ${file}]`;
   }

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import type { Call, Entry, FinishedCall } from "../../engines/engine.ts";
 import { isIntent, mayReachIntent } from "../../memory/intent-reach.ts";
-import type { Host, Live } from "./live.ts";
+import type { LiveSession, RunnerWith } from "./live.ts";
 
 /** File times come from a coarser clock than ours. */
 const CLOCK_SLACK_MS = 20;
@@ -20,18 +20,18 @@ interface Span {
   task?: boolean;
 }
 
-type GuardHost = Host<"intent" | "report" | "home" | "cwd"> & {
-  readonly sessions: { get(id: string | undefined): Live | undefined };
+type GuardNeeds = RunnerWith<"intent" | "report" | "home" | "cwd"> & {
+  readonly sessions: { get(id: string | undefined): LiveSession | undefined };
 };
 
 /** Knows when an agent's calls were running. What they could reach is worked out only once the intent has changed. */
 export class IntentGuard {
-  readonly #host: GuardHost;
+  readonly #runner: GuardNeeds;
   readonly #spans = new Map<string, Span>();
   #lastStepFolder: string | undefined;
 
-  constructor(host: GuardHost) {
-    this.#host = host;
+  constructor(runner: GuardNeeds) {
+    this.#runner = runner;
   }
 
   /** A hook tells of calls only when they have ended, so they count from the hook before. */
@@ -55,7 +55,7 @@ export class IntentGuard {
 
   /** Ends the spans of background tasks that are gone, and with the session all others. */
   update(sessionEnded = false): void {
-    const { agent, services } = this.#host;
+    const { agent, services } = this.#runner;
     const tasks = agent.current?.tasks ?? [];
     for (const [id, span] of this.#spans) {
       if (sessionEnded || (span.task && !tasks.some((task) => task.id === id))) span.to = Math.min(span.to, Date.now());
@@ -72,7 +72,7 @@ export class IntentGuard {
 
   /** Whether a call that could reach the intent was running at that time. */
   covers(at: number): boolean {
-    const { home } = this.#host.services;
+    const { home } = this.#runner.services;
     const reaches = ({ files, command, folders }: Span): boolean =>
       folders.some((cwd) => files?.some((file) => isIntent(home, file, cwd)) ?? mayReachIntent(home, command, cwd));
     return [...this.#spans.values()].some((span) => ranAt(span, at) && reaches(span));
@@ -91,12 +91,12 @@ export class IntentGuard {
 
   /** A call that is over matters only if the file's last change fell within it. */
   #forgetHarmless(): void {
-    const changedAt = statSync(this.#host.services.home.intent, { throwIfNoEntry: false })?.ctimeMs ?? 0;
+    const changedAt = statSync(this.#runner.services.home.intent, { throwIfNoEntry: false })?.ctimeMs ?? 0;
     for (const [id, span] of this.#spans) if (span.to < Infinity && !ranAt(span, changedAt)) this.#spans.delete(id);
   }
 
   #folder(): string {
-    const { sessions, agent, services } = this.#host;
+    const { sessions, agent, services } = this.#runner;
     return sessions.get(agent.current?.id)?.cwd ?? services.cwd;
   }
 }

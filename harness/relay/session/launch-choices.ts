@@ -4,14 +4,14 @@ import { engineNamed } from "../../engines/index.ts";
 import { withoutAuto } from "../../engines/permissions/rules.ts";
 import type { Agent, Handoff, Session } from "../lifecycle/agent.ts";
 import { PREFIX } from "../texts.ts";
-import type { Host, Live } from "./live.ts";
+import type { LiveSession, RunnerWith } from "./live.ts";
 
 export type LaunchChoices = Pick<Launch, "resume" | "model" | "prompt" | "fork" | "args" | "config">;
 
 /** A model, arguments and a conversation each belong to the engine that they were named for, and no other gets them. */
 export function launchChoices(
-  { agent, services }: Host<"assignment" | "config" | "cwd">,
-  live: Live,
+  { agent, services }: RunnerWith<"assignment" | "config" | "cwd">,
+  live: LiveSession,
   session: Session | undefined,
   resume: boolean,
 ): LaunchChoices {

@@ -11,7 +11,7 @@ import type { Services } from "../services.ts";
 import type { Meter } from "./meter.ts";
 
 /** A session as this daemon knows it. All of it can be rebuilt after a restart. */
-export interface Live extends SessionRow {
+export interface LiveSession extends SessionRow {
   engine: Engine;
   folder: string;
   pane: Pane | undefined;
@@ -37,7 +37,7 @@ export interface Live extends SessionRow {
   /** Calls that the transcript shows without a result. */
   openCalls: Map<string, Call & { at: number }>;
   /** How the last turn ended, if not well, until the lifecycle has been told. */
-  mishap?: ApiError | "interrupted";
+  turnFailure?: ApiError | "interrupted";
   /** A packet was sent that the transcript has not shown yet. */
   packetPending?: boolean;
   /** Its turn was to end, in an engine that can only be asked to end it. */
@@ -47,7 +47,7 @@ export interface Live extends SessionRow {
 }
 
 /** What the parts of an agent's runner share, with the services that a part names. */
-export interface Host<Service extends keyof Services = never> {
+export interface RunnerWith<Service extends keyof Services = never> {
   readonly services: Pick<Services, Service>;
   readonly agent: Agent;
   readonly policy: Policy;

@@ -6,8 +6,8 @@ import { judgeSilence, worksThroughPause } from "../lifecycle/stalls.ts";
 import type { Budget } from "../limits/budget.ts";
 
 import { settleDialogs } from "./approvals.ts";
-import { Follower, type FollowerHost, SETTLED_MS } from "./follower.ts";
-import type { Host, Live } from "./live.ts";
+import { Follower, type FollowerNeeds, SETTLED_MS } from "./follower.ts";
+import type { LiveSession, RunnerWith } from "./live.ts";
 import { lastLines, type Sessions } from "./sessions.ts";
 
 /** The transcript is written about 100 ms after a hook. */
@@ -15,12 +15,12 @@ const AFTER_HOOK_MS = 250;
 const WHILE_ACTIVE_MS = 1000;
 const SLOW_START_MS = 20_000;
 
-export type MonitorHost = FollowerHost &
-  Host<"alerts" | "intent" | "questions" | "tmux"> & {
+export type MonitorNeeds = FollowerNeeds &
+  RunnerWith<"alerts" | "intent" | "questions" | "tmux"> & {
     sessions: Sessions;
     budget: Budget;
-    close(live: Live): Promise<void>;
-    endTurn(live: Live): Promise<unknown>;
+    close(live: LiveSession): Promise<void>;
+    endTurn(live: LiveSession): Promise<unknown>;
   };
 
 /**
@@ -29,17 +29,17 @@ export type MonitorHost = FollowerHost &
  */
 export class Monitor {
   readonly follower: Follower;
-  readonly #host: MonitorHost;
-  readonly #live: Live;
+  readonly #runner: MonitorNeeds;
+  readonly #live: LiveSession;
   #timer: NodeJS.Timeout | undefined;
   #dueAt = Infinity;
   readonly #inTurn = turns();
   #lookedAt = Date.now();
 
-  constructor(host: MonitorHost, live: Live) {
-    this.#host = host;
+  constructor(runner: MonitorNeeds, live: LiveSession) {
+    this.#runner = runner;
     this.#live = live;
-    this.follower = new Follower(host, live);
+    this.follower = new Follower(runner, live);
   }
 
   poke(delay = AFTER_HOOK_MS): void {
@@ -48,12 +48,12 @@ export class Monitor {
     this.#dueAt = Date.now() + delay;
     this.#timer = setTimeout(() => {
       this.#dueAt = Infinity;
-      this.#inTurn(() => this.#look()).catch(this.#host.services.report);
+      this.#inTurn(() => this.#look()).catch(this.#runner.services.report);
     }, delay);
   }
 
   #session(): Session | undefined {
-    return sessionsOf(this.#host.agent).find(({ id }) => id === this.#live.id);
+    return sessionsOf(this.#runner.agent).find(({ id }) => id === this.#live.id);
   }
 
   async #look(): Promise<void> {
@@ -63,59 +63,60 @@ export class Monitor {
     if (now - this.#lookedAt > 10 * WHILE_ACTIVE_MS) live.lastGrowthAt = now;
     this.#lookedAt = now;
     await live.opened.catch(() => undefined);
-    if (!this.#host.sessions.isRunning(live)) return this.#host.close(live);
+    if (!this.#runner.sessions.isRunning(live)) return this.#runner.close(live);
     const { stage, tasks = [] } = this.#session() ?? {};
-    const restless = stage !== "idle" || tasks.length > 0 || this.#host.agent.block?.cause === "dialog";
+    const restless = stage !== "idle" || tasks.length > 0 || this.#runner.agent.block?.cause === "dialog";
     if (stage !== "held" && (restless || now - live.lastHookAt < 2 * SETTLED_MS)) this.poke(WHILE_ACTIVE_MS);
     if (stage === "launching") return this.#examineStart();
     if (stage === "held" || stage === "ending") return;
     await this.follower.catchUp();
     this.follower.measure();
-    if (this.#host.budget.refresh()) this.#host.dispatch({ type: "tick" });
+    if (this.#runner.budget.refresh()) this.#runner.dispatch({ type: "tick" });
     if (this.follower.takeUnmeasured(now)) {
       const reason = `${live.transcript} does not show its requests, so their size and cost cannot be measured. See \`relaygent doctor\``;
-      this.#host.dispatch({ type: "pause", pause: { by: "guard", reason } });
+      this.#runner.dispatch({ type: "pause", pause: { by: "guard", reason } });
     }
-    this.#host.services.intent.review(SETTLED_MS);
+    this.#runner.services.intent.review(SETTLED_MS);
     if (this.#lostItsHooks()) return;
     await this.#examine(now);
   }
 
   /** A setting that we cannot read, or that has changed since the launch, may keep HTTP hooks out. Scripts get through. */
   #lostItsHooks(): boolean {
-    const { sessions, services } = this.#host;
+    const { sessions, services } = this.#runner;
     const { id, engine } = this.#live;
     const overHttp = engine.usesHttpHooks && services.config.relay.hook === "http" && !sessions.withoutHttpHooks;
     if (!overHttp || !this.follower.isUnheard()) return false;
     services.log.warn(`${id} works, and its HTTP hooks do not arrive; it is resumed with scripts for hooks`);
     sessions.withoutHttpHooks = true;
-    this.#host.dispatch({ type: "renew", session: id });
+    this.#runner.dispatch({ type: "renew", session: id });
     return true;
   }
 
   async #examineStart(): Promise<void> {
     const { engine, pane, id, startedAt } = this.#live;
-    const screen = pane && (await this.#host.services.tmux.screen(pane.id));
+    const screen = pane && (await this.#runner.services.tmux.screen(pane.id));
     if (!screen) return;
     const seen = engine.look(screen);
     if (engine.startsAtPrompt && !this.#session()?.prompted && (seen === "empty-prompt" || seen === "draft")) {
-      this.#host.dispatch({ type: "held", session: id });
+      this.#runner.dispatch({ type: "held", session: id });
     } else if (seen === "dialog" || Date.now() - startedAt > SLOW_START_MS) {
       await this.#stuck("dialog", "launching");
     }
   }
 
   async #examine(now: number): Promise<void> {
-    const { services, agent } = this.#host;
+    const { services, agent } = this.#runner;
     const live = this.#live;
     const session = this.#session();
     if (!session || !live.pane) return;
-    const { mishap, id } = live;
-    live.mishap = undefined;
-    if (typeof mishap === "object") return void this.#host.dispatch({ type: "api-error", session: id, error: mishap });
-    if (mishap && session.stage === "busy") {
+    const { turnFailure, id } = live;
+    live.turnFailure = undefined;
+    if (typeof turnFailure === "object")
+      return void this.#runner.dispatch({ type: "api-error", session: id, error: turnFailure });
+    if (turnFailure && session.stage === "busy") {
       settleDialogs(services, live);
-      return void this.#host.dispatch({ type: "interrupted", session: id });
+      return void this.#runner.dispatch({ type: "interrupted", session: id });
     }
     if (agent.block?.cause === "unresponsive") return this.#stuck("unresponsive", session.stage);
     const presence = live.engine.presence(live.pane.pid, live);
@@ -127,12 +128,12 @@ export class Monitor {
       agent.block?.cause !== "stall" &&
       agent.next?.stage !== "launching"
     ) {
-      this.#host.dispatch({ type: "unstuck", session: id, replied: false });
+      this.#runner.dispatch({ type: "unstuck", session: id, replied: false });
     }
     if (now - live.lastHookAt < SETTLED_MS) return;
     if (worksThroughPause(agent, session) && this.follower.lastUnhookedAt > live.lastHookAt + SETTLED_MS) {
       // No hook comes that could hold it, so only ending the process does.
-      return void this.#host.dispatch({ type: "renew", session: id });
+      return void this.#runner.dispatch({ type: "renew", session: id });
     }
     if (presence === "waiting") {
       // A menu that a person opened in an idle session holds nothing up.
@@ -149,21 +150,21 @@ export class Monitor {
           `${live.engine.title} writes no transcript, so the context cannot be measured. See \`relaygent doctor\`.`,
       );
     } else if (session.stage === "busy" && presence === "idle") {
-      await this.#host.endTurn(live);
+      await this.#runner.endTurn(live);
     } else if (session.stage === "busy" && !asking) {
       await this.#examineSilence(now - Math.max(live.lastHookAt, live.lastGrowthAt));
     }
   }
 
   async #examineSilence(silentMs: number): Promise<void> {
-    const { policy, agent } = this.#host;
+    const { policy, agent } = this.#runner;
     const { id, openCalls } = this.#live;
     const [call] = openCalls.values();
     const verdict = judgeSilence(policy, silentMs, !!call);
     if (verdict === "wait") {
-      if (agent.block?.cause === "stall") this.#host.dispatch({ type: "unstuck", session: id, replied: false });
+      if (agent.block?.cause === "stall") this.#runner.dispatch({ type: "unstuck", session: id, replied: false });
     } else if (verdict === "renew") {
-      this.#host.dispatch({ type: "renew", session: id });
+      this.#runner.dispatch({ type: "renew", session: id });
     } else if (agent.block?.cause !== "stall") {
       await this.#stuck(
         "stall",
@@ -174,10 +175,10 @@ export class Monitor {
   }
 
   async #stuck(cause: "dialog" | "unresponsive" | "stall", stage: Session["stage"], preface = ""): Promise<void> {
-    const detail = preface + (await lastLines(this.#host, this.#live));
-    const { block } = this.#host.agent;
+    const detail = preface + (await lastLines(this.#runner, this.#live));
+    const { block } = this.#runner.agent;
     const known = block?.cause === cause && block.detail === detail;
     if (known || this.#session()?.stage !== stage || (cause === "unresponsive" && block?.cause !== cause)) return;
-    this.#host.dispatch({ type: "stuck", session: this.#live.id, cause, detail });
+    this.#runner.dispatch({ type: "stuck", session: this.#live.id, cause, detail });
   }
 }

@@ -16,10 +16,10 @@ import { closeSessionRow, openSessions, saveSession } from "../record/session-ro
 import { systemPromptOf } from "../texts.ts";
 import type { LaunchChoices } from "./launch-choices.ts";
 import { launchChoices } from "./launch-choices.ts";
-import type { Host, Live } from "./live.ts";
+import type { LiveSession, RunnerWith } from "./live.ts";
 import { Meter } from "./meter.ts";
 
-type Uses = Host<"db" | "url" | "tmux" | "home" | "root" | "cwd" | "tools" | "assignment" | "report" | "config">;
+type Uses = RunnerWith<"db" | "url" | "tmux" | "home" | "root" | "cwd" | "tools" | "assignment" | "report" | "config">;
 
 /** In a session's folder once it has listed our tools. */
 const LISTED = "tools-listed";
@@ -30,26 +30,26 @@ export function groupOf(agent: string): string {
 
 /** The processes and panes of one agent. This is the only place that starts or ends a session. */
 export class Sessions {
-  readonly #host: Uses;
-  readonly #live = new Map<string, Live>();
+  readonly #runner: Uses;
+  readonly #live = new Map<string, LiveSession>();
   /** Set once a session has worked without its hooks arriving. */
   withoutHttpHooks = false;
 
-  constructor(host: Uses) {
-    this.#host = host;
+  constructor(runner: Uses) {
+    this.#runner = runner;
   }
 
-  get(id: string | undefined): Live | undefined {
+  get(id: string | undefined): LiveSession | undefined {
     return id === undefined ? undefined : this.#live.get(id);
   }
 
-  all(): Live[] {
+  all(): LiveSession[] {
     return [...this.#live.values()];
   }
 
   /** Takes over the sessions that an earlier daemon left, running or not. */
-  adopt(panes: Pane[]): Live[] {
-    const rows = openSessions(this.#host.services.db, this.#host.agent.name);
+  adopt(panes: Pane[]): LiveSession[] {
+    const rows = openSessions(this.#runner.services.db, this.#runner.agent.name);
     return rows.map((row) => {
       const live = this.#track(row);
       const pane = panes.find(({ group, name }) => group === groupOf(row.agent) && name === row.id);
@@ -60,12 +60,12 @@ export class Sessions {
   }
 
   /** An engine that found no daemon when it started does not look for our tools again. */
-  mayLackTools({ folder }: Live): boolean {
+  mayLackTools({ folder }: LiveSession): boolean {
     return !existsSync(join(folder, LISTED)) && !existsSync(join(folder, "released"));
   }
 
-  launch(id: string): Live {
-    const { services, agent } = this.#host;
+  launch(id: string): LiveSession {
+    const { services, agent } = this.#runner;
     const session = sessionsOf(agent).find((each) => each.id === id);
     const generation = agent.generation + (session === agent.next ? 1 : 0);
     const earlier = session?.resumes ? findGeneration(services.db, agent.name, generation) : undefined;
@@ -73,23 +73,23 @@ export class Sessions {
     const transcript = earlier?.transcript ?? null;
     const row = { id, agent: agent.name, generation, token: newToken(), url: services.url, conversation, transcript };
     const live = this.#track({ ...row, startedAt: Date.now() });
-    live.opened = this.#open(live, launchChoices(this.#host, live, session, !!earlier?.conversation));
+    live.opened = this.#open(live, launchChoices(this.#runner, live, session, !!earlier?.conversation));
     return live;
   }
 
   /** Resolves when the process is gone. */
-  async terminate(live: Live): Promise<void> {
+  async terminate(live: LiveSession): Promise<void> {
     await live.opened.catch(() => undefined);
     if (this.isRunning(live) && live.pane) await terminate(live.pane.pid);
   }
 
-  isRunning({ pane }: Live): boolean {
+  isRunning({ pane }: LiveSession): boolean {
     return !!pane && !pane.dead && isAlive(pane.pid);
   }
 
   /** Ends what the session left running, and forgets it. */
-  async dispose(live: Live): Promise<void> {
-    const { db } = this.#host.services;
+  async dispose(live: LiveSession): Promise<void> {
+    const { db } = this.#runner.services;
     await endMarked(markOf(live));
     await this.tidy();
     live.letGo();
@@ -100,10 +100,10 @@ export class Sessions {
 
   /** Shows the pane that matters and closes dead ones. A person's last pane stays, so that they stay attached. */
   async tidy(): Promise<void> {
-    const { tmux } = this.#host.services;
+    const { tmux } = this.#runner.services;
     await Promise.allSettled(this.all().map(({ opened }) => opened));
-    const panes = (await tmux.panes()).filter(({ group }) => group === groupOf(this.#host.agent.name));
-    const wanted = new Set(sessionsOf(this.#host.agent).map(({ id }) => id));
+    const panes = (await tmux.panes()).filter(({ group }) => group === groupOf(this.#runner.agent.name));
+    const wanted = new Set(sessionsOf(this.#runner.agent).map(({ id }) => id));
     // A pane of an agent's that no session claims is a person's, unless it is dead or has a name of ours.
     const ours = ({ name, dead }: Pane): boolean => dead || !!this.get(name)?.closing;
     const stale = panes.filter((pane) => !wanted.has(pane.name) && ours(pane));
@@ -113,18 +113,18 @@ export class Sessions {
   }
 
   /** The current session, or the successor while that needs a person. */
-  shown(): Live | undefined {
-    const { current, next, block } = this.#host.agent;
+  shown(): LiveSession | undefined {
+    const { current, next, block } = this.#runner.agent;
     return this.get((next?.stage === "launching" && block?.cause === "dialog" ? next : current)?.id);
   }
 
   async show(): Promise<void> {
     const pane = this.shown()?.pane;
-    if (pane) await this.#host.services.tmux.show(pane.id);
+    if (pane) await this.#runner.services.tmux.show(pane.id);
   }
 
-  async #open(live: Live, options: LaunchChoices): Promise<void> {
-    const { services } = this.#host;
+  async #open(live: LiveSession, options: LaunchChoices): Promise<void> {
+    const { services } = this.#runner;
     const { db, home, tmux, root, cwd, tools } = services;
     const { id, agent, generation, token, url, conversation, folder, engine } = live;
     saveSession(db, live);
@@ -161,17 +161,17 @@ export class Sessions {
     this.#attach(live, await tmux.open(groupOf(agent), id, join(folder, "launch.sh")));
   }
 
-  #attach(live: Live, pane: Pane): void {
+  #attach(live: LiveSession, pane: Pane): void {
     live.pane = pane;
     if (!pane.dead) live.letGo = holdTerminal(pane.tty);
   }
 
-  #track(row: SessionRow): Live {
-    const { home } = this.#host.services;
-    const session = sessionsOf(this.#host.agent).find(({ id }) => id === row.id);
-    const engine = session ? engineNamed(session.engine) : this.#host.engine;
+  #track(row: SessionRow): LiveSession {
+    const { home } = this.#runner.services;
+    const session = sessionsOf(this.#runner.agent).find(({ id }) => id === row.id);
+    const engine = session ? engineNamed(session.engine) : this.#runner.engine;
     const now = Date.now();
-    const live: Live = {
+    const live: LiveSession = {
       ...row,
       engine,
       folder: join(home.run, "sessions", row.id),
@@ -190,20 +190,20 @@ export class Sessions {
     };
     live.toolsListed.promise
       .then((at) => at && !live.closing && writeAtomic(join(live.folder, LISTED), ""))
-      .catch(this.#host.services.report);
+      .catch(this.#runner.services.report);
     this.#live.set(row.id, live);
     return live;
   }
 }
 
 /** The last lines of a pane, as the reason for a block or a failure. */
-export async function lastLines({ services }: Host<"tmux">, { pane }: Live): Promise<string> {
+export async function lastLines({ services }: RunnerWith<"tmux">, { pane }: LiveSession): Promise<string> {
   const screen = pane && (await services.tmux.screen(pane.id, 10).catch(() => undefined));
   const lines = (screen?.text ?? "").split("\n").filter((line) => line.trim() && !/^[─╌]+$/.test(line));
   return lines.slice(-25).join("\n");
 }
 
 /** Unique across homes, because it is made from the session's token. */
-export function markOf({ token }: Live): string {
+export function markOf({ token }: LiveSession): string {
   return createHash("sha256").update(token).digest("hex").slice(0, 20);
 }

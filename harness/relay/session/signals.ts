@@ -12,10 +12,10 @@ import { saveConversation } from "../record/session-rows.ts";
 import type { RunnerParts } from "../runner-parts.ts";
 import { PREFIX } from "../texts.ts";
 import { isWaived, onPermission, onQuestion, settleDialogs } from "./approvals.ts";
-import type { Host, Live } from "./live.ts";
+import type { LiveSession, RunnerWith } from "./live.ts";
 import { Meter } from "./meter.ts";
 
-type Uses = Host<
+type Uses = RunnerWith<
   "report" | "db" | "inbox" | "secrets" | "intent" | "home" | "cwd" | "log" | "config" | "alerts" | "questions" | "tmux"
 > &
   Omit<RunnerParts, "sessions" | "handoffs" | "checkSessions" | "close" | "inBackground">;
@@ -38,7 +38,7 @@ export class Signals {
   }
 
   /** A hook that fails lets its session go on, so a failure that leaves the agent unwatched is answered with a halt. */
-  async handle(live: Live, signal: Signal): Promise<Reply> {
+  async handle(live: LiveSession, signal: Signal): Promise<Reply> {
     const runner = this.#runner;
     try {
       const reply = await this.#handle(live, signal);
@@ -56,7 +56,7 @@ export class Signals {
     }
   }
 
-  async #handle(live: Live, signal: Signal): Promise<Reply> {
+  async #handle(live: LiveSession, signal: Signal): Promise<Reply> {
     const runner = this.#runner;
     const session = live.id;
     if (signal.kind === "quota") {
@@ -102,7 +102,7 @@ export class Signals {
     }
   }
 
-  async #start(live: Live, signal: Of<"start">): Promise<Reply> {
+  async #start(live: LiveSession, signal: Of<"start">): Promise<Reply> {
     const runner = this.#runner;
     const { db, inbox } = runner.services;
     const wasAtWork = runner.agent.current?.id === live.id && runner.agent.current.steps > 0;
@@ -132,7 +132,7 @@ export class Signals {
     return { context: (await parts)[signal.part] };
   }
 
-  async #ask(live: Live, signal: Of<"permission">): Promise<Reply> {
+  async #ask(live: LiveSession, signal: Of<"permission">): Promise<Reply> {
     const runner = this.#runner;
     if (await isWaived(runner.services, live, signal)) return { allow: {} };
     const detail = runner.services.secrets.mask(signal.call.label);
@@ -142,7 +142,7 @@ export class Signals {
     );
   }
 
-  async #call(live: Live, signal: Of<"call">, previousAt: number): Promise<Reply> {
+  async #call(live: LiveSession, signal: Of<"call">, previousAt: number): Promise<Reply> {
     if (live.halted) {
       // It was asked to end its turn and goes on, so only ending the process holds it.
       this.#runner.dispatch({ type: "renew", session: live.id });
@@ -159,12 +159,12 @@ export class Signals {
     return { refuse, context };
   }
 
-  async #prompt(live: Live, { text, finishedTasks }: Of<"prompt">): Promise<Reply> {
+  async #prompt(live: LiveSession, { text, finishedTasks }: Of<"prompt">): Promise<Reply> {
     const runner = this.#runner;
     const { inbox, intent } = runner.services;
     const from = finishedTasks ? "task" : text.startsWith(PREFIX) ? "relay" : "person";
     if (runner.agent.current?.stage !== "busy") intent.review();
-    live.mishap = undefined;
+    live.turnFailure = undefined;
     if (runner.agent.rest?.kind === "finished") await runner.progress.markFinished();
     if (from === "person") runner.guards.heardNews();
     const effects = runner.dispatch({ type: "prompt", session: live.id, from, finishedTasks: finishedTasks ?? [] });
@@ -178,7 +178,7 @@ export class Signals {
     return { refuse: `${reply.refuse} This was kept as a message.` };
   }
 
-  async #step(live: Live, { calls, subagent, window, batch }: Of<"step">, previousAt: number): Promise<Reply> {
+  async #step(live: LiveSession, { calls, subagent, window, batch }: Of<"step">, previousAt: number): Promise<Reply> {
     const runner = this.#runner;
     const { services, guards, intentGuard, budget } = runner;
     const { follower } = runner.monitorOf(live);
@@ -188,7 +188,8 @@ export class Signals {
     services.intent.review(runner.agent.current?.tasks.some(({ kind }) => kind === "subagent") ? 1500 : 0);
     settleDialogs(services, live, { calls, subagent });
     const aside = await guards.afterStep(calls, subagent);
-    if (runner.agent.handoff && calls.some((call) => this.#mayChangeProject(call))) void runner.surveyor.refresh();
+    if (runner.agent.handoff && calls.some((call) => this.#mayChangeProject(call)))
+      void runner.workspaceReader.refresh();
     if (hasOwnerHook(services, "post-tool-use")) this.#tellOwner(live, calls, subagent);
     if (runner.listenerCount("step")) setTimeout(() => runner.emit("step", calls, subagent), NEXT_REQUEST_MS);
     if (budget.mayBeSpentAfterStep()) {
@@ -204,7 +205,7 @@ export class Signals {
     const effects = runner.dispatch({
       type: "step",
       session: live.id,
-      reading: follower.read(window),
+      reading: follower.readFill(window),
       started: calls.flatMap(({ startedTask }) => startedTask ?? []),
       stopped: calls.flatMap(({ stoppedTask }) => stoppedTask ?? []),
     });
@@ -216,7 +217,7 @@ export class Signals {
 
   /** The hook answers from memory, except on the one step at which a threshold may have been passed unseen. */
   async #measure(
-    { meter, transcript, lastHookAt }: Live,
+    { meter, transcript, lastHookAt }: LiveSession,
     calls: FinishedCall[],
     window: number | undefined,
   ): Promise<void> {
@@ -237,7 +238,11 @@ export class Signals {
     return writes && !(file && isInside(this.#runner.services.home.kb, file));
   }
 
-  #tellOwner({ agent, generation, conversation }: Live, calls: FinishedCall[], subagent: string | undefined): void {
+  #tellOwner(
+    { agent, generation, conversation }: LiveSession,
+    calls: FinishedCall[],
+    subagent: string | undefined,
+  ): void {
     const { services } = this.#runner;
     if (this.#runningHooks >= MAX_RUNNING_HOOKS) {
       return services.log.warn("hook post-tool-use: skipped, because it is still running");

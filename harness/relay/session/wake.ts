@@ -1,6 +1,6 @@
 import type { Effect } from "../lifecycle/events.ts";
 import { PREFIX } from "../texts.ts";
-import type { Host, Live } from "./live.ts";
+import type { LiveSession, RunnerWith } from "./live.ts";
 
 /** Both routes have failed by then, and the owner has been told what is on the screen. */
 const CLOSE_MENU_AT_ATTEMPT = 3;
@@ -11,19 +11,19 @@ const CLOSE_MENU_AT_ATTEMPT = 3;
  * first for untrusted messages: the model is told that what comes that way is not from its user.
  */
 export async function wake(
-  host: Host<"tmux" | "log" | "inbox" | "config" | "cwd">,
-  live: Live,
+  runner: RunnerWith<"tmux" | "log" | "inbox" | "config" | "cwd">,
+  live: LiveSession,
   { attempt, afterLimit }: Extract<Effect, { type: "wake" }>,
 ): Promise<void> {
-  const { tmux, log, inbox, config, cwd } = host.services;
+  const { tmux, log, inbox, config, cwd } = runner.services;
   await live.parts.promise;
   const { pane, id, engine } = live;
   if (!pane) return;
   // The socket drops a line that it has had before.
   const line = `${PREFIX} Go on; anything new is attached. (${Date.now().toString(36)})`;
-  const isWanted = (): boolean => host.agent.current?.id === id && host.agent.current.stage === "waking";
+  const isWanted = (): boolean => runner.agent.current?.id === id && runner.agent.current.stage === "waking";
   // A subagent could open a dialog between the look and the key.
-  const isAlone = (): boolean => !host.agent.current?.tasks.some(({ kind }) => kind === "subagent");
+  const isAlone = (): boolean => !runner.agent.current?.tasks.some(({ kind }) => kind === "subagent");
   const isQuiet = (): boolean => isAlone() && engine.presence(pane.pid, live) !== "waiting";
   const untrusted = !afterLimit && !engine.postDelayMs && inbox.isAllUntrusted(live.agent);
   const post = (): Promise<void> =>
@@ -40,7 +40,7 @@ export async function wake(
   if (submitted || !screen || !isWanted()) return;
   if (afterLimit && !screen.inUse && engine.look(screen) !== "draft") {
     // A new process has no limit menu open, and no continuation of its own that would double ours.
-    return void host.dispatch({ type: "renew", session: id });
+    return void runner.dispatch({ type: "renew", session: id });
   }
   const isCovered = ["dialog", "other"].includes(engine.look(screen));
   if (attempt >= CLOSE_MENU_AT_ATTEMPT && isCovered && !screen.inUse && isAlone()) {
