@@ -1,24 +1,9 @@
-const AGENT_KINDS = [
-  ...["agent", "arrival", "checkpoint", "crowded", "engine", "fallback"],
-  ...["letter", "move", "notice", "packet", "transcript", "veto"],
-] as const;
-type HomeKind =
-  "boot" | "config" | "database" | "daemon" | "home" | "mail" | "process" | "report" | "routing" | "storage";
-type Kind =
-  | (typeof AGENT_KINDS)[number]
-  | HomeKind
-  | "tasks"
-  | "voice"
-  | "watch"
-  | "mesh"
-  | "chat"
-  | "chatter"
-  | "intent"
-  | "kb"
-  | "node"
-  | "part"
-  | "question"
-  | "quota";
+const AGENT_KINDS = ["agent", "engine", "fallback", "crowded", "move", "notice", "transcript"] as const;
+const HANDOFF_KINDS = ["arrival", "checkpoint", "letter", "packet", "veto"] as const;
+type DaemonKind = "boot" | "config" | "daemon" | "database" | "home" | "process" | "storage";
+type WorkKind = "chatter" | "intent" | "kb" | "question" | "quota" | "report" | "tasks";
+type PartKind = "part" | "chat" | "voice" | "mail" | "mesh" | "node" | "routing" | "watch";
+type Kind = (typeof AGENT_KINDS | typeof HANDOFF_KINDS)[number] | DaemonKind | WorkKind | PartKind;
 
 /** An alert's cause as users and their hooks see it: its kind, then its agent if it has one, then its subject. */
 export type AlertKey = Kind | `${Kind}:${string}`;
@@ -36,6 +21,6 @@ export function causeOf(key: string): Cause {
   const [kind, ...about] = key.split(":") as [Kind, ...string[]];
   if (kind === "chatter") return { kind, agents: about };
   if (kind === "node") return { kind, agents: [], state: causeOf(about.slice(1).join(":")).state };
-  const agents = AGENT_KINDS.some((each) => each === kind) ? about.slice(0, 1) : [];
+  const agents = [...AGENT_KINDS, ...HANDOFF_KINDS].some((each) => each === kind) ? about.slice(0, 1) : [];
   return { kind, agents, state: kind === "agent" ? about[1] : undefined };
 }

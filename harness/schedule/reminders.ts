@@ -86,12 +86,6 @@ export class Reminders extends EventEmitter<{ change: [] }> {
     });
   }
 
-  nextDue(agent: string): number | undefined {
-    return (
-      this.#services.db.value<number | null>("SELECT min(dueAt) FROM reminders WHERE agent = ?", agent) ?? undefined
-    );
-  }
-
   /** An agent may cancel only what it set itself. */
   cancel(id: number, byAgent?: string): Reminder {
     const reminder = this.#services.db.get<Reminder>("SELECT * FROM reminders WHERE id = ?", id);

@@ -4,9 +4,9 @@ import { RelayError } from "../lib/errors.ts";
 import type { Command } from "../tools/browser/protocol.ts";
 import { parseKeys } from "../tools/keys.ts";
 import type { ToolResult } from "../tools/result.ts";
-import { actorOf, handTool, masked } from "./hand-tool.ts";
+import { actorOf, type HandCall, handTool, masked } from "./hand-tool.ts";
 import { words } from "./inputs.ts";
-import { type Call, verb } from "./verb.ts";
+import { verb } from "./verb.ts";
 
 const tool = handTool("browser");
 const action = { ...tool, writes: true } as const;
@@ -18,20 +18,19 @@ export const BROWSER_VERBS = {
     ...action,
     summary: "Open a web page, and get its snapshot. Tabs and logins survive handoffs.",
     input: { url: url.describe("An address, or back, forward or reload"), new_tab: z.boolean().default(false) },
-    run: (call: Call<"cwd" | "secrets" | "parts">, input) =>
-      browse(call, { kind: "navigate", url: input.url, newTab: input.new_tab }),
+    run: (call: HandCall, input) => browse(call, { kind: "navigate", url: input.url, newTab: input.new_tab }),
   }),
   browser_snapshot: verb({
     ...tool,
     summary: "Read the current page as text, with the refs that other browser tools take",
     input: { offset: z.int().min(0).default(0) },
-    run: (call: Call<"cwd" | "secrets" | "parts">, input) => browse(call, { kind: "snapshot", ...input }),
+    run: (call: HandCall, input) => browse(call, { kind: "snapshot", ...input }),
   }),
   browser_screenshot: verb({
     ...tool,
     summary: "See the current page, or one element",
     input: { ref: ref.optional() },
-    run: (call: Call<"cwd" | "secrets" | "parts">, input) => browse(call, { kind: "screenshot", ...input }),
+    run: (call: HandCall, input) => browse(call, { kind: "screenshot", ...input }),
   }),
   browser_click: verb({
     ...action,
@@ -43,7 +42,7 @@ export const BROWSER_VERBS = {
       confirm: z.boolean().default(false).describe("Accept the dialog that this opens"),
       answer: z.string().max(10_000).optional().describe("For a prompt that this opens"),
     },
-    run: (call: Call<"cwd" | "secrets" | "parts">, input) => browse(call, { kind: "click", ...input }),
+    run: (call: HandCall, input) => browse(call, { kind: "click", ...input }),
   }),
   browser_fill: verb({
     ...action,
@@ -55,32 +54,31 @@ export const BROWSER_VERBS = {
         .max(100),
       submit: z.boolean().default(false).describe("Press Enter in the last"),
     },
-    run: (call: Call<"cwd" | "secrets" | "parts">, input) => browse(call, { kind: "fill", ...input }),
+    run: (call: HandCall, input) => browse(call, { kind: "fill", ...input }),
   }),
   browser_select: verb({
     ...action,
     summary: "Choose from a drop-down list",
     input: { ref, options: z.array(z.string().max(1000)).max(100).describe("Labels or values") },
-    run: (call: Call<"cwd" | "secrets" | "parts">, input) => browse(call, { kind: "select", ...input }),
+    run: (call: HandCall, input) => browse(call, { kind: "select", ...input }),
   }),
   browser_press: verb({
     ...action,
     summary: "Press keys in the page, such as `ctrl+a Delete` or `Escape`",
     input: { keys: words(1000) },
-    run: (call: Call<"cwd" | "secrets" | "parts">, { keys }) =>
-      browse(call, { kind: "press", chords: parseKeys(keys) }),
+    run: (call: HandCall, { keys }) => browse(call, { kind: "press", chords: parseKeys(keys) }),
   }),
   browser_tabs: verb({
     ...action,
     summary: "List your tabs, or select or close one by its number",
     input: { select: z.int().min(1).optional(), close: z.int().min(1).optional() },
-    run: (call: Call<"cwd" | "secrets" | "parts">, input) => browse(call, { kind: "tabs", ...input }),
+    run: (call: HandCall, input) => browse(call, { kind: "tabs", ...input }),
   }),
   browser_upload: verb({
     ...action,
     summary: "Give files to a file field, or to the button that opens one",
     input: { ref, paths: z.array(words(4000)).min(1).max(100) },
-    run(call: Call<"cwd" | "home" | "secrets" | "parts">, input) {
+    run(call: HandCall, input) {
       const paths = input.paths.map((path) => shareable(path, actorOf(call).cwd, call.home));
       return browse(call, { kind: "upload", ref: input.ref, paths });
     },
@@ -89,13 +87,13 @@ export const BROWSER_VERBS = {
     ...action,
     summary: "Save a file: the one that a click on ref sends, or the one at url",
     input: { ref: ref.optional(), url: url.optional() },
-    run(call: Call<"cwd" | "secrets" | "parts">, input) {
+    run(call: HandCall, input) {
       if (!input.ref === !input.url) throw new RelayError("Give either ref or url.", "", "misuse");
       return browse(call, { kind: "download", ...input });
     },
   }),
 };
 
-async function browse(call: Call<"secrets" | "parts" | "cwd">, command: Command): Promise<ToolResult> {
+async function browse(call: HandCall, command: Command): Promise<ToolResult> {
   return masked(call, await (await call.parts.hands.browser()).run(actorOf(call).name, command));
 }

@@ -6,9 +6,9 @@ import { head } from "../lib/text.ts";
 import type { Screen } from "../tools/desktop/screen.ts";
 import { modifierOf, parseKeys } from "../tools/keys.ts";
 import type { ToolResult } from "../tools/result.ts";
-import { actorOf, handTool, masked } from "./hand-tool.ts";
+import { actorOf, type HandCall, handTool, masked } from "./hand-tool.ts";
 import { words } from "./inputs.ts";
-import { type Call, verb } from "./verb.ts";
+import { verb } from "./verb.ts";
 
 const SHOWS = ["screenshot", "tree", "nothing"] as const;
 
@@ -28,7 +28,7 @@ export const DESKTOP_VERBS = {
       region: region.describe("A part, in full detail"),
       wait: z.number().min(0).max(30).default(0).describe("Seconds to wait first"),
     },
-    async run(call: Call<"secrets" | "parts">, input) {
+    async run(call: HandCall, input) {
       await delay(input.wait * 1000, undefined, { signal: call.cancel });
       return look(call, (screen) => screen.settled(input.region));
     },
@@ -37,13 +37,13 @@ export const DESKTOP_VERBS = {
     ...tool,
     summary: "Read the desktop's accessibility tree, or find elements in it by role or part of a title",
     input: element,
-    run: (call: Call<"secrets" | "parts">, wanted) => look(call, (screen) => screen.tree(wanted)),
+    run: (call: HandCall, wanted) => look(call, (screen) => screen.tree(wanted)),
   }),
   desktop_windows: verb({
     ...tool,
     summary: "List the open windows, and the apps that can be launched",
     input: {},
-    run: (call: Call<"secrets" | "parts">) => look(call, (screen) => screen.windows()),
+    run: (call: HandCall) => look(call, (screen) => screen.windows()),
   }),
   desktop_click: verb({
     ...action,
@@ -59,7 +59,7 @@ export const DESKTOP_VERBS = {
       modifiers: z.array(z.string()).max(4).default([]).describe("ctrl, alt, shift, super"),
       show,
     },
-    run(call: Call<"cwd" | "secrets" | "parts">, { x, y, role, title, nth, button, count, ...input }) {
+    run(call: HandCall, { x, y, role, title, nth, button, count, ...input }) {
       const at = x !== undefined && y !== undefined ? { x, y } : undefined;
       if (!at === !(role ?? title)) throw new RelayError("Give either x and y, or a role or title.", "", "misuse");
       const click = { button, count, modifiers: input.modifiers.map(modifierOf) };
@@ -72,15 +72,13 @@ export const DESKTOP_VERBS = {
     ...action,
     summary: "Move the pointer",
     input: { ...point, show },
-    run: (call: Call<"cwd" | "secrets" | "parts">, input) =>
-      act(call, input, (screen) => screen.driver.move(screen.point(input))),
+    run: (call: HandCall, input) => act(call, input, (screen) => screen.driver.move(screen.point(input))),
   }),
   desktop_drag: verb({
     ...action,
     summary: "Drag with the left button",
     input: { from: z.strictObject(point), to: z.strictObject(point), show },
-    run: (call: Call<"cwd" | "secrets" | "parts">, input) =>
-      act(call, input, (screen) => screen.drag(input.from, input.to)),
+    run: (call: HandCall, input) => act(call, input, (screen) => screen.drag(input.from, input.to)),
   }),
   desktop_scroll: verb({
     ...action,
@@ -91,7 +89,7 @@ export const DESKTOP_VERBS = {
       notches: z.int().min(1).max(200).default(3),
       show,
     },
-    run(call: Call<"cwd" | "secrets" | "parts">, { direction, notches, ...input }) {
+    run(call: HandCall, { direction, notches, ...input }) {
       const along = (back: string, forth: string): number =>
         direction === forth ? notches : direction === back ? -notches : 0;
       const by = { x: along("left", "right"), y: along("up", "down") };
@@ -109,14 +107,14 @@ export const DESKTOP_VERBS = {
         .refine((text) => !/[^\P{Cc}\t\r\n]|\p{Cs}/u.test(text), "must hold no control characters; use desktop_key"),
       show,
     },
-    run: (call: Call<"cwd" | "secrets" | "parts">, input) =>
+    run: (call: HandCall, input) =>
       act(call, input, (screen) => screen.driver.type(input.text.replace(/\r\n?/g, "\n"))),
   }),
   desktop_key: verb({
     ...action,
     summary: "Press keys, such as `ctrl+a Delete` or `Return`",
     input: { keys: words(1000), show },
-    run(call: Call<"cwd" | "secrets" | "parts">, input) {
+    run(call: HandCall, input) {
       const chords = parseKeys(input.keys);
       return act(call, input, (screen) => screen.driver.press(chords));
     },
@@ -125,7 +123,7 @@ export const DESKTOP_VERBS = {
     ...action,
     summary: "Bring a window to the front",
     input: { window: words(500).describe("Its id, or part of its title or app"), show },
-    run: (call: Call<"cwd" | "secrets" | "parts">, input) => act(call, input, (screen) => screen.focus(input.window)),
+    run: (call: HandCall, input) => act(call, input, (screen) => screen.focus(input.window)),
   }),
   desktop_launch: verb({
     ...action,
@@ -143,7 +141,7 @@ export const DESKTOP_VERBS = {
         .default([]),
       show,
     },
-    run: (call: Call<"cwd" | "secrets" | "parts">, input) =>
+    run: (call: HandCall, input) =>
       act(call, input, (screen) => screen.launch(input.app, input.args, actorOf(call).cwd)),
   }),
   applescript: verb({
@@ -151,7 +149,7 @@ export const DESKTOP_VERBS = {
     summary: "Run AppleScript",
     input: { script: words(100_000) },
     offered: (config: Config) => config.desktop.enabled && process.platform === "darwin",
-    run: (call: Call<"cwd" | "secrets" | "parts">, { script }) =>
+    run: (call: HandCall, { script }) =>
       act(call, { show: "nothing" }, async ({ driver }) => {
         if (!driver.appleScript) throw new RelayError("AppleScript needs macOS.");
         return head((await driver.appleScript(script)).trim(), 20_000);
@@ -159,15 +157,12 @@ export const DESKTOP_VERBS = {
   }),
 };
 
-async function look(
-  call: Call<"secrets" | "parts">,
-  see: (screen: Screen) => Promise<ToolResult>,
-): Promise<ToolResult> {
+async function look(call: HandCall, see: (screen: Screen) => Promise<ToolResult>): Promise<ToolResult> {
   return masked(call, await (await call.parts.hands.desktop()).use(undefined, see));
 }
 
 async function act(
-  call: Call<"parts" | "cwd" | "secrets">,
+  call: HandCall,
   input: { show: (typeof SHOWS)[number] },
   work: (screen: Screen) => Promise<string | void>,
 ): Promise<ToolResult> {

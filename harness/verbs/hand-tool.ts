@@ -3,6 +3,8 @@ import type { Group } from "../tools/needs.ts";
 import type { ToolResult } from "../tools/result.ts";
 import type { Call } from "./verb.ts";
 
+export type HandCall = Call<"cwd" | "home" | "secrets" | "parts">;
+
 interface HandTool {
   for: "both";
   tool: "deferred";

@@ -3,9 +3,9 @@ import { shareable } from "../home/attachments.ts";
 import type { MailRequest } from "../tools/mail/compose.ts";
 import type { Mail } from "../tools/mail/mail.ts";
 import type { ToolResult } from "../tools/result.ts";
-import { actorOf, handTool, masked } from "./hand-tool.ts";
+import { actorOf, type HandCall, handTool, masked } from "./hand-tool.ts";
 import { words } from "./inputs.ts";
-import { type Call, verb } from "./verb.ts";
+import { verb } from "./verb.ts";
 
 const tool = handTool("mail");
 const action = { ...tool, writes: true } as const;
@@ -43,14 +43,13 @@ export const MAIL_VERBS = {
       limit: z.int().min(1).max(100).default(20),
       page: line(200).optional(),
     },
-    run: (call: Call<"secrets" | "parts">, { query, limit, page }) =>
-      use(call, (mail) => mail.search(query, limit, page)),
+    run: (call: HandCall, { query, limit, page }) => use(call, (mail) => mail.search(query, limit, page)),
   }),
   read_email: verb({
     ...tool,
     summary: "Read a mail, and save its attachments. It stays unread.",
     input: { id, offset: z.int().min(0).default(0) },
-    run: (call: Call<"secrets" | "parts">, input) => use(call, (mail) => mail.readMail(input.id, input.offset)),
+    run: (call: HandCall, input) => use(call, (mail) => mail.readMail(input.id, input.offset)),
   }),
   send_email: verb({
     ...action,
@@ -59,35 +58,33 @@ export const MAIL_VERBS = {
       ...request,
       again: z.boolean().default(false).describe("Send it although the same one may have gone out"),
     },
-    run: (call: Call<"cwd" | "secrets" | "parts" | "home">, { again, ...input }) =>
+    run: (call: HandCall, { again, ...input }) =>
       use(call, (mail) => mail.send(actorOf(call).name, requestOf(call, input), again)),
   }),
   draft_email: verb({
     ...action,
     summary: "Save a mail among the drafts, and send nothing",
     input: request,
-    run: (call: Call<"secrets" | "parts" | "home" | "cwd">, input) =>
-      use(call, (mail) => mail.draft(requestOf(call, input))),
+    run: (call: HandCall, input) => use(call, (mail) => mail.draft(requestOf(call, input))),
   }),
   modify_email: verb({
     ...action,
     summary: "Add or remove labels: UNREAD, STARRED, INBOX (remove it to archive), TRASH, SPAM or your own",
     input: { id, add: labels, remove: labels },
-    run: (call: Call<"secrets" | "parts">, input) =>
-      use(call, (mail) => mail.modify(input.id, input.add, input.remove)),
+    run: (call: HandCall, input) => use(call, (mail) => mail.modify(input.id, input.add, input.remove)),
   }),
   list_email_labels: verb({
     ...tool,
     summary: "List the mailbox's labels or folders",
     input: {},
-    run: (call: Call<"secrets" | "parts">) => use(call, (mail) => mail.labels()),
+    run: (call: HandCall) => use(call, (mail) => mail.labels()),
   }),
 };
 
-function requestOf(call: Call<"cwd" | "home">, input: MailRequest): MailRequest {
+function requestOf(call: HandCall, input: MailRequest): MailRequest {
   return { ...input, attachments: input.attachments.map((path) => shareable(path, actorOf(call).cwd, call.home)) };
 }
 
-async function use(call: Call<"secrets" | "parts">, work: (mail: Mail) => Promise<string>): Promise<ToolResult> {
+async function use(call: HandCall, work: (mail: Mail) => Promise<string>): Promise<ToolResult> {
   return masked(call, { text: await work(await call.parts.hands.mail()) });
 }

@@ -7,6 +7,8 @@ import { maySee, runnerFor } from "./callers.ts";
 import { words } from "./inputs.ts";
 import { type AgentCaller, type Call, verb } from "./verb.ts";
 
+type SettleCall = Call<"questions" | "parts" | "daemon" | "home" | "tmux">;
+
 /** A session says that it waits a moment after it has asked. */
 const DIALOG_OPENS_MS = 500;
 
@@ -33,7 +35,7 @@ export const approve = verb({
   for: "owner",
   at: "question",
   live: true,
-  run: (call: Call<"questions" | "parts" | "home" | "tmux">, { id }) => settle(call, id, "approved"),
+  run: (call: SettleCall, { id }) => settle(call, id, "approved"),
 });
 
 export const deny = verb({
@@ -42,7 +44,7 @@ export const deny = verb({
   for: "owner",
   at: "question",
   live: true,
-  run: (call: Call<"questions" | "parts" | "home" | "tmux">, { id, reason }) => settle(call, id, "denied", reason),
+  run: (call: SettleCall, { id, reason }) => settle(call, id, "denied", reason),
 });
 
 export const answer = verb({
@@ -50,15 +52,10 @@ export const answer = verb({
   input: { id: z.number(), text: words(100_000) },
   for: "owner",
   at: "question",
-  run: (call: Call<"questions" | "parts" | "home" | "tmux">, { id, text }) => settle(call, id, "answered", text),
+  run: (call: SettleCall, { id, text }) => settle(call, id, "answered", text),
 });
 
-async function settle(
-  call: Call<"questions" | "parts" | "daemon" | "home" | "tmux">,
-  id: number,
-  outcome: Outcome,
-  text?: string,
-): Promise<Question> {
+async function settle(call: SettleCall, id: number, outcome: Outcome, text?: string): Promise<Question> {
   const { agent, kind, session, askedAt, call: theirs, closedAt } = call.questions.find(id);
   if (kind === "approval" && outcome === "answered") {
     throw new RelayError(

@@ -15,6 +15,8 @@ import { maySee, runnerFor } from "./callers.ts";
 import { agentName, words } from "./inputs.ts";
 import { type Call, verb } from "./verb.ts";
 
+type SearchCall = Call<"indexer" | "daemon" | "home" | "events" | "secrets">;
+
 /** A search waits this long for the index to take in what is new, and then answers from what it has. */
 const FRESHNESS_MS = 1500;
 
@@ -27,7 +29,7 @@ export const search = verb({
   input: { query: z.string(), limit: z.number().int().min(1).max(100).default(10) },
   for: "both",
   tool: "loaded",
-  run: async (call: Call<"secrets" | "indexer" | "home" | "events">, { query, limit }) => ({
+  run: async (call: SearchCall, { query, limit }) => ({
     query: call.secrets.mask(query),
     hits: await hitsFor(call, query, limit),
     indexing: call.indexer.progress() ?? null,
@@ -60,10 +62,8 @@ export const read = verb({
     }
     const file = existsSync(pathInside(home.kb, ref)) ? describeFile(home.kb, ref) : undefined;
     const writer = file && writerOf(relative(home.kb, pathInside(home.kb, ref))).agent;
-    const content =
-      file && (!writer || maySee(call, writer))
-        ? readNote(home.kb, file)
-        : { skipped: "there is no such note or event" };
+    const isVisible = file && (!writer || maySee(call, writer));
+    const content = isVisible ? readNote(home.kb, file) : { skipped: "there is no such note or event" };
     if ("text" in content) return { text: secrets.mask(content.text) };
     throw new RelayError(`${ref} cannot be read: ${content.skipped}.`, "Give what a search hit shows in brackets.");
   },
@@ -81,7 +81,7 @@ export const askPredecessor = verb({
   for: "both",
   at: "agent",
   tool: "deferred",
-  async run(call: Call<"secrets" | "home" | "events" | "indexer">, { question, generation, agent, timeoutSeconds }) {
+  async run(call: SearchCall, { question, generation, agent, timeoutSeconds }) {
     const { agent: asked, services } = runnerFor(call, agent);
     const { name, generation: current } = asked;
     const wanted = generation ?? current - 1;
@@ -116,19 +116,13 @@ export const askPredecessor = verb({
     ].join("\n"),
 });
 
-async function hitsFor(
-  call: Call<"indexer" | "daemon" | "home" | "events" | "secrets">,
-  query: string,
-  limit: number,
-): Promise<Hit[]> {
+async function hitsFor(call: SearchCall, query: string, limit: number): Promise<Hit[]> {
   const { indexer, daemon } = call;
+  const isVisible = (agent: string): boolean => maySee(call, agent);
   const attempt = async (): Promise<Hit[] | undefined> => {
     if (!daemon) await indexer.update();
     else if (indexer.progress() === undefined) await within(FRESHNESS_MS, indexer.update());
-    return indexer.read<Hit[] | undefined>(
-      (index) => find(call, index, query, limit, (agent) => maySee(call, agent)),
-      undefined,
-    );
+    return indexer.read<Hit[] | undefined>((index) => find(call, index, query, limit, isVisible), undefined);
   };
   // A first attempt that met a damaged index has had it replaced.
   return (await attempt()) ?? (await attempt()) ?? [];

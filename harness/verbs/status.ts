@@ -14,6 +14,9 @@ import { agentName } from "./inputs.ts";
 import { remoteAgents } from "./nodes.ts";
 import { type Call, type Context, verb } from "./verb.ts";
 
+type AgentParts = "daemon" | "tmux" | "inbox" | "events" | "secrets";
+type StatusCall = Call<AgentParts | "home" | "cwd" | "url" | "alerts" | "parts" | "indexer">;
+
 export interface AgentStatus {
   name: string;
   state: State;
@@ -61,10 +64,7 @@ export const status = verb({
   for: "both",
   readsRecord: true,
   tool: "deferred",
-  run(
-    call: Call<"secrets" | "events" | "inbox" | "tmux" | "home" | "cwd" | "url" | "alerts" | "parts" | "indexer">,
-    { agent, all },
-  ) {
+  run(call: StatusCall, { agent, all }) {
     if (agent === undefined) return statusOf(call, all);
     const whole = statusOf(call, true);
     const remote = whole.agents.find(({ name }) => name.includes("@") && name === agent.toLowerCase());
@@ -73,12 +73,7 @@ export const status = verb({
 });
 
 /** With `everywhere`, the other nodes' agents and alerts too. */
-function statusOf(
-  context: Call<
-    "parts" | "daemon" | "url" | "home" | "cwd" | "secrets" | "events" | "inbox" | "tmux" | "alerts" | "indexer"
-  >,
-  everywhere: boolean,
-): Status {
+function statusOf(context: StatusCall, everywhere: boolean): Status {
   const others = everywhere && context.caller.role === "owner" ? context.parts.nodes.others() : [];
   const unmirrored = others.flatMap(({ node, card }) =>
     card.alerts.map((alert) => ({
@@ -104,7 +99,7 @@ function statusOf(
 }
 
 export function agentStatusOf(
-  { daemon, tmux, inbox, events, secrets }: Pick<Context, "daemon" | "tmux" | "inbox" | "events" | "secrets">,
+  { daemon, tmux, inbox, events, secrets }: Pick<Context, AgentParts>,
   runner: Runner,
 ): AgentStatus {
   const { agent, policy, sessions, services } = runner;

@@ -12,23 +12,9 @@ import { updateGeneration } from "../record/generations.ts";
 import type { LiveSession, RunnerWith } from "../session/live.ts";
 import { PREFIX } from "../texts.ts";
 import { buildPacket, hookCount, type Packet, splitPacket } from "./packet.ts";
-import type { Sources } from "./packet-parts.ts";
+import type { Needs, Sources } from "./packet-parts.ts";
 
-type Uses = RunnerWith<
-  | "inbox"
-  | "home"
-  | "cwd"
-  | "db"
-  | "log"
-  | "intent"
-  | "events"
-  | "alerts"
-  | "config"
-  | "report"
-  | "questions"
-  | "recall"
-  | "agenda"
->;
+type Uses = RunnerWith<keyof Needs | "events" | "config" | "alerts" | "report">;
 
 const TOOLS_WAIT_MS = 2000;
 /** A session takes a moment to add the tools that it has listed to its first request. */

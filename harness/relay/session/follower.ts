@@ -125,8 +125,9 @@ export class Follower {
   measure(window?: number): void {
     const reading = this.readFill(window);
     const { reading: source } = this.#live.meter;
-    if (window || source !== this.#measured)
+    if (window || source !== this.#measured) {
       this.#runner.dispatch({ type: "reading", session: this.#live.id, reading });
+    }
     this.#measured = source;
   }
 

@@ -112,8 +112,9 @@ export class Monitor {
     if (!session || !live.pane) return;
     const { turnFailure, id } = live;
     live.turnFailure = undefined;
-    if (typeof turnFailure === "object")
+    if (typeof turnFailure === "object") {
       return void this.#runner.dispatch({ type: "api-error", session: id, error: turnFailure });
+    }
     if (turnFailure && session.stage === "busy") {
       settleDialogs(services, live);
       return void this.#runner.dispatch({ type: "interrupted", session: id });

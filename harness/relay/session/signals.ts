@@ -188,8 +188,9 @@ export class Signals {
     services.intent.review(runner.agent.current?.tasks.some(({ kind }) => kind === "subagent") ? 1500 : 0);
     settleDialogs(services, live, { calls, subagent });
     const aside = await guards.afterStep(calls, subagent);
-    if (runner.agent.handoff && calls.some((call) => this.#mayChangeProject(call)))
+    if (runner.agent.handoff && calls.some((call) => this.#mayChangeProject(call))) {
       void runner.workspaceReader.refresh();
+    }
     if (hasOwnerHook(services, "post-tool-use")) this.#tellOwner(live, calls, subagent);
     if (runner.listenerCount("step")) setTimeout(() => runner.emit("step", calls, subagent), NEXT_REQUEST_MS);
     if (budget.mayBeSpentAfterStep()) {
