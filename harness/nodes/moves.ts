@@ -16,12 +16,6 @@ import { costOf } from "../relay/record/spending.ts";
 import type { Runner } from "../relay/runner.ts";
 import { bundlePieces, checkpointOf } from "./work-bundle.ts";
 
-declare module "../store/facts.ts" {
-  interface Facts {
-    move: Move;
-  }
-}
-
 const RETRY_MS = 2000;
 /** What a handoff may take beyond its own limits, for a slow step or checkpoint. */
 const HANDOFF_MARGIN_MS = 15 * 60_000;
@@ -55,7 +49,7 @@ export class Moves {
 
   /** Completes the moves that a killed daemon had decided. */
   resume(): void {
-    for (const move of this.#services.db.recallAll("move").values()) {
+    for (const move of this.#services.db.recallAll("move").values() as Iterable<Move>) {
       this.#once(move.agent, () => this.#complete(move)).catch((error: unknown) =>
         this.#services.changes.emit("notice", move.agent, messageOf(error)),
       );

@@ -18,6 +18,7 @@ export interface Facts {
   "chat-directs": [user: string, chat: string][];
   /** By agent. */
   "idle-generations": { fingerprint: string; count: number };
+  move: object;
   moved: string;
   /** By member's id, or `main`. */
   description: string;
