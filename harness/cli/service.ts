@@ -1,7 +1,9 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
+import { VARIABLES } from "../config/chat.ts";
 import { daemonCommand, hostDaemon } from "../daemon/host.ts";
+import { DESCRIPTIONS } from "../engines/list.ts";
 import { readDaemonInfo } from "../home/daemon-info.ts";
 import type { Home } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
@@ -15,9 +17,11 @@ import { serviceFor } from "./service-files.ts";
 import { daemonOf } from "./start.ts";
 import { dismiss } from "./stop.ts";
 
-/** A service starts with next to no environment, so it is given what decides how Claude Code runs and signs in. */
-const KEPT =
-  /^(PATH|SHELL|LANG|LC_\w+|TZ|(ANTHROPIC|CLAUDE|AWS|GOOGLE|CLOUD_ML|VERTEX|DISABLE|RELAYGENT|CODEX|OPENAI|OPENCODE|PI|GH)_\w+|\w+_API_KEY|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|(TELEGRAM|SLACK|DISCORD)_(BOT|APP)_TOKEN|\w+_proxy|\w+_PROXY|NODE_EXTRA_CA_CERTS)$/;
+/** A service starts with next to no environment, so it is given what decides how the engines run and sign in. */
+const KEPT = [
+  /^(PATH|SHELL|LANG|TZ|(LC|RELAYGENT|GH)_\w+|\w+_(API_KEY|proxy|PROXY)|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|NODE_EXTRA_CA_CERTS)$/,
+  ...DESCRIPTIONS.map(({ variables }) => variables),
+];
 
 export async function install(kit: Kit): Promise<void> {
   requireOwner("service");
@@ -29,9 +33,9 @@ export async function install(kit: Kit): Promise<void> {
   const script = scriptOf(home);
   const { file, content, enable, disable, advice } = serviceFor(home.root, script);
   const config = readText(home.config) ?? "";
-  const env = Object.entries(process.env).filter(
-    ([name]) => KEPT.test(name) || (/^\w+$/.test(name) && config.includes(`{env:${name}}`)),
-  );
+  const isKept = (name: string): boolean =>
+    VARIABLES.includes(name) || KEPT.some((pattern) => pattern.test(name)) || config.includes(`{env:${name}}`);
+  const env = Object.entries(process.env).filter(([name]) => /^\w+$/.test(name) && isKept(name));
   // The pause keeps a daemon that cannot start from being started again at once.
   const run = `[ ! -e "$RELAYGENT_HOME/run/failure" ] || sleep 10\nexec ${daemonCommand(kit.root, "internal", "service", home.root)}`;
   writeAtomic(script, `${[...exports({ ...Object.fromEntries(env), RELAYGENT_HOME: home.root }), run].join("\n")}\n`);

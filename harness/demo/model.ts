@@ -4,18 +4,11 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Api } from "./apis/api.ts";
-import { chat } from "./apis/chat.ts";
 import { messages } from "./apis/messages.ts";
-import { responses } from "./apis/responses.ts";
 import type { ModelRequest, Script } from "./script.ts";
 
 export type { ModelRequest, Reply, Script, ToolUse } from "./script.ts";
 
-const APIS: Record<string, Api> = {
-  "/v1/messages": messages,
-  "/v1/responses": responses,
-  "/v1/chat/completions": chat,
-};
 /** How each agent CLI asks for the summary of a compaction. */
 const SUMMARY =
   /create a detailed summary of|CONTEXT CHECKPOINT COMPACTION|context checkpoint summary|anchored summary/;
@@ -27,8 +20,9 @@ export interface ScriptedModel {
   close(): void;
 }
 
-/** Serves the Messages, Responses and Chat Completions APIs on loopback, with `script` in place of a model. */
-export async function serveModel(script: Script): Promise<ScriptedModel> {
+/** Serves the Messages API, and any `otherApis` by their paths, on loopback, with `script` in place of a model. */
+export async function serveModel(script: Script, otherApis: Record<string, Api> = {}): Promise<ScriptedModel> {
+  const apis: Record<string, Api> = { "/v1/messages": messages, ...otherApis };
   const steps = new Map<string, number>();
   const server = createServer((request, response) => {
     answer(request, response).catch((error: unknown) => response.destroy(error as Error));
@@ -44,7 +38,7 @@ export async function serveModel(script: Script): Promise<ScriptedModel> {
 
   async function answer(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const at = performance.now();
-    const api = incoming.method === "POST" && APIS[incoming.url?.split("?")[0] ?? ""];
+    const api = incoming.method === "POST" && apis[incoming.url?.split("?")[0] ?? ""];
     if (!api) return void response.writeHead(404).end();
     const { thread, send, ...heard } = api(await json(incoming), incoming.headers);
     if (SUMMARY.test(heard.news)) {

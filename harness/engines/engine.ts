@@ -1,8 +1,8 @@
 import type { Config } from "../config/schema.ts";
-import type { EngineName } from "../config/sections/relay.ts";
 import type { Home } from "../home/layout.ts";
 import type { Program } from "../tmux/script.ts";
 import type { Screen } from "../tmux/tmux.ts";
+import type { EngineName } from "./list.ts";
 
 /** What not every engine can do. */
 export type Feature =

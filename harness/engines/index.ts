@@ -1,13 +1,13 @@
 import type { Config } from "../config/schema.ts";
-import type { EngineName } from "../config/sections/relay.ts";
 import { RelayError } from "../lib/errors.ts";
-import { claudeCode } from "./claude-code/index.ts";
-import { codex } from "./codex/index.ts";
 import type { Engine, Feature, Finding } from "./engine.ts";
-import { opencode } from "./opencode/index.ts";
-import { pi } from "./pi/index.ts";
+import { ENGINES, type EngineName } from "./list.ts";
 
-const ENGINES: Record<EngineName, Engine> = { "claude-code": claudeCode, codex, opencode, pi };
+const loading = ENGINES.map(async (name) => [
+  name,
+  ((await import(`./${name}/index.ts`)) as { engine: Engine }).engine,
+]);
+const LOADED = Object.fromEntries(await Promise.all(loading)) as Record<EngineName, Engine>;
 
 /** Each completes "It cannot". */
 const FEATURES: Record<Feature, string> = {
@@ -24,7 +24,7 @@ const FEATURES: Record<Feature, string> = {
 };
 
 export function engineNamed(name: EngineName): Engine {
-  return ENGINES[name];
+  return LOADED[name];
 }
 
 /** The engine's lines in `doctor`, with what it cannot do. */

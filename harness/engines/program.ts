@@ -1,26 +1,15 @@
 import { execa } from "execa";
 import type { Config } from "../config/schema.ts";
-import type { EngineName } from "../config/sections/relay.ts";
 import { findProgram, publicEnvironment } from "../lib/environment.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { oneLine } from "../lib/text.ts";
+import type { Description } from "./description.ts";
 import type { Finding } from "./engine.ts";
+import type { EngineName } from "./list.ts";
 
-/** How an engine is installed, and which of its versions will do. */
-export interface Distribution {
-  name: EngineName;
-  title: string;
-  package: string;
-  oldest: string;
-  /** The version that the tests run. */
-  tested: string;
-  /** The command for the newest version, where we keep up with that. */
-  upgrade?: string;
-}
-
-export function programOf(distribution: Distribution, config: Config, cwd: string): string {
-  const { name, title, tested, upgrade } = distribution;
-  const npm = upgrade ? distribution.package : `${distribution.package}@${tested}`;
+export function programOf(description: Description<EngineName>, config: Config, cwd: string): string {
+  const { name, title, tested, upgrade } = description;
+  const npm = upgrade ? description.package : `${description.package}@${tested}`;
   const command = config.spawn.commands[name];
   const program = findProgram(command, cwd);
   if (program) return program;
@@ -30,11 +19,15 @@ export function programOf(distribution: Distribution, config: Config, cwd: strin
   );
 }
 
-export async function examineProgram(distribution: Distribution, config: Config, cwd: string): Promise<Finding> {
-  const { title: name, oldest, tested, package: npm, upgrade = `npm install -g ${npm}@${tested}` } = distribution;
+export async function examineProgram(
+  description: Description<EngineName>,
+  config: Config,
+  cwd: string,
+): Promise<Finding> {
+  const { title: name, oldest, tested, package: npm, upgrade = `npm install -g ${npm}@${tested}` } = description;
   const finding = (level: Finding["level"], text: string): Finding => ({ name, level, text });
   try {
-    const program = programOf(distribution, config, cwd);
+    const program = programOf(description, config, cwd);
     const env = { ...publicEnvironment(), ...config.spawn.env };
     const options = { env, extendEnv: false, reject: false, timeout: 20_000, stdin: "ignore" } as const;
     const { stdout, stderr, failed, exitCode } = await execa(program, ["--version"], options);

@@ -1,8 +1,9 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter } from "node:path";
+import { VARIABLES } from "../config/chat.ts";
 import { absolute } from "./files.ts";
 
-const OURS = /^(RELAYGENT_.*|TMUX|TMUX_PANE|(TELEGRAM|SLACK|DISCORD)_(BOT|APP)_TOKEN|RAINDROP_WRITE_KEY)$/;
+const OURS = new RegExp(`^(RELAYGENT_.*|TMUX|TMUX_PANE|${VARIABLES.join("|")})$`);
 
 /** Variables that no agent, job or check inherits: our settings and credentials, and the way to our tmux server. */
 export function privateVariables(env: NodeJS.ProcessEnv = process.env): string[] {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { codex } from "../../harness/engines/codex/index.ts";
+import { engine as codex } from "../../harness/engines/codex/index.ts";
 import { scratch } from "../support/setup.ts";
 
 const timestamp = new Date(2027, 0, 4, 11).toISOString();

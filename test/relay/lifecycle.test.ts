@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseConfig } from "../../harness/config/load.ts";
-import { claudeCode } from "../../harness/engines/claude-code/index.ts";
+import { engine as claudeCode } from "../../harness/engines/claude-code/index.ts";
 import { advance } from "../../harness/relay/lifecycle/advance.ts";
 import { newAgent, sessionsOf } from "../../harness/relay/lifecycle/agent.ts";
 import type { AgentEvent, Effect } from "../../harness/relay/lifecycle/events.ts";

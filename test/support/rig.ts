@@ -3,12 +3,12 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileS
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { stringify } from "yaml";
-import { setUpOtherEngines } from "../../harness/demo/accounts.ts";
 import { type ModelRequest, type Reply, type Script, serveModel } from "../../harness/demo/model.ts";
 import { createSandbox } from "../../harness/demo/sandbox.ts";
 import { letterWanted, tool, writeLetter } from "../../harness/demo/worker.ts";
 import { signal, withVariable } from "../../harness/lib/processes.ts";
 import { socketPath } from "../../harness/tmux/socket.ts";
+import { OTHER_APIS, setUpOtherEngines } from "./engines/accounts.ts";
 import { until } from "./wait.ts";
 
 export const ROOT = process.cwd();
@@ -51,7 +51,7 @@ export async function createRig(options: RigOptions = {}) {
     if (reply.tokens && !request.subagent) sizes.set(request.session, reply.tokens);
     return { tokens: sizes.get(request.session), ...reply };
   };
-  const model = await serveModel(script);
+  const model = await serveModel(script, OTHER_APIS);
   const box = createSandbox({ modelUrl: model.url, claude: CLAUDE, prefix: options.prefix, trusted: options.trusted });
   const offline = setUpOtherEngines(box.env.HOME, model.url, options.trusted === false ? [] : [box.project]);
   for (const name of ["codex", "opencode", "pi"]) {

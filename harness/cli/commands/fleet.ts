@@ -1,4 +1,6 @@
 import { InvalidArgumentError } from "commander";
+import { anyOf } from "../../config/chat.ts";
+import { ENGINES } from "../../engines/list.ts";
 import { realFolder } from "../../home/layout.ts";
 import type { InputOf } from "../../verbs/index.ts";
 import { onceKey } from "../client.ts";
@@ -23,7 +25,7 @@ export function addFleetCommands(kit: Kit): void {
     .option("--cwd <dir>", "the folder that it works in")
     .option("--profile <name>", "from spawn.profiles")
     .option("--model <model>", "its model")
-    .option("--engine <engine>", "claude-code, codex, opencode or pi")
+    .option("--engine <engine>", anyOf(ENGINES))
     .option("--fork <source>", "start as a copy of an agent, of predecessor, or of a session by its id")
     .option("--read-only", "let it change nothing in the project")
     .option("--time <duration>", "end it after this long")

@@ -1,3 +1,5 @@
+import { anyOf } from "../../config/chat.ts";
+import { ENGINES } from "../../engines/list.ts";
 import { RelayError } from "../../lib/errors.ts";
 import { readText } from "../../lib/files.ts";
 import type { InputOf } from "../../verbs/index.ts";
@@ -56,7 +58,7 @@ export function addRelayCommands(kit: Kit): void {
   kit
     .command("handoff [name]", "ask for the letter now, and start a successor")
     .option("--model <model>", "the model of the successors")
-    .option("--engine <engine>", "their engine: claude-code, codex, opencode or pi")
+    .option("--engine <engine>", `their engine: ${anyOf(ENGINES)}`)
     .option("--note <text>", "a note that both sides get word for word")
     .action(async (agent: string | undefined, options: InputOf<"handoff">) => {
       requireOwner("relaygent handoff; an agent calls the handoff tool");

@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { DESCRIPTIONS, ENGINES, type EngineName } from "../../engines/list.ts";
 import { blank, duration, flag, list, oneOf, section, shaped, text, variables, whole } from "../fields.ts";
-import { ENGINES } from "./relay.ts";
 
 export function fleetSections() {
   const nodes = () => z.array(text().toLowerCase(), { error: "a list of nodes, such as [desk]" }).default([]);
@@ -11,14 +11,11 @@ export function fleetSections() {
     args: list("--effort, low"),
     env: variables(),
   });
+  const program = (usual: string) => text("a program").default(usual).describe("The program to run for this engine");
+  const commands = DESCRIPTIONS.map(({ name, command }) => [name, program(command)]);
   return {
     spawn: section({
-      commands: section({
-        "claude-code": text("a program").default("claude").describe("The program to run for this engine"),
-        codex: text("a program").default("codex").describe("The program to run for this engine"),
-        opencode: text("a program").default("opencode").describe("The program to run for this engine"),
-        pi: text("a program").default("pi").describe("The program to run for this engine"),
-      }),
+      commands: section(Object.fromEntries(commands) as Record<EngineName, ReturnType<typeof program>>),
       allowed_paths: list("~/work").describe("Folders outside the project in which agents may spawn"),
       env: variables().describe("Variables for sessions, jobs and `done_when`"),
       profiles: z

@@ -1,9 +1,9 @@
 import * as z from "zod";
+import { ENGINES, type EngineName } from "../../engines/list.ts";
 import { parseDuration, parsePercent, parseTokens, resolveLevel } from "../../lib/units.ts";
 import { between, duration, flag, list, MAX_DURATION, oneOf, section, shaped, text, whole } from "../fields.ts";
 
-export const ENGINES = ["claude-code", "codex", "opencode", "pi"] as const;
-export type EngineName = (typeof ENGINES)[number];
+export { ENGINES, type EngineName };
 
 const PERMISSION_MODES = ["auto", "manual", "default", "acceptEdits", "dontAsk", "bypassPermissions", "plan"] as const;
 

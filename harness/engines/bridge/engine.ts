@@ -3,11 +3,13 @@ import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { readText, writeAtomic } from "../../lib/files.ts";
 import { labelOf } from "../calls.ts";
+import type { Description } from "../description.ts";
 import type { Engine, Entry, Launch, Reading, Signal } from "../engine.ts";
 import { environmentOf, sessionFile, toolTimeoutMs } from "../launch.ts";
 import { fillReaders, parseJson } from "../lines.ts";
+import type { EngineName } from "../list.ts";
 import { examinePermissions, writeRules } from "../permissions/rules.ts";
-import { type Distribution, examineProgram } from "../program.ts";
+import { examineProgram } from "../program.ts";
 import { BRIEF_VARIABLE, type Brief, FILES } from "./protocol.ts";
 
 type Own = "lacks" | "signIn" | "prepare" | "compactionPoint";
@@ -16,14 +18,14 @@ type Own = "lacks" | "signIn" | "prepare" | "compactionPoint";
  * The daemon's half of an engine that loads code of ours. That code, on `bridge.ts`, sends signals as they are and
  * keeps a journal of entries, so there is nothing to translate here.
  */
-export function bridged(distribution: Distribution): Omit<Engine, Own> {
+export function bridged(description: Description<EngineName>): Omit<Engine, Own> {
   return {
-    name: distribution.name,
-    title: distribution.title,
+    name: description.name,
+    title: description.title,
     replyLimit: 10_000,
     postDelayMs: 0,
     examine: async (config, cwd) => [
-      await examineProgram(distribution, config, cwd),
+      await examineProgram(description, config, cwd),
       examinePermissions(config, cwd, false),
     ],
     parseSignal: (body) => (typeof (body as Signal | null)?.kind === "string" ? (body as Signal) : undefined),

@@ -9,8 +9,9 @@ import { formatDuration } from "../../lib/units.ts";
 import type { Consultation, Consulted, Spend } from "../engine.ts";
 import { parseJson } from "../lines.ts";
 import { programOf } from "../program.ts";
+import { CLAUDE } from "./description.ts";
+import { SESSION_MARKERS } from "./launch.ts";
 import { denyRules } from "./permissions.ts";
-import { CLAUDE, SESSION_MARKERS } from "./program.ts";
 import { type Row, spendOf, usageOf } from "./rows.ts";
 import { readJson, type Settings, userSettings } from "./user-settings.ts";
 

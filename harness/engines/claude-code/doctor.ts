@@ -4,8 +4,8 @@ import { dirname, join } from "node:path";
 import type { Config } from "../../config/schema.ts";
 import type { Finding } from "../engine.ts";
 import { examineProgram } from "../program.ts";
+import { CLAUDE } from "./description.ts";
 import { defaultMode } from "./plan-mode.ts";
-import { CLAUDE } from "./program.ts";
 import { barToHttpHooks, configFolder, readJson, settingsOf, userSettings } from "./user-settings.ts";
 
 const SWITCHES = {

@@ -1,16 +1,16 @@
 import { labelOf } from "../calls.ts";
 import type { Engine } from "../engine.ts";
 import { consult } from "./consult.ts";
+import { CLAUDE } from "./description.ts";
 import { examine } from "./doctor.ts";
 import { readFill, readFirstFill } from "./fill.ts";
 import { formatReply, parseSignal } from "./hooks.ts";
 import { prepare } from "./launch.ts";
 import { look, post, presence } from "./presence.ts";
-import { CLAUDE } from "./program.ts";
 import { compactionPoint } from "./settings.ts";
 import { findConversation, parseLine, subagentTranscripts } from "./transcript.ts";
 
-export const claudeCode: Engine = {
+export const engine: Engine = {
   name: CLAUDE.name,
   title: CLAUDE.title,
   lacks: [],

@@ -3,9 +3,25 @@ import type { Launch } from "../engine.ts";
 import { environmentOf, option, sessionFile, toolTimeoutMs, writeCurlConfig } from "../launch.ts";
 import { writePlanningRules } from "../planning.ts";
 import { programOf } from "../program.ts";
+import { CLAUDE } from "./description.ts";
 import { planningRules } from "./plan-mode.ts";
-import { CLAUDE, SESSION_MARKERS } from "./program.ts";
 import { launchSettings } from "./settings.ts";
+
+/** Set by a Claude Code that started us. Inherited, they make a session think it is a child, and write no transcript. */
+export const SESSION_MARKERS = [
+  "CLAUDECODE",
+  "CLAUDE_PID",
+  "CLAUDE_PROJECT_DIR",
+  "CLAUDE_ENV_FILE",
+  "CLAUDE_CODE_CHILD_SESSION",
+  "CLAUDE_CODE_ENTRYPOINT",
+  "CLAUDE_CODE_SESSION_ID",
+  "CLAUDE_CODE_SESSION_KIND",
+  "CLAUDE_CODE_SESSION_ATTENDED",
+  "CLAUDE_CODE_MESSAGING_SOCKET",
+  "CLAUDE_CODE_MESSAGING_TOKEN",
+  "CLAUDE_CODE_SSE_PORT",
+];
 
 export function prepare(launch: Launch): Program {
   const { config, cwd, url, token } = launch;

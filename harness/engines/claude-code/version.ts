@@ -3,7 +3,7 @@ import { execaSync } from "execa";
 import { publicEnvironment } from "../../lib/environment.ts";
 import type { Launch } from "../engine.ts";
 import { programOf } from "../program.ts";
-import { CLAUDE } from "./program.ts";
+import { CLAUDE } from "./description.ts";
 
 /** Hook events that came after the oldest version that we support, each with the first version known to have it. */
 const LATER_EVENTS: Record<string, string> = { PostModelSwitch: "2.1.251", Interrupt: "2.1.358" };

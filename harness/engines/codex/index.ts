@@ -2,13 +2,14 @@ import { labelOf } from "../calls.ts";
 import type { Engine } from "../engine.ts";
 import { examinePermissions } from "../permissions/rules.ts";
 import { examineProgram } from "../program.ts";
+import { CODEX } from "./description.ts";
 import { readFill, readFirstFill } from "./fill.ts";
 import { formatReply, parseSignal } from "./hooks.ts";
-import { CODEX, prepare } from "./launch.ts";
+import { prepare } from "./launch.ts";
 import { look, post, presence } from "./presence.ts";
 import { parseLine, subagentTranscripts } from "./transcript.ts";
 
-export const codex: Engine = {
+export const engine: Engine = {
   name: CODEX.name,
   title: CODEX.title,
   lacks: ["adopt", "consult", "quota", "tasks", "prices", "auto", "halt", "exit"],

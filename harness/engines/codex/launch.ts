@@ -5,16 +5,9 @@ import type { Launch } from "../engine.ts";
 import { environmentOf, FOREVER_SECONDS, option, toolTimeoutMs, writeCurlConfig } from "../launch.ts";
 import { judge } from "../permissions/judge.ts";
 import { writeRules } from "../permissions/rules.ts";
-import { type Distribution, programOf } from "../program.ts";
+import { programOf } from "../program.ts";
+import { CODEX } from "./description.ts";
 import { HOOK_SERVER, hookSettings } from "./settings.ts";
-
-export const CODEX: Distribution = {
-  name: "codex",
-  title: "Codex",
-  package: "@openai/codex",
-  oldest: "0.177.0",
-  tested: "0.177.4",
-};
 
 /** All of ours goes on the command line, so the user's `config.toml` and login stay as they are. */
 export function prepare(launch: Launch): Program {

@@ -5,7 +5,7 @@ import type { Screen } from "../../tmux/tmux.ts";
 import type { Engine } from "../engine.ts";
 import { findLast } from "../lines.ts";
 import { programOf } from "../program.ts";
-import { CODEX } from "./launch.ts";
+import { CODEX } from "./description.ts";
 import { type Row, rowWith } from "./rows.ts";
 
 /** Only a turn that ended well is certain: Codex does not say when it waits at a dialog. */

@@ -5,19 +5,13 @@ import { bridged, brief } from "../bridge/engine.ts";
 import type { Engine, Launch } from "../engine.ts";
 import { option } from "../launch.ts";
 import { parseJson } from "../lines.ts";
-import { type Distribution, programOf } from "../program.ts";
+import { programOf } from "../program.ts";
+import { OPENCODE } from "./description.ts";
 
-const OPENCODE: Distribution = {
-  name: "opencode",
-  title: "OpenCode",
-  package: "opencode-ai",
-  oldest: "1.19.0",
-  tested: "1.19.5",
-};
 /** The most that OpenCode keeps free of the window. */
 const RESERVE = 32_000;
 
-export const opencode: Engine = {
+export const engine: Engine = {
   ...bridged(OPENCODE),
   lacks: ["adopt", "consult", "quota", "tasks", "auto", "exit"],
   signIn: "type /connect",

@@ -1,11 +1,13 @@
 import { resolve } from "node:path";
 import { isInside } from "../../lib/files.ts";
 import type { Call, Reply } from "../engine.ts";
+import { DESCRIPTIONS } from "../list.ts";
 import { changed, mentioned, onlyReads, unwrapped } from "./commands.ts";
 import { matchesText, namesOf, pathTest, patternsFor } from "./patterns.ts";
 import type { Rules } from "./rules.ts";
 import { type Command, type Line, parseShell } from "./shell.ts";
 
+const SETTINGS = [/\/\.git\//, ...DESCRIPTIONS.map(({ settings }) => settings)];
 export type Verdict = "allow" | "ask" | "deny";
 
 /** What a call does, in the terms of the rules. */
@@ -87,9 +89,7 @@ function isFree({ mode, allow, cwd }: Rules, act: Act): boolean {
   const reads = act.tools.includes("Read");
   const inProject = !!act.path && isInside(cwd, act.path[1]);
   // These make later commands do more, so only a rule frees them.
-  const isSetting = /\/\.(git|claude|codex|opencode|pi)\/|\/opencode\.jsonc?$/.test(
-    act.path?.[1].slice(cwd.length) ?? "",
-  );
+  const isSetting = SETTINGS.some((pattern) => pattern.test(act.path?.[1].slice(cwd.length) ?? ""));
   if (HARMLESS.test(act.tools[0] ?? "") || (inProject && reads)) return true;
   if (inProject && !reads && mode === "plan") return false;
   if (inProject && !isSetting && (mode === "acceptEdits" || mode === "auto")) return true;

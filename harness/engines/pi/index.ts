@@ -3,19 +3,13 @@ import type { Program } from "../../tmux/script.ts";
 import { bridged, brief } from "../bridge/engine.ts";
 import type { Engine, Launch } from "../engine.ts";
 import { option } from "../launch.ts";
-import { type Distribution, programOf } from "../program.ts";
+import { programOf } from "../program.ts";
+import { PI } from "./description.ts";
 
-const PI: Distribution = {
-  name: "pi",
-  title: "pi",
-  package: "@earendil-works/pi-coding-agent",
-  oldest: "0.74.0",
-  tested: "0.74.2",
-};
 /** What pi keeps free of the window, unless the user has set another amount. */
 const RESERVE = 16_384;
 
-export const pi: Engine = {
+export const engine: Engine = {
   ...bridged(PI),
   lacks: ["adopt", "consult", "quota", "auto", "exit"],
   signIn: "type /login",

@@ -1,7 +1,7 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { claudeCode } from "../../../harness/engines/claude-code/index.ts";
+import { engine as claudeCode } from "../../../harness/engines/claude-code/index.ts";
 import { record, todosOf } from "../../../harness/relay/record/recorder.ts";
 import { openHome, scratch } from "../../support/setup.ts";
 import { jsonl, reply, result } from "../../support/transcript.ts";

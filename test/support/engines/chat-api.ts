@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
-import type { Reply, ToolUse } from "../script.ts";
-import { type Api, newId, partAtLastReply, saidIn, stream, tokensOf } from "./api.ts";
+import { type Api, newId, partAtLastReply, saidIn, stream, tokensOf } from "../../../harness/demo/apis/api.ts";
+import type { Reply, ToolUse } from "../../../harness/demo/script.ts";
 
 interface Body {
   model: string;

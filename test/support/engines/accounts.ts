@@ -1,5 +1,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { chat } from "./chat-api.ts";
+import { responses } from "./responses-api.ts";
+
+export const OTHER_APIS = { "/v1/responses": responses, "/v1/chat/completions": chat };
 
 const WINDOW = 200_000;
 

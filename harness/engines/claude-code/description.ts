@@ -1,0 +1,14 @@
+import type { Description } from "../description.ts";
+
+export const CLAUDE: Description<"claude-code"> = {
+  name: "claude-code",
+  title: "Claude Code",
+  command: "claude",
+  package: "@anthropic-ai/claude-code",
+  // The first version with an inbox socket.
+  oldest: "2.1.224",
+  tested: "2.1.358",
+  upgrade: "claude update",
+  variables: /^(ANTHROPIC|CLAUDE|AWS|GOOGLE|CLOUD_ML|VERTEX|DISABLE)_/,
+  settings: /\/\.claude\//,
+};

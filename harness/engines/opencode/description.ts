@@ -1,0 +1,12 @@
+import type { Description } from "../description.ts";
+
+export const OPENCODE: Description<"opencode"> = {
+  name: "opencode",
+  title: "OpenCode",
+  command: "opencode",
+  package: "opencode-ai",
+  oldest: "1.19.0",
+  tested: "1.19.5",
+  variables: /^OPENCODE_/,
+  settings: /\/\.opencode\/|\/opencode\.jsonc?$/,
+};
