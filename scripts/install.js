@@ -56,7 +56,7 @@ const NEEDS = {
 export async function install(purpose = "run") {
   const [major, minor] = process.versions.node.split(".").map(Number);
   if (major < 20 || (major === 20 && minor < 19)) {
-    fail(`Relaygent needs Node.js 20.19 or later; this is ${process.versions.node}.`);
+    exitWith(`Relaygent needs Node.js 20.19 or later; this is ${process.versions.node}.`);
   }
   const needs = Object.entries({ ...NEEDS.run, ...NEEDS[purpose] });
   await installSystemPackages(needs.filter(([program]) => !has(program)).map(([, name]) => name));
@@ -66,7 +66,7 @@ export async function install(purpose = "run") {
     .digest("hex");
   const lacksPty = purpose === "test" && !existsSync(join(root, "node_modules/node-pty"));
   if (lacksPty || !existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
-    if (!run("npm ci --include=dev --no-audit --no-fund")) fail("`npm ci` failed; its output above says why.");
+    if (!run("npm ci --include=dev --no-audit --no-fund")) exitWith("`npm ci` failed; its output above says why.");
     writeFileSync(stamp, wanted);
   }
   await bundle(root);
@@ -83,7 +83,7 @@ async function installSystemPackages(packages) {
   const sudo = process.getuid() === 0 ? "" : "sudo ";
   const apt = has("apt-get");
   if (!apt && !has("brew")) {
-    fail(`Relaygent needs ${names}. Install that with your package manager, and run this again.`);
+    exitWith(`Relaygent needs ${names}. Install that with your package manager, and run this again.`);
   }
   const command = apt
     ? `${sudo}apt-get update && ${sudo}apt-get install -y --no-install-recommends ${names}`
@@ -91,7 +91,7 @@ async function installSystemPackages(packages) {
   const allowed = process.stdin.isTTY
     ? await confirm(`Relaygent needs ${names}. Run \`${command}\`? [Y/n] `)
     : !apt || !sudo || spawnSync("sudo", ["-n", "true"]).status === 0;
-  if (!allowed || !run(command)) fail(`Relaygent needs ${names}. Install that, and run this again:\n  ${command}`);
+  if (!allowed || !run(command)) exitWith(`Relaygent needs ${names}. Install that, and run this again:\n  ${command}`);
 }
 
 async function confirm(question) {
@@ -111,7 +111,7 @@ function run(command) {
   );
 }
 
-function fail(message) {
+function exitWith(message) {
   console.error(message);
   process.exit(1);
 }

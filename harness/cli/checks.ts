@@ -1,7 +1,7 @@
-import { execa } from "execa";
 import type { Config } from "../config/schema.ts";
 import type { Finding } from "../engines/engine.ts";
 import { engineNamed, examineEngine } from "../engines/index.ts";
+import { runCommand } from "../lib/command.ts";
 import { findProgram } from "../lib/environment.ts";
 
 const OLDEST_TMUX = 3.2;
@@ -28,7 +28,8 @@ export async function systemPrograms(): Promise<Finding[]> {
     if (!findProgram(name)) {
       return { name, level: "fail", text: `${name} is not installed. Run \`${install} ${name}\`.` };
     }
-    const version = /\d+\.\d+[\w.]*/.exec((await execa(name, [flag], { reject: false })).stdout)?.[0] ?? "found";
+    const { output } = await runCommand([name, flag], { cwd: "/", timeoutMs: 20_000 });
+    const version = /\d+\.\d+[\w.]*/.exec(output)?.[0] ?? "found";
     const tooOld = name === "tmux" && Number.parseFloat(version) < OLDEST_TMUX;
     return tooOld
       ? { name, level: "fail", text: `tmux ${version} is too old. Install ${OLDEST_TMUX} or later.` }

@@ -77,17 +77,10 @@ export async function turnOn(
 
 async function provide(group: Group, config: Config, install = false): Promise<void> {
   const command = lackOf(group, config)?.command;
-  if (
-    command &&
-    (install || (process.stdin.isTTY && (await confirm(`The ${group} needs more. Run \`${command}\`? [Y/n] `))))
-  ) {
-    spawnSync(command, { shell: true, stdio: ["inherit", 2, 2] });
-  }
+  const agrees = async (): Promise<boolean> =>
+    process.stdin.isTTY && /^(y|yes|)$/i.test(await ask(`The ${group} needs more. Run \`${command}\`? [Y/n] `));
+  if (command && (install || (await agrees()))) spawnSync(command, { shell: true, stdio: ["inherit", 2, 2] });
   requirePrograms(group, config);
-}
-
-async function confirm(question: string): Promise<boolean> {
-  return /^(y|yes|)$/i.test(await ask(question));
 }
 
 /** A trial must not disturb the display or the tabs that an agent is working in. */

@@ -10,6 +10,8 @@ export interface Options {
   json?: boolean;
 }
 
+type View<Result> = (result: Result) => string | Promise<string>;
+
 /** What the commands are made with. */
 export class Kit {
   readonly root: string;
@@ -42,15 +44,11 @@ export class Kit {
   }
 
   /** Calls a verb and prints its result, as JSON or through `view`. */
-  async show<Name extends VerbName>(
-    name: Name,
-    input: InputOf<Name>,
-    view: (result: ResultOf<Name>) => string | Promise<string>,
-  ): Promise<void> {
+  async show<Name extends VerbName>(name: Name, input: InputOf<Name>, view: View<ResultOf<Name>>): Promise<void> {
     await this.print(await this.client().call(name, input), view);
   }
 
-  async print<Result>(result: Result, view: (result: Result) => string | Promise<string>): Promise<void> {
+  async print<Result>(result: Result, view: View<Result>): Promise<void> {
     if (this.options.json) printJson(result);
     else print(await view(result));
   }

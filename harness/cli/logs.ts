@@ -6,7 +6,7 @@ import { formatTime } from "../lib/units.ts";
 import { paint, print, write } from "./output.ts";
 
 export function logs(home: Home, { lines, follow, json }: { lines: number; follow?: boolean; json?: boolean }): void {
-  const read = (file: string, from = 0): Buffer => {
+  const wholeLinesIn = (file: string, from = 0): Buffer => {
     try {
       const bytes = readFileSync(file);
       return bytes.subarray(from, bytes.lastIndexOf("\n") + 1);
@@ -17,17 +17,19 @@ export function logs(home: Home, { lines, follow, json }: { lines: number; follo
   };
   const linesOf = (bytes: Buffer): string[] => bytes.toString().split("\n").filter(Boolean);
   const show = (all: string[]): void => all.forEach((line) => (json ? write(`${line}\n`) : print(readable(line))));
-  const first = read(home.log);
-  show(lines ? linesOf(Buffer.concat([read(`${home.log}.1`), first])).slice(-lines) : []);
+  const first = wholeLinesIn(home.log);
+  show(lines ? linesOf(Buffer.concat([wholeLinesIn(`${home.log}.1`), first])).slice(-lines) : []);
   if (!follow) return;
   let offset = first.length;
   watch(home.logs, (_, name) => {
     if (name !== basename(home.log)) return;
-    const current = read(home.log);
+    const current = wholeLinesIn(home.log);
     // A shorter file means that the log was rotated, and its last lines are in the older one.
     show(
       linesOf(
-        current.length < offset ? Buffer.concat([read(`${home.log}.1`, offset), current]) : current.subarray(offset),
+        current.length < offset
+          ? Buffer.concat([wholeLinesIn(`${home.log}.1`, offset), current])
+          : current.subarray(offset),
       ),
     );
     offset = current.length;

@@ -18,6 +18,9 @@ const SUBJECTS = [
 /** An engine cuts a longer result, or passes it on as a file. */
 const MAX_RESULT_TOKENS = 25_000;
 
+/** Claude Code's tools that other engines have in lower case. */
+export const BASIC_TOOLS = { bash: "Bash", read: "Read", write: "Write", edit: "Edit", grep: "Grep" };
+
 /** Every engine gives its tools the names and inputs of Claude Code's, so that rules and records hold across them. */
 export function callOf(tool: string, given: unknown): Call {
   const input = (typeof given === "object" && given ? given : {}) as Record<string, unknown>;

@@ -19,6 +19,19 @@ export function programOf(description: Description<EngineName>, config: Config, 
   );
 }
 
+/** The options that run an engine's program with the variables of a session, and none of our credentials. */
+export function asSession(config: Config, more: NodeJS.ProcessEnv = {}): { env: NodeJS.ProcessEnv; extendEnv: false } {
+  return { env: { ...publicEnvironment(), ...config.spawn.env, ...more }, extendEnv: false };
+}
+
+export function versionIn({ stdout, stderr }: { stdout: string; stderr: string }): string | undefined {
+  return /\d+\.\d+\.\d+/.exec(stdout || stderr)?.[0];
+}
+
+export function isOlder(version: string, than: string): boolean {
+  return version.localeCompare(than, "en", { numeric: true }) < 0;
+}
+
 export async function examineProgram(
   description: Description<EngineName>,
   config: Config,
@@ -28,18 +41,17 @@ export async function examineProgram(
   const finding = (level: Finding["level"], text: string): Finding => ({ name, level, text });
   try {
     const program = programOf(description, config, cwd);
-    const env = { ...publicEnvironment(), ...config.spawn.env };
-    const options = { env, extendEnv: false, reject: false, timeout: 20_000, stdin: "ignore" } as const;
+    const options = { ...asSession(config), reject: false, timeout: 20_000, stdin: "ignore" } as const;
     const { stdout, stderr, failed, exitCode } = await execa(program, ["--version"], options);
-    const found = /\d+\.\d+\.\d+/.exec(stdout || stderr)?.[0];
-    const isBelow = (other: string): boolean => (found ?? "").localeCompare(other, "en", { numeric: true }) < 0;
+    const found = versionIn({ stdout, stderr });
     const why = oneLine(stderr, 200) || `exit status ${exitCode}`;
     if (failed) return finding("fail", `${program} does not run (${why}). Install ${name} again.`);
     if (!found) return finding("warn", `${program} does not say its version.`);
-    if (isBelow(oldest)) {
+    if (isOlder(found, oldest)) {
       return finding("fail", `${name} ${found} is too old; the relay needs ${oldest}. Run \`${upgrade}\`.`);
     }
-    if (isBelow(tested)) return finding("warn", `${found} is older than the tested ${tested}. Run \`${upgrade}\`.`);
+    if (isOlder(found, tested))
+      return finding("warn", `${found} is older than the tested ${tested}. Run \`${upgrade}\`.`);
     if (Number.parseInt(found, 10) > Number.parseInt(tested, 10)) {
       return finding("warn", `${name} ${found} is a later major version than the tested ${tested}, and may not work.`);
     }

@@ -20,11 +20,11 @@ export async function processesWith(text: string): Promise<RunningProcess[]> {
   }
   const found: RunningProcess[] = [];
   // What cannot be read has ended meanwhile, or is another user's.
-  const read = (path: string): Promise<string> => readFile(path, "utf8").catch(() => "");
+  const readOrEmpty = (path: string): Promise<string> => readFile(path, "utf8").catch(() => "");
   for (const name of await readdir("/proc")) {
-    const environment = /^\d+$/.test(name) ? await read(`/proc/${name}/environ`) : "";
+    const environment = /^\d+$/.test(name) ? await readOrEmpty(`/proc/${name}/environ`) : "";
     if (!environment.includes(text)) continue;
-    const [, parent] = fieldsOf(await read(`/proc/${name}/stat`));
+    const [, parent] = fieldsOf(await readOrEmpty(`/proc/${name}/stat`));
     found.push(described(Number(name), Number(parent), environment.split("\0")));
   }
   return found;

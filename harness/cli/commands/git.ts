@@ -3,7 +3,7 @@ import { realFolder } from "../../home/layout.ts";
 import { RelayError } from "../../lib/errors.ts";
 import { requireOwner } from "../client.ts";
 import type { Kit } from "../kit.ts";
-import { whyView } from "../views/fleet.ts";
+import { watchesView, whyView } from "../views/fleet.ts";
 
 export function addGitCommands(kit: Kit): void {
   kit.program.commandsGroup("Git and GitHub:");
@@ -27,15 +27,7 @@ export function addGitCommands(kit: Kit): void {
     .action((url: string | undefined, { to }: { to?: string }) =>
       kit.show("unwatch", { url, agent: to }, (watch) => `${watch.url} is no longer watched.`),
     );
-  kit.command("watches", "list the watched pull requests").action(async () => {
-    await kit.show(
-      "watches",
-      {},
-      (all) =>
-        all.map(({ agent, url, green }) => `${agent}  ${url}${green ? "  +green" : ""}`).join("\n") ||
-        "Nothing is watched.",
-    );
-  });
+  kit.command("watches", "list the watched pull requests").action(() => kit.show("watches", {}, watchesView));
 
   const hooks = kit.command("git-hooks", "mark each agent's commits with trailers, for why");
   const repository = (): string => {

@@ -1,11 +1,10 @@
 import type { Question } from "../../inbox/questions.ts";
 import { RelayError } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
-import { formatTime } from "../../lib/units.ts";
 import { onceKey } from "../client.ts";
 import { type Kit, textOf, wholeNumber } from "../kit.ts";
-import { note, table } from "../output.ts";
-import { inboxView, intentView, questionsView } from "../views/messages.ts";
+import { note } from "../output.ts";
+import { inboxView, intentView, pinsView, questionsView } from "../views/messages.ts";
 
 /** Any message past this is refused by the daemon too; here it is refused before it is sent. */
 const MAX_BYTES = 8 << 20;
@@ -57,14 +56,7 @@ export function addMessageCommands(kit: Kit): void {
   kit.command("pin <text...>", "give a text to every session, word for word").action(async (words: string[]) => {
     await kit.show("pin", { text: await textOf(words) }, ({ id }) => `Pinned as ${id}.`);
   });
-  kit.command("pins", "list the pins").action(async () => {
-    await kit.show(
-      "pins",
-      {},
-      (pins) =>
-        table(pins.map(({ id, pinnedAt, text }) => [String(id), formatTime(pinnedAt), text])) || "Nothing is pinned.",
-    );
-  });
+  kit.command("pins", "list the pins").action(() => kit.show("pins", {}, pinsView));
   kit
     .command("unpin", "remove a pin")
     .argument("<id>", "from pins", wholeNumber)

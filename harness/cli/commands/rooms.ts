@@ -7,14 +7,7 @@ import { indent, paint, table } from "../output.ts";
 
 export function addRoomCommands(kit: Kit): void {
   kit.program.commandsGroup("Rooms:");
-  kit.command("rooms", "list the rooms").action(async () => {
-    const rows = (all: RoomState[]): string[][] => all.map((room) => [`#${room.name}`, rosterOf(room), room.topic]);
-    await kit.show(
-      "rooms",
-      {},
-      (all) => table(rows(all)) || "There is no room yet. `relaygent say TEXT` opens the default one.",
-    );
-  });
+  kit.command("rooms", "list the rooms").action(() => kit.show("rooms", {}, roomsView));
   kit
     .command(
       "say <text...>",
@@ -63,6 +56,11 @@ export function addRoomCommands(kit: Kit): void {
     .command("save [room]", "write its transcript to the knowledge base", room)
     .action((name?: string) => kit.show("save", { room: name }, ({ path }) => `Saved to ${path}`));
   kit.command("irc", "print how to connect from irssi, WeeChat and ERC").action(() => kit.show("irc", {}, accessView));
+}
+
+function roomsView(rooms: RoomState[]): string {
+  const rows = rooms.map((room) => [`#${room.name}`, rosterOf(room), room.topic]);
+  return table(rows) || "There is no room yet. `relaygent say TEXT` opens the default one.";
 }
 
 function rosterOf({ agents }: RoomState): string {

@@ -91,17 +91,13 @@ export function routeView({ settings, warnings, decisions }: ResultOf<"route">):
   );
 }
 
-export function whyView({
-  commit,
-  subject,
-  at,
-  agent,
-  generation,
-  sessionId,
-  letter,
-  message,
-  task,
-}: ResultOf<"why">): string {
+export function watchesView(watches: ResultOf<"watches">): string {
+  const lines = watches.map(({ agent, url, green }) => `${agent}  ${url}${green ? "  +green" : ""}`);
+  return lines.join("\n") || "Nothing is watched.";
+}
+
+export function whyView(origin: ResultOf<"why">): string {
+  const { commit, subject, at, agent, generation, sessionId, letter, message, task } = origin;
   const cause = message
     ? `${paint("bold", `The last message before it: ${message.id}, from ${message.from}, ${formatTime(message.at)}`)}\n${indent(message.text)}`
     : `No message came before it, so it followed from ${task ? "its task" : "the intent"}.`;

@@ -33,6 +33,10 @@ export function questionsView(questions: ResultOf<"questions">): string {
   return paragraphs(...blocks) || "Nothing waits for you.";
 }
 
+export function pinsView(pins: ResultOf<"pins">): string {
+  return table(pins.map(({ id, pinnedAt, text }) => [String(id), formatTime(pinnedAt), text])) || "Nothing is pinned.";
+}
+
 export function intentView({ path, text, held }: ResultOf<"intent">): string {
   const inForce = `${paint("dim", `In force, from ${path}:`)}\n${text.trim()}`;
   if (held === null) return inForce;

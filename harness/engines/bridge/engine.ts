@@ -12,13 +12,13 @@ import { examinePermissions, writeRules } from "../permissions/rules.ts";
 import { examineProgram } from "../program.ts";
 import { BRIEF_VARIABLE, type Brief, FILES } from "./protocol.ts";
 
-type Own = "lacks" | "signIn" | "prepare" | "compactionPoint";
+type Own = "lacks" | "signIn" | "prepare";
 
 /**
  * The daemon's half of an engine that loads code of ours. That code, on `bridge.ts`, sends signals as they are and
- * keeps a journal of entries, so there is nothing to translate here.
+ * keeps a journal of entries, so there is nothing to translate here. It compacts `reserve` tokens short of the window.
  */
-export function bridged(description: Description<EngineName>): Omit<Engine, Own> {
+export function bridged(description: Description<EngineName>, reserve: number): Omit<Engine, Own> {
   return {
     name: description.name,
     title: description.title,
@@ -28,6 +28,7 @@ export function bridged(description: Description<EngineName>): Omit<Engine, Own>
       await examineProgram(description, config, cwd),
       examinePermissions(config, cwd, false),
     ],
+    compactionPoint: (_, window) => Math.max(window - reserve, window / 2),
     parseSignal: (body) => (typeof (body as Signal | null)?.kind === "string" ? (body as Signal) : undefined),
     formatReply: (_, reply) => reply,
     ...fillReaders(readingIn),

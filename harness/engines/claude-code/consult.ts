@@ -1,19 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
-import { publicEnvironment } from "../../lib/environment.ts";
 import { writeAtomic } from "../../lib/files.ts";
 import { oneLine } from "../../lib/text.ts";
 import { formatDuration } from "../../lib/units.ts";
 import type { Consultation, Consulted, Spend } from "../engine.ts";
 import { parseJson } from "../lines.ts";
-import { programOf } from "../program.ts";
+import { asSession, programOf } from "../program.ts";
 import { CLAUDE } from "./description.ts";
 import { SESSION_MARKERS } from "./launch.ts";
 import { denyRules } from "./permissions.ts";
 import { type Row, spendOf, usageOf } from "./rows.ts";
-import { readJson, type Settings, userSettings } from "./user-settings.ts";
+import { readState, type Settings, userSettings } from "./user-settings.ts";
 
 /** A line of `stream-json`. */
 interface Output extends Row {
@@ -33,8 +31,7 @@ export async function consult(consultation: Consultation): Promise<Consulted> {
     ["--tools", "Read,Grep,Glob"],
   ].flat();
   const unset = Object.fromEntries(SESSION_MARKERS.map((name) => [name, undefined]));
-  const env = { ...publicEnvironment(), ...config.spawn.env, ...unset };
-  const options = { cwd, env, extendEnv: false, input: question, timeout: timeoutMs, reject: false };
+  const options = { cwd, ...asSession(config, unset), input: question, timeout: timeoutMs, reject: false };
   const { stdout, stderr, timedOut } = await execa(programOf(CLAUDE, config, cwd), args, options);
   const output = stdout.split("\n").flatMap((line) => parseJson<Output>(line) ?? []);
   const spend = spendIn(output);
@@ -51,21 +48,16 @@ function settingsFile({ config, home, cwd, folder }: Consultation): string {
   const own = config.agent.settings as Settings;
   const variables = [process.env, config.spawn.env, ...userSettings(cwd).map((file) => file.settings?.env), own.env];
   const key = variables.findLast((env) => env?.ANTHROPIC_API_KEY !== undefined)?.ANTHROPIC_API_KEY;
+  const isDeclined = key && !readState().customApiKeyResponses?.approved?.includes(key.trim().slice(-20));
   const settings = {
     ...own,
     disableAllHooks: true,
     permissions: { ...own.permissions, deny: [...(own.permissions?.deny ?? []), ...denyRules(home)] },
     // With `-p`, Claude Code takes any key that it finds, even one that the owner has declined.
-    env: { ...own.env, ...(key && !isApproved(key) && { ANTHROPIC_API_KEY: "" }) },
+    env: { ...own.env, ...(isDeclined && { ANTHROPIC_API_KEY: "" }) },
   };
   writeAtomic(join(folder, "settings.json"), JSON.stringify(settings));
   return join(folder, "settings.json");
-}
-
-function isApproved(key: string): boolean {
-  const path = join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json");
-  const state = readJson<{ customApiKeyResponses?: { approved?: string[] } }>(path);
-  return !!state?.customApiKeyResponses?.approved?.includes(key.trim().slice(-20));
 }
 
 /** A reply's usage opens its stream, and is completed at its end. */

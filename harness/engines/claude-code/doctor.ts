@@ -1,12 +1,11 @@
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Config } from "../../config/schema.ts";
 import type { Finding } from "../engine.ts";
 import { examineProgram } from "../program.ts";
 import { CLAUDE } from "./description.ts";
 import { defaultMode } from "./plan-mode.ts";
-import { barToHttpHooks, configFolder, readJson, settingsOf, userSettings } from "./user-settings.ts";
+import { barToHttpHooks, configFolder, readState, type State, settingsOf, userSettings } from "./user-settings.ts";
 
 const SWITCHES = {
   CLAUDE_CODE_SIMPLE: ["fail", "turns off the hooks that the relay needs"],
@@ -15,19 +14,12 @@ const SWITCHES = {
   DISABLE_COMPACT: ["warn", "turns off compaction, the last net below the hard stop"],
 } as const;
 
-interface State {
-  hasCompletedOnboarding?: boolean;
-  oauthAccount?: unknown;
-  primaryApiKey?: unknown;
-  projects?: Record<string, { hasTrustDialogAccepted?: boolean }>;
-}
-
 /** Whether Claude Code can be run here as the relay needs. It changes nothing. */
 export async function examine(config: Config, cwd: string): Promise<Finding[]> {
   const files = userSettings(cwd);
   const settings = settingsOf(config, cwd);
   const env: NodeJS.ProcessEnv = Object.assign({}, process.env, config.spawn.env, ...settings.map((each) => each.env));
-  const state = readJson<State>(join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json")) ?? {};
+  const state = readState();
   const hasCredential = Object.keys(env).some(
     (name) => env[name] && /^(ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_(OAUTH_TOKEN|USE_\w+))$/.test(name),
   );

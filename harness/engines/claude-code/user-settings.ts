@@ -15,11 +15,24 @@ export interface Settings {
   sandbox?: { enabled?: boolean };
 }
 
-export interface SettingsFile {
+interface SettingsFile {
   path: string;
   managed: boolean;
   /** Undefined when the file is not valid JSON. */
   settings: Settings | undefined;
+}
+
+/** What Claude Code keeps of its login and its dialogs. */
+export interface State {
+  hasCompletedOnboarding?: boolean;
+  oauthAccount?: unknown;
+  primaryApiKey?: unknown;
+  customApiKeyResponses?: { approved?: string[] };
+  projects?: Record<string, { hasTrustDialogAccepted?: boolean }>;
+}
+
+export function readState(): State {
+  return readJson<State>(join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json")) ?? {};
 }
 
 export function configFolder(): string {

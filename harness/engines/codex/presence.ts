@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
 import { execa } from "execa";
-import { publicEnvironment } from "../../lib/environment.ts";
 import type { Screen } from "../../tmux/tmux.ts";
 import type { Engine } from "../engine.ts";
 import { findLast } from "../lines.ts";
-import { programOf } from "../program.ts";
+import { asSession, programOf } from "../program.ts";
 import { CODEX } from "./description.ts";
 import { type Row, rowWith } from "./rows.ts";
 
@@ -25,8 +24,7 @@ export function look({ text }: Screen): ReturnType<Engine["look"]> {
 }
 
 export const post: Engine["post"] = async (_, line, { config, cwd, conversation }) => {
-  const env = { ...publicEnvironment(), ...config.spawn.env };
-  const options = { cwd, env, extendEnv: false, stdin: "ignore", timeout: 10_000 } as const;
+  const options = { cwd, ...asSession(config), stdin: "ignore", timeout: 10_000 } as const;
   await execa(programOf(CODEX, config, cwd), ["queue", "--thread", conversation, "--message", line], options);
 };
 

@@ -82,7 +82,7 @@ export class Conversation {
     if (shown.length > messages.length) messages.splice(0, Infinity, ...shown);
   }
 
-  async end(): Promise<void> {
+  async endTurn(): Promise<void> {
     const bridge = this.#bridge;
     if (!bridge.busy) return;
     const { answer, window } = this;
@@ -92,7 +92,7 @@ export class Conversation {
     else bridge.busy = false;
   }
 
-  fail(error: ApiError | "interrupted"): void {
+  failTurn(error: ApiError | "interrupted"): void {
     if (this.#cutShort || !this.#bridge.busy) return;
     this.#cutShort = true;
     if (error === "interrupted") void this.#bridge.send({ kind: "interrupt" });

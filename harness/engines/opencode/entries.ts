@@ -1,14 +1,10 @@
-import { callOf, patchCall } from "../calls.ts";
+import { BASIC_TOOLS, callOf, patchCall } from "../calls.ts";
 import type { ApiError, Call, Entry } from "../engine.ts";
 import { causeOf } from "../failures.ts";
 import type { Failure, Info, Retry } from "./api.ts";
 
 const TOOLS: Record<string, string> = {
-  bash: "Bash",
-  read: "Read",
-  write: "Write",
-  edit: "Edit",
-  grep: "Grep",
+  ...BASIC_TOOLS,
   glob: "Glob",
   webfetch: "WebFetch",
   websearch: "WebSearch",

@@ -12,11 +12,10 @@ import { OPENCODE } from "./description.ts";
 const RESERVE = 32_000;
 
 export const engine: Engine = {
-  ...bridged(OPENCODE),
+  ...bridged(OPENCODE, RESERVE),
   lacks: ["adopt", "consult", "quota", "tasks", "auto", "exit"],
   signIn: "type /connect",
   prepare,
-  compactionPoint: (_, window) => Math.max(window - RESERVE, window / 2),
 };
 
 /** Settings in this variable are merged over the user's files, and the plugin adds the rest. */

@@ -77,12 +77,14 @@ export async function relaygent({ client }: { client: Client }): Promise<Hooks> 
   async function follow({ type, properties }: Event): Promise<void> {
     if (type === "session.idle") {
       finished.delete(properties.sessionID);
-      await conversation.end();
+      await conversation.endTurn();
     } else if (type === "session.status" && properties.status.type === "retry") {
       const error = errorInRetry(properties.status);
-      if (error) conversation.fail(error);
+      if (error) conversation.failTurn(error);
     } else if (type === "session.error" && properties.error && !properties.error.data?.message?.includes("Relaygent")) {
-      conversation.fail(properties.error.name === "MessageAbortedError" ? "interrupted" : errorOf(properties.error));
+      conversation.failTurn(
+        properties.error.name === "MessageAbortedError" ? "interrupted" : errorOf(properties.error),
+      );
     } else if (type === "session.compacted") {
       bridge.note({ kind: "compacted" });
       await bridge.start(bridge.conversation, "compact");

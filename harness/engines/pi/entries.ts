@@ -1,20 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { callOf, textOf } from "../calls.ts";
+import { BASIC_TOOLS, callOf, textOf } from "../calls.ts";
 import type { ApiError, Call, Entry } from "../engine.ts";
 import { causeOf } from "../failures.ts";
 import type { Message } from "./api.ts";
 
 export const OURS = "relaygent";
 
-const TOOLS: Record<string, string> = {
-  bash: "Bash",
-  read: "Read",
-  write: "Write",
-  edit: "Edit",
-  grep: "Grep",
-  find: "Glob",
-  ls: "Glob",
-};
+const TOOLS: Record<string, string> = { ...BASIC_TOOLS, find: "Glob", ls: "Glob" };
 
 export function callIn(name: string, { path, ...rest }: Record<string, unknown>): Call {
   const tool = TOOLS[name];

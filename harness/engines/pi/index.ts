@@ -10,11 +10,10 @@ import { PI } from "./description.ts";
 const RESERVE = 16_384;
 
 export const engine: Engine = {
-  ...bridged(PI),
+  ...bridged(PI, RESERVE),
   lacks: ["adopt", "consult", "quota", "auto", "exit"],
   signIn: "type /login",
   prepare,
-  compactionPoint: (_, window) => Math.max(window - RESERVE, window / 2),
 };
 
 function prepare(launch: Launch): Program {

@@ -1,3 +1,4 @@
+import { backoffMs } from "../../lib/backoff.ts";
 import { ALIVE_MS, type Request, type Update } from "../http/protocol.ts";
 import { withKey } from "./key.ts";
 
@@ -37,7 +38,7 @@ export class Connection {
       socket.onopen = socket.onmessage = socket.onclose = null;
       socket.close();
       this.#tell({ type: "offline" });
-      setTimeout(() => this.#connect(), Math.min(RETRY_MS.first * 2 ** this.#failures++, RETRY_MS.longest));
+      setTimeout(() => this.#connect(), backoffMs(this.#failures++, RETRY_MS.first, RETRY_MS.longest));
     };
     // A phone that changes networks leaves a socket that never closes.
     const expectLife = (): void => {

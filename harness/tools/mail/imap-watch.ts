@@ -1,5 +1,6 @@
 import type { ImapFlow, MailboxObject } from "imapflow";
 import { RelayError } from "../../lib/errors.ts";
+import { DAY_MS } from "../../lib/units.ts";
 import { fetchStored, idOf } from "./imap-mails.ts";
 import type { MailSettings, Watcher } from "./mailbox.ts";
 import { connectImap } from "./servers.ts";
@@ -44,7 +45,7 @@ async function catchUp(client: ImapFlow, inbox: MailboxObject, { cursor, arrived
   const renumbered = position.validity !== validity;
   const since = renumbered ? Math.floor(position.at / 1000) * 1000 : 0;
   if (renumbered) position = { ...position, validity, uid: 0 };
-  const range = renumbered ? { since: new Date(since - 86_400_000) } : `${position.uid + 1}:*`;
+  const range = renumbered ? { since: new Date(since - DAY_MS) } : `${position.uid + 1}:*`;
   const mails = inbox.exists ? await client.fetchAll(range, { envelope: true, internalDate: true }, { uid: true }) : [];
   for (const { uid, envelope, internalDate } of mails.sort((a, b) => a.uid - b.uid)) {
     // `n:*` gives the last mail even if it is below n.

@@ -3,13 +3,12 @@ import { join } from "node:path";
 import { placeFor } from "../../home/attachments.ts";
 import { messageOf, RelayError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text.ts";
-import { formatTime } from "../../lib/units.ts";
+import { DAY_MS, formatTime } from "../../lib/units.ts";
 import { isListed } from "./addresses.ts";
 import type { Composed } from "./compose.ts";
 import { type Mailbox, NotSent } from "./mailbox.ts";
 import type { MailServices } from "./services.ts";
 
-const DAY_MS = 86_400_000;
 const MAX_SHOWN_CHARS = 20_000;
 const MAY_HAVE_GONE = "state IN ('sending', 'sent', 'unsure')";
 const CHECK = "Do not send it again unless you learn that it did not arrive; then give `again`.";

@@ -1,7 +1,7 @@
 import type { SearchObject } from "imapflow";
 import { RelayError } from "../../lib/errors.ts";
+import { DAY_MS } from "../../lib/units.ts";
 
-const DAY_MS = 86_400_000;
 const DAYS = { d: 1, m: 30, y: 365 };
 const IS: Record<string, SearchObject> = { unread: { seen: false }, read: { seen: true }, starred: { flagged: true } };
 /** Gmail's, which must not be searched for as words. */

@@ -1,4 +1,4 @@
-import type { ComponentChildren, VNode } from "preact";
+import type { ComponentChildren, RenderableProps, VNode } from "preact";
 import { formatDuration, formatTime } from "../../../lib/units.ts";
 import type { State } from "../../../relay/lifecycle/agent.ts";
 import { useAction, useNow } from "../hooks.ts";
@@ -7,11 +7,7 @@ export function Card({
   title,
   action,
   children,
-}: {
-  title: string;
-  action?: ComponentChildren;
-  children: ComponentChildren;
-}): VNode {
+}: RenderableProps<{ title: string; action?: ComponentChildren }>): VNode {
   return (
     <section class="card">
       <div class="card-head">
@@ -58,18 +54,14 @@ export function Stat({ label, value }: { label: string; value: ComponentChildren
   );
 }
 
-/** A button that calls the daemon, and shows beside itself why that failed. */
-export function Act({
-  kind,
-  does,
-  label,
-  children,
-}: {
+interface ActProps {
   kind?: "primary" | "quiet";
   does: () => Promise<unknown>;
   label?: string;
-  children: ComponentChildren;
-}): VNode {
+}
+
+/** A button that calls the daemon, and shows beside itself why that failed. */
+export function Act({ kind, does, label, children }: RenderableProps<ActProps>): VNode {
   const { run, busy, error } = useAction();
   return (
     <>
@@ -81,16 +73,51 @@ export function Act({
   );
 }
 
+/** A row of a list, with what can be done to it. */
+export function Item({ text, detail, children }: RenderableProps<Record<"text" | "detail", ComponentChildren>>): VNode {
+  return (
+    <li>
+      <span>
+        {text}
+        <small>{detail}</small>
+      </span>
+      {children}
+    </li>
+  );
+}
+
+/** Every row has the same button, so a screen reader is also told what it acts `on`. */
+export function ItemAct({ verb, on, does }: { verb: string; on: string; does: ActProps["does"] }): VNode {
+  return (
+    <Act kind="quiet" label={`${verb} ${on}`} does={does}>
+      {verb}
+    </Act>
+  );
+}
+
+interface SegmentsProps {
+  label?: string;
+  names: string[];
+  chosen: string | undefined;
+  onChoose: (name: string) => void;
+}
+
+export function Segments({ label, names, chosen, onChoose }: SegmentsProps): VNode {
+  return (
+    <div class="segments" role={label ? "group" : undefined} aria-label={label}>
+      {names.map((name) => (
+        <button key={name} type="button" aria-pressed={name === chosen} onClick={() => onChoose(name)}>
+          {name}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+export type Submit = (field: (name: string) => string) => Promise<unknown>;
+
 /** A form of named fields. It is emptied once `does` has succeeded, and only then. */
-export function Form({
-  submit,
-  does,
-  children,
-}: {
-  submit: string;
-  does: (field: (name: string) => string) => Promise<unknown>;
-  children: ComponentChildren;
-}): VNode {
+export function Form({ submit, does, children }: RenderableProps<{ submit: string; does: Submit }>): VNode {
   const { run, busy, error } = useAction();
   const send = (event: Event): void => {
     event.preventDefault();

@@ -4,7 +4,7 @@ import { formatTime, formatTokens } from "../../../lib/units.ts";
 import type { StoredEvent } from "../../../store/events.ts";
 import { type Row, useFeed } from "../feed.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";
-import { Code, Empty, Problem } from "../parts/basics.tsx";
+import { Code, Empty, Problem, Segments } from "../parts/basics.tsx";
 import { Diff } from "../parts/diff.tsx";
 import { routeOf } from "../route.ts";
 
@@ -33,7 +33,7 @@ export function Activity({ agent }: ViewProps): VNode {
     (row.kind === "call" && row.children.some(matches));
   const matching = rows.filter(matches);
   const hasMore = matching.length > count || feed.hasOlder;
-  const end = useRef<HTMLParagraphElement>(null);
+  const bottom = useRef<HTMLParagraphElement>(null);
   useEffect(() => {
     const observer = new IntersectionObserver(
       ([entry]) => {
@@ -42,19 +42,13 @@ export function Activity({ agent }: ViewProps): VNode {
       },
       { rootMargin: "400px" },
     );
-    if (end.current) observer.observe(end.current);
+    if (bottom.current) observer.observe(bottom.current);
     return () => observer.disconnect();
   }, [count, feed.events[0]?.id, hasMore, filter, query, matching.length > count]);
   return (
     <div class="stack">
       <div class="row">
-        <div class="segments" role="group" aria-label="Filter">
-          {Object.keys(FILTERS).map((name) => (
-            <button key={name} type="button" aria-pressed={name === filter} onClick={() => setFilter(name)}>
-              {name}
-            </button>
-          ))}
-        </div>
+        <Segments label="Filter" names={Object.keys(FILTERS)} chosen={filter} onChoose={setFilter} />
         <input
           type="search"
           aria-label="Filter by text"
@@ -66,7 +60,7 @@ export function Activity({ agent }: ViewProps): VNode {
       <div class="card flush">
         <Rows rows={matching.slice(0, count)} />
         {hasMore && (
-          <p ref={end} class="empty">
+          <p ref={bottom} class="empty">
             Reading further back…
           </p>
         )}

@@ -4,7 +4,7 @@ import type { ResultOf } from "../../../verbs/index.ts";
 import type { AgentStatus } from "../../../verbs/status.ts";
 import { call } from "../api.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";
-import { Act, Ago, Card, Empty, Form, StateBadge } from "../parts/basics.tsx";
+import { Act, Ago, Card, Empty, Form, ItemAct, StateBadge, type Submit } from "../parts/basics.tsx";
 import { hrefOf } from "../route.ts";
 
 export function Fleet({ status }: ViewProps): VNode {
@@ -13,7 +13,7 @@ export function Fleet({ status }: ViewProps): VNode {
   const [pruned, setPruned] = useState<ResultOf<"prune"> | undefined>(undefined);
   // The key changes only after a spawn, so that trying again after a lost reply starts one agent.
   const [key, setKey] = useState(() => String(Math.random()));
-  const spawn = async (field: (name: string) => string): Promise<void> => {
+  const spawn: Submit = async (field) => {
     await call("spawn", {
       prompt: field("task"),
       name: field("name") || undefined,
@@ -81,9 +81,7 @@ export function Fleet({ status }: ViewProps): VNode {
                   </a>
                   <small>{agent}</small>
                 </span>
-                <Act kind="quiet" label={`Unwatch ${url}`} does={() => call("unwatch", { agent, url })}>
-                  Unwatch
-                </Act>
+                <ItemAct verb="Unwatch" on={url} does={() => call("unwatch", { agent, url })} />
               </li>
             ))}
           </ul>
@@ -101,7 +99,7 @@ function Member({ agent }: { agent: AgentStatus }): VNode {
     parent && `spawned by ${parent}`,
     branch,
   ];
-  const end = async (): Promise<unknown> =>
+  const endAgent = async (): Promise<unknown> =>
     confirm(`End ${name}? Its worktree and branch stay.`) && call("kill", { agent: name });
   return (
     <li>
@@ -113,11 +111,7 @@ function Member({ agent }: { agent: AgentStatus }): VNode {
       <a href={hrefOf(name, "terminal")} aria-label={`Terminal of ${name}`}>
         Terminal
       </a>
-      {task && (
-        <Act kind="quiet" label={`End ${name}`} does={end}>
-          End
-        </Act>
-      )}
+      {task && <ItemAct verb="End" on={name} does={endAgent} />}
     </li>
   );
 }

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { call } from "../api.ts";
 import { useVerb } from "../hooks.ts";
-import { Act, Card, Empty, Form } from "../parts/basics.tsx";
+import { Act, Card, Empty, Form, ItemAct } from "../parts/basics.tsx";
 import { Diff } from "../parts/diff.tsx";
 import { Editor } from "../parts/editor.tsx";
 
@@ -42,9 +42,7 @@ export function Intent(): VNode {
           {pins?.map(({ id, text }) => (
             <li key={id}>
               <span class="plain">{text}</span>
-              <Act kind="quiet" label={`Unpin ${text}`} does={() => call("unpin", { id })}>
-                Unpin
-              </Act>
+              <ItemAct verb="Unpin" on={text} does={() => call("unpin", { id })} />
             </li>
           ))}
         </ul>

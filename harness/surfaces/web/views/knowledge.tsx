@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { formatTime } from "../../../lib/units.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";
-import { Card, Code, Empty, Form, Problem } from "../parts/basics.tsx";
+import { Card, Code, Empty, Form, Problem, Segments } from "../parts/basics.tsx";
 import { Patch } from "../parts/diff.tsx";
 import { Editor } from "../parts/editor.tsx";
 import { Markdown } from "../parts/markdown.tsx";
@@ -110,15 +110,7 @@ function Note({ agent, name }: { agent: string; name: string }): VNode {
       </Card>
     );
   }
-  const modes = (
-    <div class="segments">
-      {["Read", "Edit", "History"].map((each) => (
-        <button key={each} type="button" aria-pressed={each === mode} onClick={() => setMode(each)}>
-          {each}
-        </button>
-      ))}
-    </div>
-  );
+  const modes = <Segments names={["Read", "Edit", "History"]} chosen={mode} onChoose={setMode} />;
   const text = note.text.replace(/^(\s*# .*\n+)<!--(.*?)-->\s*$/s, "$1$2");
   return (
     <Card title={note.path} action={modes}>

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { formatDuration } from "../../../lib/units.ts";
 import { call } from "../api.ts";
 import { useNow, useVerb, type ViewProps } from "../hooks.ts";
-import { Act, Ago, Card, Empty, Form, Problem } from "../parts/basics.tsx";
+import { Ago, Card, Empty, Form, Item, ItemAct, Problem } from "../parts/basics.tsx";
 import { hrefOf } from "../route.ts";
 
 export function Plan({ agent: { name } }: ViewProps): VNode {
@@ -22,12 +22,7 @@ export function Plan({ agent: { name } }: ViewProps): VNode {
         )}
         <ul class="items">
           {list?.tasks.map(({ line, text, due }) => (
-            <li key={line}>
-              <span>
-                {text}
-                <small>{due ?? "No time"}</small>
-              </span>
-            </li>
+            <Item key={line} text={text} detail={due ?? "No time"} />
           ))}
         </ul>
       </Card>
@@ -35,18 +30,9 @@ export function Plan({ agent: { name } }: ViewProps): VNode {
         {timed?.length === 0 && <Empty title="No reminder is set" />}
         <ul class="items">
           {timed?.map(({ id, text, due, rule }) => (
-            <li key={id}>
-              <span>
-                {text}
-                <small>
-                  {due}
-                  {rule && ` · repeats (${rule})`}
-                </small>
-              </span>
-              <Act kind="quiet" label={`Cancel ${text}`} does={() => call("cancel_reminder", { id })}>
-                Cancel
-              </Act>
-            </li>
+            <Item key={id} text={text} detail={rule ? `${due} · repeats (${rule})` : due}>
+              <ItemAct verb="Cancel" on={text} does={() => call("cancel_reminder", { id })} />
+            </Item>
           ))}
         </ul>
         <Form
@@ -68,11 +54,7 @@ export function Plan({ agent: { name } }: ViewProps): VNode {
                   <Ago at={startedAt} /> · {formatDuration((endedAt ?? now) - startedAt)} · {outcome ?? "running"}
                 </small>
               </span>
-              {!endedAt && (
-                <Act kind="quiet" label={`Cancel ${command}`} does={() => call("cancel_job", { id })}>
-                  Cancel
-                </Act>
-              )}
+              {!endedAt && <ItemAct verb="Cancel" on={command} does={() => call("cancel_job", { id })} />}
             </li>
           ))}
         </ul>

@@ -2,13 +2,11 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { formatDollars, formatDuration, formatTime, formatTokens } from "../../../lib/units.ts";
 import { useNow, useVerb, type ViewProps } from "../hooks.ts";
-import { Card, Code, Empty } from "../parts/basics.tsx";
+import { Card, Code, Empty, Segments } from "../parts/basics.tsx";
 import { Patch } from "../parts/diff.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { Sawtooth } from "../parts/sawtooth.tsx";
 import { hrefOf } from "../route.ts";
-
-const TABS = ["Letter", "Packet", "Changes"] as const;
 
 export function Relay({ agent, rest }: ViewProps): VNode {
   const { name, generation, context, state } = agent;
@@ -74,17 +72,9 @@ export function Relay({ agent, rest }: ViewProps): VNode {
 }
 
 function Generation({ agent, generation, current }: { agent: string; generation: number; current: number }): VNode {
-  const [tab, setTab] = useState<(typeof TABS)[number]>("Letter");
+  const [tab, setTab] = useState("Letter");
   const { data, error } = useVerb("generation", { agent, generation }, "nothing", current);
-  const tabs = (
-    <div class="segments">
-      {TABS.map((name) => (
-        <button key={name} type="button" aria-pressed={name === tab} onClick={() => setTab(name)}>
-          {name}
-        </button>
-      ))}
-    </div>
-  );
+  const tabs = <Segments names={["Letter", "Packet", "Changes"]} chosen={tab} onChoose={setTab} />;
   return (
     <Card title={`Generation ${generation}`} action={tabs}>
       {error && <Empty title={error} />}

@@ -2,11 +2,11 @@ import type { VNode } from "preact";
 import { oneLine } from "../../../lib/text.ts";
 import { formatDollars, formatDuration, formatTime } from "../../../lib/units.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";
-import { Card, Empty, Problem, Stat } from "../parts/basics.tsx";
+import { Card, Empty, Problem, Segments, Stat } from "../parts/basics.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { hrefOf, navigate } from "../route.ts";
 
-const PERIODS = { "1d": "Day", "7d": "Week", "30d": "Month", all: "All" };
+const PERIODS: Record<string, string> = { Day: "1d", Week: "7d", Month: "30d", All: "all" };
 const LISTED = 50;
 
 export function Report({ agent, rest }: ViewProps): VNode {
@@ -14,20 +14,10 @@ export function Report({ agent, rest }: ViewProps): VNode {
   const version = `${agent.generation} ${agent.state}`;
   const { data: report, error } = useVerb("report", { agent: agent.name, since }, "nothing", version);
   const days = useVerb("usage", { since }, "nothing", version).data?.days.slice(-14) ?? [];
-  const periods = (
-    <div class="segments" role="group" aria-label="Period">
-      {Object.entries(PERIODS).map(([key, label]) => (
-        <button
-          key={key}
-          type="button"
-          aria-pressed={key === since}
-          onClick={() => navigate(hrefOf(agent.name, "report", key))}
-        >
-          {label}
-        </button>
-      ))}
-    </div>
-  );
+  const names = Object.keys(PERIODS);
+  const choose = (name: string): void => navigate(hrefOf(agent.name, "report", PERIODS[name]));
+  const chosen = names.find((name) => PERIODS[name] === since);
+  const periods = <Segments label="Period" names={names} chosen={chosen} onChoose={choose} />;
   if (!report) {
     return (
       <div class="stack wide">

@@ -3,7 +3,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import type { RoomState } from "../../../rooms/rooms.ts";
 import { call } from "../api.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";
-import { Act, Ago, Card, Empty, Form, Problem } from "../parts/basics.tsx";
+import { Act, Ago, Card, Empty, Form, Item, ItemAct, Problem, type Submit } from "../parts/basics.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { hrefOf, navigate } from "../route.ts";
 
@@ -17,9 +17,9 @@ export function Rooms({ agent, status, rest }: ViewProps): VNode {
   const newest = room?.lines.at(-1)?.id;
   useLayoutEffect(() => document.querySelector(".room-lines")?.scrollTo(0, 1e9), [newest]);
   const name = `#${room?.name}`;
-  const say = async (field: (name: string) => string): Promise<void> =>
+  const say: Submit = async (field) =>
     setNote((await call("say", { room: name, text: field("text") })).notices.join(" "));
-  const open = async (field: (name: string) => string): Promise<void> =>
+  const open: Submit = async (field) =>
     navigate(hrefOf(agent.name, "rooms", (await call("room", { room: field("room"), join: true })).name));
   const save = async (): Promise<void> => setNote(`Saved to ${(await call("save", { room: name })).path}`);
   return (
@@ -100,33 +100,19 @@ function Roster({ room: { name, agents }, others }: { room: RoomState; others: s
     <Card title="Roster">
       <ul class="items">
         {agents.map(({ agent, muted, answering }) => (
-          <li key={agent}>
-            <span>
-              {agent}
-              <small>{muted ? "muted" : answering ? "answering" : "listening"}</small>
-            </span>
-            <Act
-              kind="quiet"
-              label={`${muted ? "Unmute" : "Mute"} ${agent}`}
+          <Item key={agent} text={agent} detail={muted ? "muted" : answering ? "answering" : "listening"}>
+            <ItemAct
+              verb={muted ? "Unmute" : "Mute"}
+              on={agent}
               does={() => call(muted ? "unmute" : "mute", { room, agent })}
-            >
-              {muted ? "Unmute" : "Mute"}
-            </Act>
-            <Act kind="quiet" label={`Kick ${agent}`} does={() => call("kick", { room, agent })}>
-              Kick
-            </Act>
-          </li>
+            />
+            <ItemAct verb="Kick" on={agent} does={() => call("kick", { room, agent })} />
+          </Item>
         ))}
         {absent.map((agent) => (
-          <li key={agent}>
-            <span>
-              {agent}
-              <small>not in this room</small>
-            </span>
-            <Act kind="quiet" label={`Invite ${agent}`} does={() => call("invite", { room, agent })}>
-              Invite
-            </Act>
-          </li>
+          <Item key={agent} text={agent} detail="not in this room">
+            <ItemAct verb="Invite" on={agent} does={() => call("invite", { room, agent })} />
+          </Item>
         ))}
       </ul>
       <Form submit="Set topic" does={(field) => call("topic", { room, text: field("topic") })}>
