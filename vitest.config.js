@@ -1,6 +1,9 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
+/** Tests that need a program beyond git and the shell, mock a module, or wait for seconds. */
+const SLOW = ["test/{e2e,soak}/**/*.test.ts", "test/**/*.slow.test.ts"];
+
 /** The soak takes longest, and would otherwise start last and run alone. */
 class SoakFirst extends BaseSequencer {
   async sort(files) {
@@ -11,12 +14,16 @@ class SoakFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
     setupFiles: ["test/support/seed.ts"],
     testTimeout: 300_000,
     hookTimeout: 120_000,
     // Most of an end-to-end test is waiting, so three fit on two cores.
     maxWorkers: 3,
     sequence: { sequencer: SoakFirst },
+    projects: [
+      // Loading the daemon is most of a quick file's time, so these share their modules.
+      { extends: true, test: { name: "unit", include: ["test/**/*.test.ts"], exclude: SLOW, isolate: false } },
+      { extends: true, test: { name: "slow", include: SLOW } },
+    ],
   },
 });

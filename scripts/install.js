@@ -52,13 +52,14 @@ const NEEDS = {
   bench: { ...PEERS, rg: "ripgrep", ...(process.platform === "linux" && { "/usr/sbin/ngircd": "ngircd" }) },
 };
 
-/** Installs what is lacking for a purpose, and bundles the source. Needs nothing but Node itself. */
+/** Installs what is lacking for a purpose, and bundles the source. Unit tests need only the npm packages. */
 export async function install(purpose = "run") {
   const [major, minor] = process.versions.node.split(".").map(Number);
   if (major < 20 || (major === 20 && minor < 19)) {
     exitWith(`Relaygent needs Node.js 20.19 or later; this is ${process.versions.node}.`);
   }
-  const needs = Object.entries({ ...NEEDS.run, ...NEEDS[purpose] });
+  const isUnit = purpose === "unit";
+  const needs = isUnit ? [] : Object.entries({ ...NEEDS.run, ...NEEDS[purpose] });
   await installSystemPackages(needs.filter(([program]) => !has(program)).map(([, name]) => name));
   const stamp = join(root, "node_modules/.installed");
   const wanted = createHash("sha256")
@@ -69,7 +70,7 @@ export async function install(purpose = "run") {
     if (!run("npm ci --include=dev --no-audit --no-fund")) exitWith("`npm ci` failed; its output above says why.");
     writeFileSync(stamp, wanted);
   }
-  await bundle(root);
+  if (!isUnit) await bundle(root);
 }
 
 export function has(program) {

@@ -111,7 +111,7 @@ test("a goal is added to an intent that was saved as UTF-16", () => {
 test("nothing keeps an agent that has ended in memory, nor what was made to read its record", async () => {
   const home = openHousehold({ nova: {} });
   const ended = new WeakRef(home.runners.get("nova"));
-  await home.fleet.end(ended.deref(), "done");
+  await home.fleet.endAgent(ended.deref(), "done");
   const former = new WeakRef(home.fleet.former(memberNamed(home.db, "nova")));
   await delay(0);
   setFlagsFromString("--expose-gc");
