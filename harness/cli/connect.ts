@@ -12,7 +12,7 @@ import {
   variableOf,
 } from "../config/chat.ts";
 import { loadConfig } from "../config/load.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { paragraphs } from "../lib/text.ts";
 import { Client, requireOwner } from "./client.ts";
 import { saveSettings } from "./config.ts";
@@ -34,7 +34,7 @@ export async function connect(kit: Kit, platform: Platform, options: ConnectOpti
   if (options.manifest) {
     const { manifest } = DESCRIPTIONS[platform];
     if (manifest) return printJson(manifest());
-    throw new RelayError(`Only ${anyOf(titlesWith("manifest"))} has a manifest.`, "", "misuse");
+    throw misuse(`Only ${anyOf(titlesWith("manifest"))} has a manifest.`);
   }
   const { home } = projectHome(kit.options.project);
   const before = loadConfig(home.config);
@@ -85,7 +85,7 @@ async function askTokens(platform: Platform, tokens: Token[]): Promise<Partial<L
     // As it is copied from a .env file or a web page.
     given[token] = line.replace(/^\s*(export )?\w+_TOKEN=|["'\s\p{Cf}]/gu, "");
     const remedy = `Paste it here, give it on standard input, or set ${variableOf(platform, token)}.`;
-    if (!given[token]) throw new RelayError(`There is no ${LABELS[token].toLowerCase()}.`, remedy, "misuse");
+    if (!given[token]) throw misuse(`There is no ${LABELS[token].toLowerCase()}.`, remedy);
   }
   const swapped = appToken?.isSwapped(given.bot_token ?? "", given.app_token ?? "");
   return swapped ? { bot_token: given.app_token, app_token: given.bot_token } : given;

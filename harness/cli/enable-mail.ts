@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { parseConfig } from "../config/load.ts";
-import { messageOf, RelayError } from "../lib/errors.ts";
+import { messageOf, misuse } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
 import { openMailbox } from "../tools/mail/backends.ts";
 import type { MailSettings } from "../tools/mail/mailbox.ts";
@@ -55,7 +55,7 @@ function check(mail: object): MailSettings {
   try {
     return parseConfig(JSON.stringify({ mail }), "options", {}).mail;
   } catch (error) {
-    throw new RelayError(messageOf(error).replace(/^options:1: mail\.([a-z]+)\S*/gm, "--$1"), "", "misuse");
+    throw misuse(messageOf(error).replace(/^options:1: mail\.([a-z]+)\S*/gm, "--$1"));
   }
 }
 
@@ -63,13 +63,13 @@ async function withPassword(wanted: MailSettings): Promise<Trial> {
   const missing = (["address", "imap", "smtp"] as const).filter((name) => !wanted[name]);
   if (missing.length) {
     const example = "relaygent enable mail --address agent@example.com --imap imap.example.com --smtp smtp.example.com";
-    throw new RelayError(`Give --${missing.join(", --")}, or --gmail FILE.`, `For example:\n  ${example}`, "misuse");
+    throw misuse(`Give --${missing.join(", --")}, or --gmail FILE.`, `For example:\n  ${example}`);
   }
   const keep = wanted.password ? " (Enter keeps the stored one)" : "";
   const typed = process.stdin.isTTY
     ? await askUnseen(`Password of ${wanted.user || wanted.address}${keep}: `)
     : (await textOf(["-"])).replace(/\r?\n$/, "");
-  if (!typed && !wanted.password) throw new RelayError("No password was given.", "Type it, or pipe it in.", "misuse");
+  if (!typed && !wanted.password) throw misuse("No password was given.", "Type it, or pipe it in.");
   return { settings: { ...wanted, backend: "imap", password: typed || wanted.password }, changes: { password: typed } };
 }
 
@@ -82,7 +82,7 @@ async function withGmail(
   if (!file && settings.gmail.refresh_token) return { settings, changes: {} };
   const keys = typeof file === "string" ? readKeys(file) : undefined;
   const client = { ...wanted.gmail, ...keys };
-  if (!client.client_id) throw new RelayError("Give --gmail the JSON file of your OAuth client.", KEYS_HELP, "misuse");
+  if (!client.client_id) throw misuse("Give --gmail the JSON file of your OAuth client.", KEYS_HELP);
   const refresh_token = await (await import("../tools/mail/gmail-auth.ts")).signIn(client, (link, port) => {
     const remote = `If your browser is on another machine, first run there: ssh -L ${port}:127.0.0.1:${port} THIS_HOST`;
     note(
@@ -101,11 +101,11 @@ const KEYS_HELP =
 
 function readKeys(file: string): { client_id: string; client_secret: string } {
   const text = readText(file);
-  if (text === undefined) throw new RelayError(`There is no file ${file}.`, KEYS_HELP, "misuse");
+  if (text === undefined) throw misuse(`There is no file ${file}.`, KEYS_HELP);
   try {
     const keys = z.object({ installed: z.object({ client_id: z.string(), client_secret: z.string() }) });
     return keys.parse(JSON.parse(text)).installed;
   } catch {
-    throw new RelayError(`${file} is not the file of a desktop OAuth client.`, KEYS_HELP, "misuse");
+    throw misuse(`${file} is not the file of a desktop OAuth client.`, KEYS_HELP);
   }
 }

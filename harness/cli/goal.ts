@@ -1,6 +1,6 @@
 import { realpathSync, statSync } from "node:fs";
 import type { Home } from "../home/layout.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
 import { hasGoal, MAX_INTENT_BYTES, withGoal } from "../memory/intent.ts";
 import { ask } from "./prompt.ts";
@@ -22,7 +22,7 @@ export async function chooseGoal(home: Home, given: string | undefined): Promise
     const answer = await ask("What should the agent work on?\n> ");
     if (answer) return answer;
   }
-  throw new RelayError("There is no goal yet.", `Add --goal "…", or write it in ${home.intent}.`, "misuse");
+  throw misuse("There is no goal yet.", `Add --goal "…", or write it in ${home.intent}.`);
 }
 
 /** The whole file is written again, since it may have been saved in another encoding. */

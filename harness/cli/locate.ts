@@ -11,7 +11,7 @@ import {
   repositoryAround,
   requireProject,
 } from "../home/layout.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { note } from "./output.ts";
 
 /** These change nothing, so they may guess the home. A command that is not listed counts as one that does. */
@@ -70,10 +70,9 @@ export function existingHome(project: string | undefined, command: string): Home
   if (only && homes.length === 1) {
     const other = !READING_COMMANDS.includes(command) && repositoryAround(folder);
     if (other) {
-      throw new RelayError(
+      throw misuse(
         `${other} has no relay, and \`${command}\` would act on another project's.`,
         `Go to that project, or add --project: ${requireProject(only)}.`,
-        "misuse",
       );
     }
     note(`Using the relay of ${requireProject(only)}.`);
@@ -86,10 +85,9 @@ export function existingHome(project: string | undefined, command: string): Home
       "down",
     );
   }
-  throw new RelayError(
+  throw misuse(
     `${folder} is not one of your projects.`,
     `Go to one, or add --project: ${homes.map(projectOf).join(", ")}.`,
-    "misuse",
   );
 }
 

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { NAME } from "../fleet/names.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { writeAtomic } from "../lib/files.ts";
 import { isLoopback } from "../lib/network.ts";
 import { paragraphs, shellQuote } from "../lib/text.ts";
@@ -28,26 +28,20 @@ export async function init(kit: Kit, given: string[], options: InitOptions): Pro
   const nodes = [...new Set(given.length ? given.map((name) => name.toLowerCase()) : [ownName(), "second"])];
   const wrong = nodes.find((name) => !NAME.test(name));
   if (wrong) {
-    throw new RelayError(
+    throw misuse(
       `"${wrong}" cannot be a node's name.`,
       "Use up to 24 letters, digits and hyphens, starting with a letter.",
-      "misuse",
     );
   }
   const servers = (options.server ?? ["127.0.0.1"]).map(addressOf);
   if (servers.length === 2) {
-    throw new RelayError(
-      "A cluster needs a majority, so two servers are no safer than one.",
-      "Name one, or three or more.",
-      "misuse",
-    );
+    throw misuse("A cluster needs a majority, so two servers are no safer than one.", "Name one, or three or more.");
   }
   const isExposed = servers.some(({ host }) => !isLoopback(host));
   if (isExposed && !options.cert && !options.trustedNetwork) {
-    throw new RelayError(
+    throw misuse(
       "Beyond loopback, passwords and messages would cross the network in the clear.",
       "Give --cert and --key, or --trusted-network.",
-      "misuse",
     );
   }
   const home = writableHome(kit, () => undefined);
@@ -118,11 +112,7 @@ export async function joinMesh(
   const [, scheme, node, password, hosts = ""] =
     /^(nats|tls):\/\/([^:@]+):(.+)@([^@]+)$/.exec((await textOf([given])).trim()) ?? [];
   if (!node || !password) {
-    throw new RelayError(
-      "That is not what `relaygent mesh init` printed.",
-      "It looks like nats://NODE:PASSWORD@HOST:4222",
-      "misuse",
-    );
+    throw misuse("That is not what `relaygent mesh init` printed.", "It looks like nats://NODE:PASSWORD@HOST:4222");
   }
   const url = hosts
     .split(",")
@@ -151,11 +141,7 @@ function addressOf(text: string): { host: string; port: number } {
     ? new URL(`nats://${text}`)
     : { hostname: "", port: "" };
   if (host && Number(port) < 65_536 - ROUTE_OFFSET) return { host, port: Number(port) || DEFAULT_PORT };
-  throw new RelayError(
-    `"${text}" is not a server's address.`,
-    "Write it like box.example.org or 10.0.0.5:4222.",
-    "misuse",
-  );
+  throw misuse(`"${text}" is not a server's address.`, "Write it like box.example.org or 10.0.0.5:4222.");
 }
 
 function ownName(): string {

@@ -10,7 +10,7 @@ import { hostDaemon } from "../daemon/host.ts";
 import { listen } from "../daemon/listen.ts";
 import { readDaemonInfo } from "../home/daemon-info.ts";
 import { assertBelongs, claimHome, type Home, projectOf, realFolder } from "../home/layout.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { isInside, readText } from "../lib/files.ts";
 import { tail } from "../lib/text.ts";
 import { createKnowledgeBase } from "../memory/knowledge-base.ts";
@@ -43,11 +43,11 @@ interface StartOptions {
 export async function start(kit: Kit, folder: string | undefined, options: StartOptions): Promise<void> {
   requireOwner("start");
   if (options.goal?.trim() === "") {
-    throw new RelayError("The goal is empty.", "Write one, or leave out --goal.", "misuse");
+    throw misuse("The goal is empty.", "Write one, or leave out --goal.");
   }
   const given = folder ?? kit.options.project;
   if (given && realFolder(given) !== realFolder(kit.options.project ?? given)) {
-    throw new RelayError("The folder and --project differ.", "Give one of them.", "misuse");
+    throw misuse("The folder and --project differ.", "Give one of them.");
   }
   const { home, project: guessed } = projectHome(given);
   const client = new Client(kit.root, home);

@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import { execa } from "execa";
 import { cacheFolder } from "../home/install.ts";
 import { allHomes, namedHome, projectOf } from "../home/layout.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { bullets, paragraphs, plural } from "../lib/text.ts";
 import { removeHook } from "../work/trailers.ts";
 import { Client, requireOwner } from "./client.ts";
@@ -18,11 +18,7 @@ import { inTurn } from "./turn.ts";
 export async function uninstall(kit: Kit, { yes }: { yes?: boolean }): Promise<void> {
   requireOwner("uninstall");
   if (kit.options.project) {
-    throw new RelayError(
-      "uninstall stops every relay, so it takes no --project.",
-      "`relaygent stop` stops one.",
-      "misuse",
-    );
+    throw misuse("uninstall stops every relay, so it takes no --project.", "`relaygent stop` stops one.");
   }
   const homes = [
     ...new Map([...allHomes(), ...[namedHome() ?? []].flat()].map((home) => [home.root, home])).values(),
@@ -64,7 +60,7 @@ export async function uninstall(kit: Kit, { yes }: { yes?: boolean }): Promise<v
 }
 
 async function confirm(what: string): Promise<void> {
-  if (!process.stdin.isTTY) throw new RelayError(what, "Add --yes to do it.", "misuse");
+  if (!process.stdin.isTTY) throw misuse(what, "Add --yes to do it.");
   const answer = await ask(`${what} Go on? [y/N] `);
   if (!/^y(es)?$/i.test(answer)) throw new RelayError("Nothing was changed.");
 }

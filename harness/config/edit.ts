@@ -1,5 +1,5 @@
 import { isMap, type Scalar } from "yaml";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
 import { pairsAlong, parseConfig, parseValue, parseYaml } from "./load.ts";
 import { isGroup, locate } from "./normalize.ts";
@@ -32,5 +32,5 @@ function pathOf(key: string): string[] {
   if (known) return path;
   const depth = path.findIndex((_, index) => !locate(schema, path.slice(0, index + 1)).known);
   const { keys } = locate(schema, path.slice(0, depth));
-  throw new RelayError(`There is no setting ${key}.`, keys.length ? `Allowed here: ${keys.join(", ")}.` : "", "misuse");
+  throw misuse(`There is no setting ${key}.`, keys.length ? `Allowed here: ${keys.join(", ")}.` : "");
 }

@@ -16,6 +16,11 @@ export class RelayError extends Error {
   }
 }
 
+/** The caller asked for something wrong, and nothing has failed. */
+export function misuse(problem: string, remedy = ""): RelayError {
+  return new RelayError(problem, remedy, "misuse");
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

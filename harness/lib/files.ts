@@ -1,6 +1,6 @@
-import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, relative, resolve } from "node:path";
+import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { codeOf, RelayError } from "./errors.ts";
 
@@ -14,6 +14,12 @@ export function readText(path: string): string | undefined {
     if (codeOf(error) === "ENOENT") return undefined;
     throw error;
   }
+}
+
+/** The paths in a folder. One that does not exist has none. */
+export function pathsIn(folder: string, recursive = false): string[] {
+  const names = existsSync(folder) ? readdirSync(folder, { recursive, encoding: "utf8" }) : [];
+  return names.map((name) => join(folder, name));
 }
 
 /** Replaces a private file in one step, so that a reader or a crash never meets half of it. */

@@ -1,4 +1,4 @@
-import { RelayError } from "../lib/errors.ts";
+import { misuse } from "../lib/errors.ts";
 
 export type Modifier = "ctrl" | "alt" | "shift" | "super";
 
@@ -52,7 +52,7 @@ export function parseKeys(text: string): Chord[] {
 export function modifierOf(word: string): Modifier {
   const found = Object.entries(MODIFIERS).find(([, names]) => names.includes(word.toLowerCase()));
   if (found) return found[0] as Modifier;
-  throw new RelayError(`${word} is no modifier.`, "There are ctrl, alt, shift and super (cmd).", "misuse");
+  throw misuse(`${word} is no modifier.`, "There are ctrl, alt, shift and super (cmd).");
 }
 
 function keyOf(word: string): string {
@@ -62,5 +62,5 @@ function keyOf(word: string): string {
   const found = Object.entries(NAMED).find(([name, others]) => [fold(name), ...others].includes(fold(word)));
   if (found) return found[0];
   const remedy = `Use one ASCII character, F1 to F12, or ${Object.keys(NAMED).join(", ")}.`;
-  throw new RelayError(`There is no key ${word}.`, remedy, "misuse");
+  throw misuse(`There is no key ${word}.`, remedy);
 }

@@ -1,5 +1,5 @@
 import { anyOf, PLATFORMS, type Platform, TITLES, titlesWith } from "../../config/chat.ts";
-import { RelayError } from "../../lib/errors.ts";
+import { misuse } from "../../lib/errors.ts";
 import { formatTime } from "../../lib/units.ts";
 import type { Pairing } from "../../store/chat-pairings.ts";
 import type { ConnectOptions } from "../connect.ts";
@@ -27,7 +27,7 @@ export function addChatCommands(kit: Kit): void {
 function platformOf(name: string): Platform {
   const platform = PLATFORMS.find((each) => each === name.toLowerCase());
   if (platform) return platform;
-  throw new RelayError(`There is no bridge to ${name}.`, `There are: ${PLATFORMS.join(", ")}.`, "misuse");
+  throw misuse(`There is no bridge to ${name}.`, `There are: ${PLATFORMS.join(", ")}.`);
 }
 
 function pairedView({ name, user, platform, paired }: Pairing & { paired: boolean }): string {

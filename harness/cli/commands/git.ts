@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { realFolder } from "../../home/layout.ts";
-import { RelayError } from "../../lib/errors.ts";
+import { misuse } from "../../lib/errors.ts";
 import { requireOwner } from "../client.ts";
 import type { Kit } from "../kit.ts";
 import { watchesView, whyView } from "../views/fleet.ts";
@@ -13,7 +13,7 @@ export function addGitCommands(kit: Kit): void {
     .action(async (first: string | undefined, second: string | undefined, { to }: { to?: string }) => {
       const given = [first, second].filter((word) => word !== undefined);
       const urls = given.filter((word) => word.toLowerCase() !== "+green");
-      if (urls.length > 1) throw new RelayError("watch takes one address, and +green.", "", "misuse");
+      if (urls.length > 1) throw misuse("watch takes one address, and +green.");
       const input = { url: urls[0], green: urls.length < given.length, agent: to };
       await kit.show(
         "watch_pr",

@@ -1,5 +1,5 @@
 import type { Question } from "../../inbox/questions.ts";
-import { RelayError } from "../../lib/errors.ts";
+import { misuse } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
 import { onceKey } from "../client.ts";
 import { type Kit, textOf, wholeNumber } from "../kit.ts";
@@ -67,7 +67,7 @@ async function send(kit: Kit, words: string[], { to, wait }: { to?: string; wait
   const client = kit.client();
   const text = await textOf(words);
   if (Buffer.byteLength(text) > MAX_BYTES) {
-    throw new RelayError("The message is larger than 8 MB.", "Save it as a file and send its path.", "misuse");
+    throw misuse("The message is larger than 8 MB.", "Save it as a file and send its path.");
   }
   const message = { text, to, key: onceKey() };
   const stored = await client.call("send", message);

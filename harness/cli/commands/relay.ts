@@ -1,6 +1,6 @@
 import { anyOf } from "../../config/chat.ts";
 import { ENGINES } from "../../engines/list.ts";
-import { RelayError } from "../../lib/errors.ts";
+import { misuse, RelayError } from "../../lib/errors.ts";
 import { readText } from "../../lib/files.ts";
 import type { InputOf } from "../../verbs/index.ts";
 import { requireOwner } from "../client.ts";
@@ -75,7 +75,7 @@ export function addRelayCommands(kit: Kit): void {
     .option("--since <when>", 'a duration, a date or "all"', "7d")
     .option("--markdown", "print Markdown")
     .action(async ({ since, markdown }: { since: string; markdown?: boolean }) => {
-      if (markdown && kit.options.json) throw new RelayError("Give --markdown or --json, not both.", "", "misuse");
+      if (markdown && kit.options.json) throw misuse("Give --markdown or --json, not both.");
       await kit.show("report", { since }, async (report) =>
         (await import("../views/report.ts")).reportView(report, !!markdown),
       );

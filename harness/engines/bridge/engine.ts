@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { readText, writeAtomic } from "../../lib/files.ts";
+import { basename, dirname, join } from "node:path";
+import { pathsIn, readText, writeAtomic } from "../../lib/files.ts";
 import { labelOf } from "../calls.ts";
 import type { Description } from "../description.ts";
 import type { Engine, Entry, Launch, Reading, Signal } from "../engine.ts";
@@ -37,11 +36,7 @@ export function bridged(description: Description<EngineName>, reserve: number): 
       return typeof entry?.kind === "string" ? [entry] : [];
     },
     labelOf,
-    subagentTranscripts(journal) {
-      const folder = dirname(journal);
-      const names = existsSync(folder) ? readdirSync(folder) : [];
-      return names.filter((name) => name.startsWith("agent-")).map((name) => join(folder, name));
-    },
+    subagentTranscripts: (journal) => pathsIn(dirname(journal)).filter((path) => basename(path).startsWith("agent-")),
     presence(_, session) {
       const said = session && readText(join(session.folder, FILES.presence));
       return said === "idle" || said === "busy" || said === "waiting" ? said : undefined;

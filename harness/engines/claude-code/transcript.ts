@@ -1,5 +1,6 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { pathsIn } from "../../lib/files.ts";
 import { callOf, textOf } from "../calls.ts";
 import type { Entry, Todo } from "../engine.ts";
 import { findFirst, parseJson, timeOf } from "../lines.ts";
@@ -33,14 +34,12 @@ export function parseLine(line: string): Entry[] {
 
 export function subagentTranscripts(transcript: string): string[] {
   const folder = join(transcript.replace(/\.jsonl$/, ""), "subagents");
-  const names = existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [];
-  return names.filter((name) => name.endsWith(".jsonl")).map((name) => join(folder, name));
+  return pathsIn(folder, true).filter((path) => path.endsWith(".jsonl"));
 }
 
 export function findConversation(id: string): { transcript: string; cwd: string } | undefined {
-  const projects = join(configFolder(), "projects");
-  const names = existsSync(projects) ? readdirSync(projects) : [];
-  const transcript = names.map((name) => join(projects, name, `${id}.jsonl`)).find((path) => existsSync(path));
+  const projects = pathsIn(join(configFolder(), "projects"));
+  const transcript = projects.map((folder) => join(folder, `${id}.jsonl`)).find((path) => existsSync(path));
   const cwd = transcript && findFirst(transcript, (line) => parseJson<{ cwd?: string }>(line)?.cwd);
   return transcript && cwd ? { transcript, cwd } : undefined;
 }

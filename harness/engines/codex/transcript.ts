@@ -1,5 +1,5 @@
-import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { pathsIn } from "../../lib/files.ts";
 import { callOf, textOf } from "../calls.ts";
 import type { ApiError, Call, Entry, Spend } from "../engine.ts";
 import { causeOf } from "../failures.ts";
@@ -54,7 +54,7 @@ export function subagentTranscripts(transcript: string, known: Iterable<string> 
   const days = [...ids].map((id) => new Date(Number.parseInt(id.replace("-", "").slice(0, 12), 16)));
   const folders = days.map((day) => join(transcript, "../../../..", day.toLocaleDateString("sv").replaceAll("-", "/")));
   return [...new Set(folders)]
-    .flatMap((folder) => (existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : []))
+    .flatMap((folder) => pathsIn(folder))
     .filter((path) => path !== transcript && ids.has(/([\da-f-]{36})\.jsonl$/.exec(path)?.[1] ?? ""));
 }
 

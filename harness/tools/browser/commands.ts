@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Locator, Page } from "playwright-core";
-import { messageOf, RelayError } from "../../lib/errors.ts";
+import { messageOf, misuse, RelayError } from "../../lib/errors.ts";
 import { clip, head, oneLine } from "../../lib/text.ts";
 import { within } from "../../lib/waiting.ts";
 import type { Chord } from "../keys.ts";
@@ -178,5 +178,5 @@ async function loaded(tabs: Tabs, tab: Tab): Promise<Page> {
 async function element(page: Page, ref: string): Promise<Locator> {
   const locator = page.getByRef(ref);
   if (await locator.count().catch(() => 0)) return locator;
-  throw new RelayError(`The page has no element ${ref}.`, "Take a new snapshot, and use a ref from that.", "misuse");
+  throw misuse(`The page has no element ${ref}.`, "Take a new snapshot, and use a ref from that.");
 }

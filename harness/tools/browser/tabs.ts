@@ -1,5 +1,5 @@
 import type { BrowserContext, Dialog, Page, Request } from "playwright-core";
-import { RelayError } from "../../lib/errors.ts";
+import { misuse, RelayError } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
 import { Chromium } from "./chromium.ts";
 import { keepDownload } from "./downloads.ts";
@@ -51,7 +51,7 @@ export class Tabs {
   find(agent: string, id: number): Tab {
     const tab = this.of(agent).find((each) => each.id === id);
     if (tab) return tab;
-    throw new RelayError(`You have no tab ${id}.`, "browser_tabs lists them.", "misuse");
+    throw misuse(`You have no tab ${id}.`, "browser_tabs lists them.");
   }
 
   activity(agent: string): Activity {

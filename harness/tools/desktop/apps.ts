@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, existsSync, mkdirSync, openSync, readdirSync } from "node:fs";
+import { closeSync, mkdirSync, openSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import { findProgram } from "../../lib/environment.ts";
-import { RelayError } from "../../lib/errors.ts";
-import { readText } from "../../lib/files.ts";
+import { misuse, RelayError } from "../../lib/errors.ts";
+import { pathsIn, readText } from "../../lib/files.ts";
 import { tail } from "../../lib/text.ts";
 
 interface App {
@@ -20,8 +20,7 @@ export function installedApps(env: NodeJS.ProcessEnv): App[] {
     ...(env.XDG_DATA_DIRS || "/usr/local/share:/usr/share").split(":"),
   ].map((folder) => join(folder, "applications"));
   return folders
-    .filter((folder) => existsSync(folder))
-    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
+    .flatMap((folder) => pathsIn(folder))
     .flatMap((file) => (file.endsWith(".desktop") ? (parseEntry(readText(file) ?? "") ?? []) : []));
 }
 
@@ -43,7 +42,7 @@ export async function launch(
     ? [app]
     : (installedApps(env).find((each) => each.name.toLowerCase() === app.toLowerCase())?.argv ?? []);
   const program = name && findProgram(name, cwd);
-  if (!program) throw new RelayError(`There is no app or program ${app}.`, "desktop_windows lists the apps.", "misuse");
+  if (!program) throw misuse(`There is no app or program ${app}.`, "desktop_windows lists the apps.");
   mkdirSync(logs, { recursive: true, mode: 0o700 });
   const log = join(logs, `${basename(program)}.log`);
   const output = openSync(log, "w", 0o600);

@@ -1,4 +1,4 @@
-import { RelayError } from "../../lib/errors.ts";
+import { misuse, RelayError } from "../../lib/errors.ts";
 
 export interface Point {
   x: number;
@@ -64,5 +64,5 @@ export function middleOf(box: Box, screen: Size): Point | undefined {
 }
 
 function outside(what: string, { width, height }: Size): RelayError {
-  return new RelayError(`${what} is outside the screenshot, which is ${width}x${height}.`, "", "misuse");
+  return misuse(`${what} is outside the screenshot, which is ${width}x${height}.`);
 }

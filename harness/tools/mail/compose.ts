@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { basename } from "node:path";
 import MailComposer from "nodemailer/lib/mail-composer";
-import { RelayError } from "../../lib/errors.ts";
+import { misuse } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
 import type { Mailbox, MailSettings, Outgoing } from "./mailbox.ts";
 import { authorOf, MAILER, parseMail } from "./parse.ts";
@@ -45,9 +45,9 @@ export async function compose(
   const to = parsePeople(request.to.length ? request.to : answered.map(({ address }) => address));
   const [cc, bcc] = [parsePeople(request.cc), parsePeople(request.bcc)];
   const recipients = [...new Set([...to, ...cc, ...bcc].map(({ address }) => address))];
-  if (!recipients.length && purpose === "send") throw new RelayError("Give `to`, or `reply_to_id`.", "", "misuse");
+  if (!recipients.length && purpose === "send") throw misuse("Give `to`, or `reply_to_id`.");
   const subject = request.subject ?? (original && oneLine(original.subject ?? "", 900).replace(/^(re: *)*/i, "Re: "));
-  if (subject === undefined) throw new RelayError("Give `subject`, or `reply_to_id`.", "", "misuse");
+  if (subject === undefined) throw misuse("Give `subject`, or `reply_to_id`.");
 
   const attachments = await readAttachments(request.attachments);
   const idsIn = (text = ""): string[] => text.match(/<[!-;=?-~]{1,900}>/g) ?? [];
@@ -91,7 +91,7 @@ export async function compose(
 async function readAttachments(paths: string[]): Promise<{ filename: string; content: Buffer }[]> {
   const sizes = await Promise.all(paths.map(async (path) => (await stat(path)).size));
   if (sizes.reduce((sum, size) => sum + size, 0) > MAX_ATTACHED_BYTES) {
-    throw new RelayError("The attachments are larger than 25 MB together.", "Send fewer, or a link.", "misuse");
+    throw misuse("The attachments are larger than 25 MB together.", "Send fewer, or a link.");
   }
   return Promise.all(paths.map(async (path) => ({ filename: basename(path), content: await readFile(path) })));
 }

@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import { gmail, type gmail_v1 } from "@googleapis/gmail";
 import { addressParser, decodeWords } from "postal-mime";
-import { codeOf, messageOf, RelayError } from "../../lib/errors.ts";
+import { codeOf, messageOf, misuse, RelayError } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
 import { parseDuration } from "../../lib/units.ts";
 import { oauthClient } from "./gmail-auth.ts";
@@ -109,7 +109,7 @@ export class Gmail implements Mailbox {
     const find = (label: string): string | undefined =>
       known.find((pair) => pair.some((spelled) => spelled.toLowerCase() === label.toLowerCase()))?.[0];
     const unknown = remove.find((label) => !find(label));
-    if (unknown) throw new RelayError(`There is no label ${unknown}.`, "list_email_labels lists them.", "misuse");
+    if (unknown) throw misuse(`There is no label ${unknown}.`, "list_email_labels lists them.");
     const create = async (name: string): Promise<string> =>
       (await ask(this.#api.labels.create({ ...ME, requestBody: { name } }))).id ?? "";
     const addLabelIds = await Promise.all(add.map(async (label) => find(label) ?? create(label)));

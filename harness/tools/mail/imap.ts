@@ -1,5 +1,5 @@
 import type { ImapFlow, MailboxObject } from "imapflow";
-import { messageOf, RelayError } from "../../lib/errors.ts";
+import { messageOf, misuse, RelayError } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
 import { turns } from "../../lib/turns.ts";
 import { fetchStored, idOf, labelsOf, placeOf } from "./imap-mails.ts";
@@ -38,7 +38,7 @@ export class Imap implements Mailbox {
   search(query: string, limit: number, page?: string): ReturnType<Mailbox["search"]> {
     const { folder, criteria } = parseQuery(query);
     if (page && !/^\d+$/.test(page)) {
-      throw new RelayError(`There is no page ${page}.`, "Give the one that a search named.", "misuse");
+      throw misuse(`There is no page ${page}.`, "Give the one that a search named.");
     }
     return this.#use(async (client) => {
       const { path, uidValidity } = await open(client, await findFolder(client, folder));
@@ -93,7 +93,7 @@ export class Imap implements Mailbox {
     const has = (labels: string[], name: string): boolean => labels.some((each) => each.toUpperCase() === name);
     const folders = (labels: string[]): string[] => labels.filter((each) => !/^(unread|starred)$/i.test(each));
     const [wanted, ...more] = folders(add);
-    if (more.length) throw new RelayError("In this mailbox a mail is in one folder.", "Add one label.", "misuse");
+    if (more.length) throw misuse("In this mailbox a mail is in one folder.", "Add one label.");
     return this.#use(async (client) => {
       const uid = await reach(client, id);
       if (!(await client.fetchOne(uid, { flags: true }, BY_UID))) throw noSuchMail(id);
@@ -168,7 +168,7 @@ async function findFolder(client: ImapFlow, label: string, { create = false } = 
     folders.find((each) => [each.path, each.name].some((spelled) => spelled.toUpperCase() === name.toUpperCase()));
   if (found) return found.path;
   if (create) return (await client.mailboxCreate(name)).path;
-  throw new RelayError(`There is no folder ${label}.`, "list_email_labels lists them.", "misuse");
+  throw misuse(`There is no folder ${label}.`, "list_email_labels lists them.");
 }
 
 function refusal(): RelayError {

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { placeFor } from "../../home/attachments.ts";
-import { RelayError } from "../../lib/errors.ts";
+import { misuse } from "../../lib/errors.ts";
 import { head, oneLine } from "../../lib/text.ts";
 import { formatTime } from "../../lib/units.ts";
 import { pagingHint } from "../result.ts";
@@ -87,7 +87,7 @@ export class Mail {
   }
 
   async modify(id: string, add: string[], remove: string[]): Promise<string> {
-    if (!add.length && !remove.length) throw new RelayError("Give a label to add or remove.", "", "misuse");
+    if (!add.length && !remove.length) throw misuse("Give a label to add or remove.");
     const now = await this.#mailbox.modify(id, add, remove);
     return now === id ? "Changed." : `Moved. It is now ${now}.`;
   }

@@ -1,5 +1,5 @@
 import type { Config } from "../../config/schema.ts";
-import { RelayError } from "../../lib/errors.ts";
+import { misuse, RelayError } from "../../lib/errors.ts";
 
 export type MailSettings = Config["mail"];
 
@@ -68,9 +68,9 @@ export interface Mailbox {
 export class NotSent extends Error {}
 
 export function noSuchMail(id: string): RelayError {
-  return new RelayError(`There is no mail ${id}.`, "It may have been moved or deleted: search for it.", "misuse");
+  return misuse(`There is no mail ${id}.`, "It may have been moved or deleted: search for it.");
 }
 
 export function tooLarge(): RelayError {
-  return new RelayError(`The mail is larger than ${MAX_MAIL_BYTES >> 20} MB.`, "Ask the owner to open it.", "misuse");
+  return misuse(`The mail is larger than ${MAX_MAIL_BYTES >> 20} MB.`, "Ask the owner to open it.");
 }

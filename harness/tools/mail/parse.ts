@@ -1,5 +1,5 @@
 import PostalMime, { type Email } from "postal-mime";
-import { messageOf, RelayError } from "../../lib/errors.ts";
+import { messageOf, misuse } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
 import { peopleIn, showPeople } from "./people.ts";
 import { fixWindows1252 } from "./windows-1252.ts";
@@ -11,7 +11,7 @@ const MAX_TAGS = 25_000;
 
 export async function parseMail(source: Buffer): Promise<Email> {
   const email = await PostalMime.parse(source).catch((error: unknown) => {
-    throw new RelayError(`The mail cannot be read (${messageOf(error)}).`, "Ask the owner to open it.", "misuse");
+    throw misuse(`The mail cannot be read (${messageOf(error)}).`, "Ask the owner to open it.");
   });
   for (const field of ["subject", "text", "html"] as const) email[field] &&= fixWindows1252(email[field]);
   return email;

@@ -1,5 +1,5 @@
 import { type Address, addressParser } from "postal-mime";
-import { RelayError } from "../../lib/errors.ts";
+import { misuse } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
 import { ADDRESS } from "./addresses.ts";
 import { fixWindows1252 } from "./windows-1252.ts";
@@ -18,7 +18,7 @@ export function parsePeople(given: string[]): Person[] {
   return given.flatMap((text) => {
     const people = peopleIn(addressParser(text));
     if (people.length && people.every(({ address }) => ADDRESS.test(address))) return people;
-    throw new RelayError(`${JSON.stringify(text)} is no address.`, "Write name@example.com.", "misuse");
+    throw misuse(`${JSON.stringify(text)} is no address.`, "Write name@example.com.");
   });
 }
 

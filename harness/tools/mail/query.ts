@@ -1,5 +1,5 @@
 import type { SearchObject } from "imapflow";
-import { RelayError } from "../../lib/errors.ts";
+import { misuse, RelayError } from "../../lib/errors.ts";
 import { DAY_MS } from "../../lib/units.ts";
 
 const DAYS = { d: 1, m: 30, y: 365 };
@@ -54,7 +54,7 @@ function dateOf(text: string): Date {
   const [year = 0, month = 0, day = 0] = /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$/.exec(text)?.slice(1).map(Number) ?? [];
   const date = new Date(Date.UTC(year, month - 1, day));
   if (year && date.getUTCMonth() === month - 1) return date;
-  throw new RelayError(`${text} is not a clear date.`, "Write the year first, as in 2027-03-23.", "misuse");
+  throw misuse(`${text} is not a clear date.`, "Write the year first, as in 2027-03-23.");
 }
 
 /** The library takes each key once, so terms that share one are joined as "not any of the opposites". */
@@ -65,5 +65,5 @@ function allOf(terms: SearchObject[]): SearchObject {
 }
 
 function unreadable(word: string): RelayError {
-  return new RelayError(`This mailbox cannot search for ${word}.`, `It knows ${KNOWN}.`, "misuse");
+  return misuse(`This mailbox cannot search for ${word}.`, `It knows ${KNOWN}.`);
 }
