@@ -50,8 +50,9 @@ export async function examineProgram(
     if (isOlder(found, oldest)) {
       return finding("fail", `${name} ${found} is too old; the relay needs ${oldest}. Run \`${upgrade}\`.`);
     }
-    if (isOlder(found, tested))
+    if (isOlder(found, tested)) {
       return finding("warn", `${found} is older than the tested ${tested}. Run \`${upgrade}\`.`);
+    }
     if (Number.parseInt(found, 10) > Number.parseInt(tested, 10)) {
       return finding("warn", `${name} ${found} is a later major version than the tested ${tested}, and may not work.`);
     }
