@@ -39,7 +39,7 @@ test("without its database a home goes on after the last letters, and says what 
     alerts: [{ text: expect.stringContaining("state.db was missing") }],
   });
   expect((await context.runners.get("main").arrivals.preview()).packet.text).toContain("The tenth.");
-  expect(planSpawn(context, context.config, undefined, { name: "nova", prompt: "Again." }).firstGeneration).toBe(4);
+  expect(planSpawn(context, undefined, { name: "nova", prompt: "Again." }).firstGeneration).toBe(4);
 });
 
 test("an emptied claim is refused, and a garbled daemon.json stops nothing", () => {
