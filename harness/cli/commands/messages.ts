@@ -1,11 +1,10 @@
 import type { Question } from "../../inbox/questions.ts";
-import { RelayError } from "../../lib/errors.ts";
+import { misuse } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
-import { formatTime } from "../../lib/units.ts";
 import { onceKey } from "../client.ts";
 import { type Kit, textOf, wholeNumber } from "../kit.ts";
-import { note, table } from "../output.ts";
-import { inboxView, intentView, questionsView } from "../views/messages.ts";
+import { note } from "../output.ts";
+import { inboxView, intentView, pinsView, questionsView } from "../views/messages.ts";
 
 /** Any message past this is refused by the daemon too; here it is refused before it is sent. */
 const MAX_BYTES = 8 << 20;
@@ -57,14 +56,7 @@ export function addMessageCommands(kit: Kit): void {
   kit.command("pin <text...>", "give a text to every session, word for word").action(async (words: string[]) => {
     await kit.show("pin", { text: await textOf(words) }, ({ id }) => `Pinned as ${id}.`);
   });
-  kit.command("pins", "list the pins").action(async () => {
-    await kit.show(
-      "pins",
-      {},
-      (pins) =>
-        table(pins.map(({ id, pinnedAt, text }) => [String(id), formatTime(pinnedAt), text])) || "Nothing is pinned.",
-    );
-  });
+  kit.command("pins", "list the pins").action(() => kit.show("pins", {}, pinsView));
   kit
     .command("unpin", "remove a pin")
     .argument("<id>", "from pins", wholeNumber)
@@ -75,7 +67,7 @@ async function send(kit: Kit, words: string[], { to, wait }: { to?: string; wait
   const client = kit.client();
   const text = await textOf(words);
   if (Buffer.byteLength(text) > MAX_BYTES) {
-    throw new RelayError("The message is larger than 8 MB.", "Save it as a file and send its path.", "misuse");
+    throw misuse("The message is larger than 8 MB.", "Save it as a file and send its path.");
   }
   const message = { text, to, key: onceKey() };
   const stored = await client.call("send", message);

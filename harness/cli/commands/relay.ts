@@ -1,4 +1,6 @@
-import { RelayError } from "../../lib/errors.ts";
+import { anyOf } from "../../config/chat.ts";
+import { ENGINES } from "../../engines/list.ts";
+import { misuse, RelayError } from "../../lib/errors.ts";
 import { readText } from "../../lib/files.ts";
 import type { InputOf } from "../../verbs/index.ts";
 import { requireOwner } from "../client.ts";
@@ -56,7 +58,7 @@ export function addRelayCommands(kit: Kit): void {
   kit
     .command("handoff [name]", "ask for the letter now, and start a successor")
     .option("--model <model>", "the model of the successors")
-    .option("--engine <engine>", "their engine: claude-code, codex, opencode or pi")
+    .option("--engine <engine>", `their engine: ${anyOf(ENGINES)}`)
     .option("--note <text>", "a note that both sides get word for word")
     .action(async (agent: string | undefined, options: InputOf<"handoff">) => {
       requireOwner("relaygent handoff; an agent calls the handoff tool");
@@ -73,7 +75,7 @@ export function addRelayCommands(kit: Kit): void {
     .option("--since <when>", 'a duration, a date or "all"', "7d")
     .option("--markdown", "print Markdown")
     .action(async ({ since, markdown }: { since: string; markdown?: boolean }) => {
-      if (markdown && kit.options.json) throw new RelayError("Give --markdown or --json, not both.", "", "misuse");
+      if (markdown && kit.options.json) throw misuse("Give --markdown or --json, not both.");
       await kit.show("report", { since }, async (report) =>
         (await import("../views/report.ts")).reportView(report, !!markdown),
       );

@@ -1,31 +1,33 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { readText, writeAtomic } from "../../lib/files.ts";
+import { basename, dirname, join } from "node:path";
+import { pathsIn, readText, writeAtomic } from "../../lib/files.ts";
 import { labelOf } from "../calls.ts";
+import type { Description } from "../description.ts";
 import type { Engine, Entry, Launch, Reading, Signal } from "../engine.ts";
 import { environmentOf, sessionFile, toolTimeoutMs } from "../launch.ts";
 import { fillReaders, parseJson } from "../lines.ts";
+import type { EngineName } from "../list.ts";
 import { examinePermissions, writeRules } from "../permissions/rules.ts";
-import { type Distribution, examineProgram } from "../program.ts";
+import { examineProgram } from "../program.ts";
 import { BRIEF_VARIABLE, type Brief, FILES } from "./protocol.ts";
 
-type Own = "lacks" | "signIn" | "prepare" | "compactionPoint";
+type Own = "lacks" | "signIn" | "prepare";
 
 /**
  * The daemon's half of an engine that loads code of ours. That code, on `bridge.ts`, sends signals as they are and
- * keeps a journal of entries, so there is nothing to translate here.
+ * keeps a journal of entries, so there is nothing to translate here. It compacts `reserve` tokens short of the window.
  */
-export function bridged(distribution: Distribution): Omit<Engine, Own> {
+export function bridged(description: Description<EngineName>, reserve: number): Omit<Engine, Own> {
   return {
-    name: distribution.name,
-    title: distribution.title,
+    name: description.name,
+    title: description.title,
     replyLimit: 10_000,
     postDelayMs: 0,
     examine: async (config, cwd) => [
-      await examineProgram(distribution, config, cwd),
+      await examineProgram(description, config, cwd),
       examinePermissions(config, cwd, false),
     ],
+    compactionPoint: (_, window) => Math.max(window - reserve, window / 2),
     parseSignal: (body) => (typeof (body as Signal | null)?.kind === "string" ? (body as Signal) : undefined),
     formatReply: (_, reply) => reply,
     ...fillReaders(readingIn),
@@ -34,11 +36,7 @@ export function bridged(distribution: Distribution): Omit<Engine, Own> {
       return typeof entry?.kind === "string" ? [entry] : [];
     },
     labelOf,
-    subagentTranscripts(journal) {
-      const folder = dirname(journal);
-      const names = existsSync(folder) ? readdirSync(folder) : [];
-      return names.filter((name) => name.startsWith("agent-")).map((name) => join(folder, name));
-    },
+    subagentTranscripts: (journal) => pathsIn(dirname(journal)).filter((path) => basename(path).startsWith("agent-")),
     presence(_, session) {
       const said = session && readText(join(session.folder, FILES.presence));
       return said === "idle" || said === "busy" || said === "waiting" ? said : undefined;

@@ -5,24 +5,17 @@ import { bridged, brief } from "../bridge/engine.ts";
 import type { Engine, Launch } from "../engine.ts";
 import { option } from "../launch.ts";
 import { parseJson } from "../lines.ts";
-import { type Distribution, programOf } from "../program.ts";
+import { programOf } from "../program.ts";
+import { OPENCODE } from "./description.ts";
 
-const OPENCODE: Distribution = {
-  name: "opencode",
-  title: "OpenCode",
-  package: "opencode-ai",
-  oldest: "1.19.0",
-  tested: "1.19.5",
-};
 /** The most that OpenCode keeps free of the window. */
 const RESERVE = 32_000;
 
-export const opencode: Engine = {
-  ...bridged(OPENCODE),
+export const engine: Engine = {
+  ...bridged(OPENCODE, RESERVE),
   lacks: ["adopt", "consult", "quota", "tasks", "auto", "exit"],
   signIn: "type /connect",
   prepare,
-  compactionPoint: (_, window) => Math.max(window - RESERVE, window / 2),
 };
 
 /** Settings in this variable are merged over the user's files, and the plugin adds the rest. */
