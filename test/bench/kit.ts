@@ -30,7 +30,8 @@ export async function withRigs(work: (rig: (options?: RigOptions) => Promise<Rig
   const rigs: Rig[] = [];
   try {
     await work(async (options) => {
-      rigs.push(await createRig(options));
+      // The scripted model reports thousands of full contexts, which the default budget would stop.
+      rigs.push(await createRig({ ...options, config: { budget: { daily: "off" }, ...options?.config } }));
       return rigs.at(-1);
     });
   } finally {
