@@ -2,7 +2,8 @@ import { meshSoak } from "./mesh.ts";
 import { soak } from "./soak.ts";
 
 const SOAKS = {
-  relay: (seed: number) => soak({ seed, handoffs: 200, messages: 1000, kills: 100, seconds: 420 }, console.log),
+  relay: (seed: number) =>
+    soak({ seed, handoffs: 200, messages: 1000, kills: 100, rounds: 3, seconds: 420 }, console.log),
   mesh: (seed: number) => meshSoak({ seed, messages: 10_000, partitionMs: 30_000 }),
 };
 

@@ -1,14 +1,18 @@
 import { expect, test } from "vitest";
+import { FAULTS } from "./faults.ts";
 import { soak } from "./soak.ts";
 
-test("two minutes of handoffs, messages, kills and API faults lose nothing and leave nothing behind", async () => {
+test("two minutes of handoffs, messages, kills and faults lose nothing, overspend nothing and leave nothing behind", async () => {
   const result = await soak({
     seed: Number(process.env.SEED ?? 7),
     handoffs: 30,
     messages: 200,
     kills: 24,
+    rounds: 1,
     seconds: 110,
   });
   expect(result.problems).toEqual([]);
-  expect(Math.min(result.daemonKills, result.sessionKills, result.faults)).toBeGreaterThan(0);
+  expect(Object.keys(result.faults).sort()).toEqual(FAULTS.toSorted());
+  expect(Math.min(result.daemonKills, result.sessionKills, result.apiFaults)).toBeGreaterThan(0);
+  expect(result.budgetsSpent).toBeGreaterThanOrEqual(3);
 }, 600_000);
