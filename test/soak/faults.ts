@@ -6,7 +6,7 @@ import { bash, call } from "../support/rig.ts";
 import { delay, until } from "../support/wait.ts";
 import type { Agent } from "./agent.ts";
 import { DEAR_DOLLARS } from "./bill.ts";
-import { patiently, type Run } from "./run.ts";
+import { keepPace, patiently, type Run } from "./run.ts";
 
 /** The dear requests that each budget pays for. */
 const LEAST_GRANT = 6;
@@ -83,8 +83,7 @@ const hungGit: Fault = async (run, random) => {
   try {
     await prodUntil(
       run,
-      async () =>
-        existsSync(hung) || (run.counts.handoffs >= run.plan.handoffs && void (await patiently(run.rig, "handoff"))),
+      async () => existsSync(hung) || (!run.handingOff && void (await patiently(run.rig, "handoff"))),
       "git to hang",
     );
     await delay(random() * 2000);
@@ -173,6 +172,7 @@ export async function bringFaults(run: Run, done: Record<string, number>, say: (
   const { seed, rounds, seconds } = run.plan;
   const random = seeded(seed + 2);
   for (let round = 0; round < rounds; round++) {
+    await keepPace(run, round / rounds);
     const shuffled = Object.entries(SHUFFLED)
       .map((fault) => ({ fault, order: random() }))
       .sort((a, b) => a.order - b.order);

@@ -1,5 +1,5 @@
 import type { Rig } from "../support/rig.ts";
-import { until } from "../support/wait.ts";
+import { delay, until } from "../support/wait.ts";
 import type { Agent } from "./agent.ts";
 import type { Belongings } from "./belongings.ts";
 import type { Bill } from "./bill.ts";
@@ -12,7 +12,7 @@ export interface Plan {
   kills: number;
   /** How often each fault comes. */
   rounds: number;
-  /** The run is spread over this long, and fails if it takes three times as long. */
+  /** The run is spread over this long, and fails if it takes five times as long. */
   seconds: number;
 }
 
@@ -40,9 +40,15 @@ export interface Run {
   deadline: number;
   /** A fault needs the daemon and the session to stay for a moment. */
   killsWait: boolean;
+  handingOff: boolean;
   frozen: boolean;
   /** When the daemon could not write, so that it had reason to log errors. */
   fullDisks: { from: number; to: number }[];
+}
+
+/** Waits for a share of the handoffs, so that a slow machine meets no more trouble in each than a quick one. */
+export async function keepPace(run: Run, share: number) {
+  while (run.handingOff && run.counts.handoffs < Math.floor(share * run.plan.handoffs)) await delay(50);
 }
 
 /** Calls a verb through any number of the daemon's deaths. */

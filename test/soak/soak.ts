@@ -34,8 +34,9 @@ export async function soak(plan: Plan, say: (line: string) => void = () => {}) {
       counts,
       belongings: new Belongings(rig),
       problems: [],
-      deadline: Date.now() + plan.seconds * 3000,
+      deadline: Date.now() + plan.seconds * 5000,
       killsWait: false,
+      handingOff: true,
       frozen: false,
       fullDisks: [],
     };
@@ -48,7 +49,7 @@ export async function soak(plan: Plan, say: (line: string) => void = () => {}) {
     const faults: Record<string, number> = {};
     const work = [
       send(run, timing, texts),
-      handOff(run, timing, say),
+      handOff(run, timing, say).finally(() => (run.handingOff = false)),
       kill(run, timing),
       bringFaults(run, faults, say),
     ];

@@ -3,7 +3,7 @@ import { isAlive, signal } from "../../harness/lib/processes.ts";
 import { Database } from "../../harness/store/database.ts";
 import type { Rig } from "../support/rig.ts";
 import { delay, until } from "../support/wait.ts";
-import { patiently, type Run } from "./run.ts";
+import { keepPace, patiently, type Run } from "./run.ts";
 
 /** A wait whose mean fits `count` of them into the run. */
 const pause = ({ plan }: Run, random: () => number, count: number) =>
@@ -13,6 +13,7 @@ const pause = ({ plan }: Run, random: () => number, count: number) =>
 export async function send(run: Run, random: () => number, texts: string[]) {
   const { rig, plan, counts } = run;
   for (let index = 0; index < plan.messages; await pause(run, random, plan.messages * 1.25), index++) {
+    await keepPace(run, (0.9 * index) / plan.messages);
     const text = `soak-item-${index};`;
     if (index % 5) await patiently(rig, "send", { text, key: text });
     // A reminder has no key, so one whose reply was lost is looked for before it is set again.
@@ -41,7 +42,8 @@ export async function handOff(run: Run, random: () => number, say: (line: string
 export async function kill(run: Run, random: () => number) {
   const { rig, plan, counts, bill } = run;
   while (counts.daemonKills + counts.sessionKills < plan.kills && Date.now() < run.deadline) {
-    await pause(run, random, plan.kills * 1.5);
+    await keepPace(run, (0.9 * (counts.daemonKills + counts.sessionKills)) / plan.kills);
+    await pause(run, random, plan.kills * 2);
     await until(() => !run.killsWait, "a fault to allow kills", 300_000);
     const ours = await rig.processes();
     const sessions = rig
