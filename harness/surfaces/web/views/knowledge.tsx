@@ -110,6 +110,8 @@ function Note({ agent, name }: { agent: string; name: string }): VNode {
       </Card>
     );
   }
+  // A save takes a moment, and the owner may have gone on to the history.
+  const leaveEditor = (): void => setMode((now) => (now === "Edit" ? "Read" : now));
   const modes = (
     <div class="segments">
       {["Read", "Edit", "History"].map((each) => (
@@ -139,7 +141,7 @@ function Note({ agent, name }: { agent: string; name: string }): VNode {
             Edit the file itself, so that the secret is not replaced by its mask.
           </Empty>
         ) : (
-          <Editor path={note.path} saved={note.text} onDone={() => setMode("Read")} />
+          <Editor path={note.path} saved={note.text} onDone={leaveEditor} />
         ))}
       {mode === "History" && <History path={note.path} />}
     </Card>
