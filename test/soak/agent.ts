@@ -20,6 +20,7 @@ export class Agent {
   readonly #counts: { apiFaults: number };
   readonly #stepsLeft = new Map<string, number>();
   readonly #leaving = new Set<string>();
+  #untilApiFault = 40;
   #subagentSeenAt = -Infinity;
 
   constructor(seed: number, counts: { apiFaults: number }) {
@@ -29,7 +30,10 @@ export class Agent {
 
   reply(request: ModelRequest): Reply | undefined {
     if (!this.troubled) return undefined;
-    if (this.#chance() < 0.01) return { error: API_FAULTS[this.#counts.apiFaults++ % API_FAULTS.length] };
+    if (--this.#untilApiFault < 0) {
+      this.#untilApiFault = this.#chance() * 200;
+      return { error: API_FAULTS[this.#counts.apiFaults++ % API_FAULTS.length] };
+    }
     const round = { ...bash(`echo ${"abc"[request.step % 3]}`), usage: DEAR, delayMs: this.#chance() * 50 };
     if (request.subagent) {
       this.#subagentSeenAt = request.at;

@@ -84,7 +84,7 @@ export class Bill {
           figures.beyondBudget++;
           const late = Math.round(at - spender.at);
           problems.push(
-            `beyond the budget by ${late} ms: step ${request.step} of ${threadOf(request)}, on ${JSON.stringify(request.news.slice(0, 200))}`,
+            `beyond the budget by ${late} ms: step ${request.step} of ${threadOf(request)}, on ${JSON.stringify(request.news.slice(-1000))}`,
           );
         }
       }

@@ -27,14 +27,15 @@ export async function handOff(run: Run, random: () => number, say: (line: string
   const { rig, plan, counts } = run;
   while (counts.handoffs < plan.handoffs && Date.now() < run.deadline) {
     await pause(run, random, plan.handoffs * 3);
-    const made = rig.model.requests.length;
     const { generation } = await patiently(rig, "handoff");
     await until(async () => (await rig.agent())?.generation > generation, "a handoff", 120_000);
     counts.handoffs = generation;
-    // One handoff may come before a session's first request. A row of them would be a stall of our own making.
-    const hasHadItsTurn = async () =>
-      rig.model.requests.length > made || ["asleep", "paused"].includes((await rig.agent())?.state);
-    await until(hasHadItsTurn, "the successor to begin");
+    // A session's life is counted in requests, so that on a slow machine it still gets to work and to loop.
+    const [made, share] = [rig.model.requests.length, random()];
+    const life = () => Math.floor(share * (run.agent.loop || run.agent.errand ? 24 : 4));
+    const hasLived = async () =>
+      rig.model.requests.length >= made + life() || ["asleep", "paused"].includes((await rig.agent())?.state);
+    await until(hasLived, "the successor to work");
     if (generation % 20 === 0) say(JSON.stringify(counts));
   }
 }
