@@ -1,5 +1,6 @@
 import { causeOf } from "../inbox/alert-cause.ts";
 import type { Alert } from "../inbox/alerts.ts";
+import { DAY_MS } from "../lib/units.ts";
 import { type AnswerNeeds, sendAnswers } from "./answers.ts";
 import { type AlertNeeds, type NoticeNeeds, sendAlert, sendHandoff, sendNotice } from "./notices.ts";
 import type { Needs } from "./parts.ts";
@@ -9,7 +10,6 @@ import { endAgentThreads, type ThreadNeeds } from "./threads.ts";
 type EventNeeds = NoticeNeeds & Needs<"events" | "telemetry" | "report">;
 type FollowNeeds = EventNeeds & AlertNeeds & AnswerNeeds & QuestionNeeds & ThreadNeeds & Needs<"alerts" | "changes">;
 
-const DAY_MS = 86_400_000;
 /** Well past any platform's replays. */
 const KEPT_MS = 30 * DAY_MS;
 /** Events are looked at together, off the path of the agent's step. */

@@ -3,10 +3,9 @@ import type { Finding } from "../engines/engine.ts";
 import { manifestOf } from "../home/install.ts";
 import { runCommand } from "../lib/command.ts";
 import { oneLine } from "../lib/text.ts";
+import { DAY_MS } from "../lib/units.ts";
 import type { Part } from "../verbs/parts.ts";
 import type { Context } from "../verbs/verb.ts";
-
-const DAY_MS = 86_400_000;
 
 /** Asks npm, so that the user's own registry, proxy and credentials apply. It installs nothing. */
 export async function checkRelease(root: string, { updates }: Config): Promise<Finding[]> {

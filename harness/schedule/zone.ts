@@ -1,4 +1,4 @@
-const DAY_MS = 86_400_000;
+import { DAY_MS } from "../lib/units.ts";
 
 /** A zone's clock. A wall time is the number that the same reading would have in UTC. */
 export class Zone {

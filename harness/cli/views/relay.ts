@@ -1,3 +1,4 @@
+import { causeOf } from "../../inbox/alert-cause.ts";
 import { oneLine, paragraphs } from "../../lib/text.ts";
 import { formatDuration, formatTime, formatTokens } from "../../lib/units.ts";
 import type { State } from "../../relay/lifecycle/agent.ts";
@@ -28,7 +29,7 @@ export function standingLine({ name, state, reason }: AgentStatus): string {
 
 export function statusView({ daemon, project, home, agents, alerts, parts, quota, indexing }: Status): string {
   // An agent's own line already says why it is blocked, paused or at rest.
-  const others = alerts.filter(({ key }) => !daemon || !key.startsWith("agent:"));
+  const others = alerts.filter(({ key }) => !daemon || causeOf(key).kind !== "agent");
   const facts = [
     ["project", project],
     ["home", home],
