@@ -16,6 +16,10 @@ const LAYOUT = {
   letters: "kb/letters",
   actions: "actions/handoff",
   hooks: "hooks",
+  /** The owner's hidden check. */
+  verify: "hooks/verify",
+  /** The states of folders that goals were checked on. */
+  trees: "trees.git",
   /** What `mesh init` writes for nats-server. */
   mesh: "mesh",
   logs: "logs",

@@ -1,0 +1,45 @@
+import { copyFileSync, existsSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join, relative, resolve } from "node:path";
+import type { Home } from "../home/layout.ts";
+import { readText } from "../lib/files.ts";
+import { findRepository, git, resolveRevision } from "../lib/git.ts";
+import { Trees } from "../work/trees.ts";
+import { statsOf } from "../work/workspace.ts";
+
+/** Where `hooks/setup-worktree` is, if the owner has one. */
+export function setupHookOf({ hooks }: Pick<Home, "hooks">): string | undefined {
+  return [join(hooks, "setup-worktree")].find((file) => existsSync(file));
+}
+
+/**
+ * Makes `target` a checkout that holds the files of `tree` and nothing that is ignored. In a repository it is a
+ * worktree, so that git answers there as it does in `folder`. Returns the folder within it that stands for `folder`.
+ */
+export async function checkOut(trees: Trees, tree: string, folder: string, target: string): Promise<string> {
+  await removeCheckout(target);
+  const top = await findRepository(folder);
+  const within = join(target, top ? relative(top, folder) : "");
+  if (top && (await resolveRevision(top, "HEAD"))) {
+    await git(top, ["worktree", "add", "--force", "--detach", "--no-checkout", target, "HEAD"]);
+    const indexOf = async (at: string): Promise<string> =>
+      resolve(at, await git(at, ["rev-parse", "--git-path", "index"]));
+    if (existsSync(await indexOf(top))) copyFileSync(await indexOf(top), await indexOf(target));
+    if (within !== target) {
+      await git(target, ["checkout-index", "--all"], { timeoutMs: 600_000 });
+      rmSync(within, { recursive: true, force: true });
+    }
+  }
+  await trees.writeOut(tree, within);
+  return within;
+}
+
+export async function removeCheckout(target: string): Promise<void> {
+  const link = join(target, ".git");
+  const entry = statsOf(link)?.isFile()
+    ? /^gitdir: (.+\/worktrees\/[^/]+)$/m.exec(readText(link) ?? "")?.[1]
+    : undefined;
+  // Only the entry that points back here is ours to remove.
+  if (entry && readText(join(entry, "gitdir"))?.trim() === link) await rm(entry, { recursive: true, force: true });
+  await rm(target, { recursive: true, force: true, maxRetries: 3 });
+}
