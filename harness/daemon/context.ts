@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import type { Config } from "../config/schema.ts";
 import { Fleet } from "../fleet/fleet.ts";
 import { Watches } from "../github/watches.ts";
+import { Goals } from "../goal/goals.ts";
 import { type Home, realFolder, requireProject } from "../home/layout.ts";
 import { newToken, Secrets } from "../home/secrets.ts";
 import { Alerts } from "../inbox/alerts.ts";
@@ -33,6 +34,7 @@ import { agentTools, callVerb } from "../verbs/index.ts";
 import { tellAll } from "../verbs/standing.ts";
 import type { Context } from "../verbs/verb.ts";
 import { Checkpoints } from "../work/checkpoints.ts";
+import { Trees } from "../work/trees.ts";
 import { agendaOf } from "./agenda.ts";
 import { openChat } from "./chat.ts";
 import { openHands } from "./hands.ts";
@@ -89,7 +91,7 @@ export function openContext(root: string, home: Home): Context {
   const databaseFile = statSync(home.database).ino;
   const core: Omit<
     Context,
-    "reminders" | "jobs" | "parts" | "fleet" | "peers" | "exchange" | "router" | "watches" | "rooms"
+    "reminders" | "jobs" | "parts" | "fleet" | "goals" | "peers" | "exchange" | "router" | "watches" | "rooms"
   > = {
     root,
     home,
@@ -116,6 +118,7 @@ export function openContext(root: string, home: Home): Context {
         [...context.runners.values()].some(({ intentGuard }) => intentGuard.covers(at)),
     }),
     checkpoints: new Checkpoints(db, home.run),
+    trees: new Trees(home),
     indexer: new Indexer({ root, home, events, secrets, report }),
     tmux: new Tmux(home),
     runners: new Map(),
@@ -135,6 +138,7 @@ export function openContext(root: string, home: Home): Context {
   };
   const context = Object.assign(core, { reminders: new Reminders(core), jobs: new Jobs(core) }) as Context;
   context.changes.setMaxListeners(0);
+  context.goals = new Goals(context);
   context.runners.set("main", new Runner(context, "main"));
   context.fleet = new Fleet(context, (member) => memberRunner(context, member));
   context.peers = new Peers(context);

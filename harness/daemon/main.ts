@@ -134,6 +134,7 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
   context.events.on("added", () => context.indexer.later());
   await watchHome(context);
   offerCuriosities(runners.get("main") as Runner);
+  await context.goals.clearLeftovers().catch(report);
   await adoptSessions(context);
   ready.open();
   tellOfRecovery(context);
@@ -149,7 +150,7 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
     for (const runner of runners.values()) runner.checkSessions();
   });
   for (const chore of [
-    context.fleet.start(),
+    context.fleet.start().then(() => context.goals.start()),
     context.jobs.check(),
     context.reminders.syncTasks(),
     context.kb.commit("Update notes"),

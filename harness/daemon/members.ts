@@ -19,6 +19,8 @@ export function memberRunner(home: Services, member: Member): Runner {
     cwd: { value: member.cwd },
     assignment: { value: member },
     config: { get: config },
+    // A reviewer is told nothing from the builder's notes.
+    ...(member.reviews && { recall: { value: (): string => "" } }),
   }) as Services;
   return new Runner(services, member.name);
 }

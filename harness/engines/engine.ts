@@ -73,6 +73,8 @@ export interface Launch {
   args: string[];
   /** The session may change nothing but the knowledge base. */
   readOnly: boolean;
+  /** Further files and folders that it may not read. */
+  hidden: string[];
   model: string | null;
   prompt: string | null;
   systemPrompt: string;

@@ -24,7 +24,8 @@ export function option(name: string, value: string | null | undefined): string[]
 }
 
 export function toolTimeoutMs({ config }: Launch): number {
-  return parseDuration(config.relay.done_timeout) + 300_000;
+  // `finish` runs many checks, each with a deadline of its own.
+  return Math.min(FOREVER_SECONDS * 1000, 100 * parseDuration(config.relay.done_timeout) + 300_000);
 }
 
 export function environmentOf({ config, url }: Launch): Record<string, string> {

@@ -53,14 +53,23 @@ export class Fleet {
   }
 
   /** Resolves once the agent runs or is known to be blocked. `parent` is undefined for the owner. */
-  async spawn(parent: Runner | undefined, request: SpawnOrder): Promise<Member> {
-    const { db } = this.#services;
+  spawn(parent: Runner | undefined, request: SpawnOrder): Promise<Member> {
     const key = request.key && `${parent?.agent.name ?? ""}:${request.key}`;
+    return this.#spawn(() => planSpawn(this.#services, parent, request), request, key);
+  }
+
+  /** The same for an agent of the harness's own, to which no limit applies. */
+  spawnPlanned(plan: Omit<Member, "id">): Promise<Member> {
+    return this.#spawn(() => plan, {});
+  }
+
+  async #spawn(plan: () => Omit<Member, "id">, request: SpawnOrder, key?: string): Promise<Member> {
+    const { db } = this.#services;
     // One at a time, so that names, limits and git's locks are never raced for.
     const { started } = await this.#inTurn(async () => {
       const known = key && memberWithKey(db, key);
       if (known) return { started: this.#starting.get(known.id) ?? Promise.resolve(known) };
-      const member = addMember(db, planSpawn(this.#services, parent, request), key);
+      const member = addMember(db, plan(), key);
       const starting = this.#launch(await this.#prepare(member, request));
       this.#starting.set(member.id, starting);
       return { started: starting.finally(() => this.#starting.delete(member.id)) };

@@ -23,7 +23,9 @@ export function checkLimits(runners: Runners, { spawn }: Config, depth: number):
       "forbidden",
     );
   }
-  const unfinished = [...runners.values()].filter((each) => memberOf(each) && each.agent.rest?.kind !== "finished");
+  const unfinished = [...runners.values()].filter(
+    (each) => memberOf(each) && !memberOf(each)?.reviews && each.agent.rest?.kind !== "finished",
+  );
   if (unfinished.length >= spawn.max_agents) {
     throw new RelayError(
       `${unfinished.length} spawned agents are unfinished, which is spawn.max_agents.`,

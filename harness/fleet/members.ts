@@ -34,6 +34,11 @@ export function endedMembers(db: Database, limit: number): Member[] {
   return select(db, "endedAt IS NOT NULL ORDER BY id DESC LIMIT ?", limit);
 }
 
+/** Oldest first. */
+export function membersSince(db: Database, since: number): Member[] {
+  return select(db, "member ->> 'spawnedAt' >= ? ORDER BY id", since);
+}
+
 /** The last agent that had the name. */
 export function memberNamed(db: Database, name: string): Member | undefined {
   return select(db, "name = ? ORDER BY id DESC LIMIT 1", name)[0];

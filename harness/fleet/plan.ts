@@ -27,6 +27,7 @@ export interface SpawnRequest {
   readOnly?: boolean;
   time?: string;
   budget?: number;
+  doneWhen?: string[];
   /** Who hears of its end, if not the agent that spawns it. */
   reportsTo?: string;
 }
@@ -46,6 +47,10 @@ export function planSpawn(home: PlanServices, parent: Runner | undefined, reques
     throw new RelayError(`An agent spawns only into its own circle, ${circle}.`, "", "forbidden");
   }
 
+  // The harness runs them with no permission asked.
+  if (parent && request.doneWhen?.length) {
+    throw new RelayError("Only the owner may set an agent's checks.", "Tell it to use `add_check`.", "forbidden");
+  }
   const profile = profileNamed(config, request.profile);
   const settings = parent?.services.config.agent ?? config.agent;
   const inherited =
@@ -95,6 +100,7 @@ export function planSpawn(home: PlanServices, parent: Runner | undefined, reques
     readOnly,
     budget: least(request.budget, above?.budget),
     deadline: least(request.time === undefined ? undefined : spawnedAt + timeBudget(request.time), above?.deadline),
+    doneWhen: request.doneWhen,
     fork: source?.fork ?? null,
     firstGeneration: lastGeneration(db, name) + 1,
     worktree: null,

@@ -1,7 +1,7 @@
 import { clip, paragraphs } from "../lib/text.ts";
 import { formatDuration } from "../lib/units.ts";
 import type { Runner } from "../relay/runner.ts";
-import { shownStateOf } from "../relay/state.ts";
+import { finishedText, shownStateOf } from "../relay/state.ts";
 import { type Member, memberOf } from "./members.ts";
 import { HUMAN } from "./names.ts";
 import type { HomeServices } from "./services.ts";
@@ -20,7 +20,8 @@ export function supervise(services: SupervisionServices, runner: Runner, endAgen
   const member = memberOf(runner) as Member;
   let told: string | undefined;
   const look = (): void => {
-    const news = member.outcome ? undefined : newsOf(runner);
+    // What becomes of a reviewer is told in the verdict.
+    const news = member.outcome || member.reviews ? undefined : newsOf(runner);
     if (news && news.key !== told) tell(services, member, news);
     told = news?.key;
   };
@@ -35,7 +36,7 @@ export function supervise(services: SupervisionServices, runner: Runner, endAgen
     if (member.outcome) return;
     if (now >= deadline) return endAgent(`its time budget of ${formatDuration(deadline - spawnedAt)} ran out`);
     if (now >= warnAt && runner.agent.rest?.kind !== "finished") {
-      const body = `Your time ends in ${formatDuration(deadline - now)}. Call \`finish\` now with what you have.`;
+      const body = `Your time ends in ${formatDuration(deadline - now)}. Call \`${member.reviews ? "submit_review" : "finish"}\` now with what you have.`;
       services.inbox.post({ agent: name, sender: "relay", body, kind: "member", key: `member:${id}:warning` });
     }
     setTimeout(checkTime, Math.min((now < warnAt ? warnAt : deadline) - now, LONGEST_WAIT_MS)).unref();
@@ -46,7 +47,8 @@ export function supervise(services: SupervisionServices, runner: Runner, endAgen
 export function tellOfEnd(services: SupervisionServices, runner: Runner, by: string | undefined): void {
   const member = memberOf(runner) as Member;
   // The result of one that had finished has been told already.
-  if (runner.agent.rest?.kind === "finished" || (by && by === (member.parent ?? HUMAN))) return;
+  const { rest } = runner.agent;
+  if ((rest?.kind === "finished" && !rest.pending) || member.reviews || (by && by === (member.parent ?? HUMAN))) return;
   const [said] = services.events.latest(member.name, "said", 1, member.spawnedAt);
   const text = paragraphs(
     `${member.name} was ended before it finished: ${member.outcome}.${whereabouts(member)}`,
@@ -57,9 +59,13 @@ export function tellOfEnd(services: SupervisionServices, runner: Runner, by: str
 
 function newsOf(runner: Runner): News | undefined {
   const { name, rest, block, pause, current, generation } = runner.agent;
-  if (rest?.kind === "finished") {
-    const text = `${name} has finished.${whereabouts(memberOf(runner) as Member)}\n\n${rest.reason}`;
-    return { key: `finished:${rest.since}`, text, forOwner: true };
+  if (rest?.kind === "finished" && !rest.pending) {
+    const text = paragraphs(finishedText(name, rest), whereabouts(memberOf(runner) as Member).trim());
+    return {
+      key: `finished:${rest.since}${rest.verdict?.split("\n", 1)[0] ?? ""}`,
+      text,
+      forOwner: true,
+    };
   }
   // The owner has an alert for each of these.
   const stuck = (key: string): News => {

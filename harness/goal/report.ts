@@ -3,14 +3,15 @@ import type { Alert } from "../inbox/alerts.ts";
 import type { Question } from "../inbox/questions.ts";
 import { messageOf } from "../lib/errors.ts";
 import { gitEntries, gitLog } from "../lib/git.ts";
-import { oneLine } from "../lib/text.ts";
 import { sectionsOf } from "../memory/letters.ts";
 import { endedSince } from "../relay/record/generations.ts";
+import { pointsIn } from "../relay/record/points.ts";
 import { type Totals, totalsSince } from "../relay/record/spending.ts";
 import { lastSignOfLife } from "../relay/record/uptime.ts";
 import type { Services } from "../relay/services.ts";
 import type { EventData } from "../store/events.ts";
 import { readWorkspace } from "../work/workspace.ts";
+import type { EarlierGoal, GoalDetail } from "./status.ts";
 
 type Uses = Pick<Services, "db" | "events" | "cwd" | "alerts" | "questions" | "url" | "report">;
 
@@ -18,6 +19,9 @@ export const USES = ["working", "asleep", "limited", "blocked", "paused", "down"
 export type Use = (typeof USES)[number];
 
 export interface Report {
+  goal: GoalDetail;
+  /** Those that ended in the period, newest first. */
+  earlierGoals: EarlierGoal[];
   agent: string;
   since: number;
   until: number;
@@ -39,7 +43,11 @@ export interface Report {
 }
 
 /** What happened since `from`, from the record alone. */
-export async function buildReport(services: Uses, agent: string, from: number): Promise<Report> {
+export async function buildReport(
+  services: Uses,
+  agent: string,
+  from: number,
+): Promise<Omit<Report, "goal" | "earlierGoals">> {
   const { db, events, cwd } = services;
   const until = Date.now();
   const first = events.firstStateAt(agent) ?? until;
@@ -131,10 +139,8 @@ function useOf({ state, cause }: EventData["state"]): Use {
 function pointsOf(sections: [generation: number, text: string | undefined][]): { generation: number; text: string }[] {
   const points = new Map<string, { generation: number; text: string }>();
   for (const [generation, section = ""] of sections) {
-    for (const point of section.split(/\n\s*\n|\n(?=(?:[-*+]|\d+\.) )/)) {
-      const text = oneLine(point.replace(/^\s*([-*+]|\d+\.) /, ""), 500);
-      const isEmpty = /^(none|nothing|n\/a|-)?( yet| so far)?\.?$/i.test(text);
-      if (!isEmpty && !points.has(text.toLowerCase())) points.set(text.toLowerCase(), { generation, text });
+    for (const text of pointsIn(section)) {
+      if (!points.has(text.toLowerCase())) points.set(text.toLowerCase(), { generation, text });
     }
   }
   return [...points.values()];

@@ -21,6 +21,8 @@ export interface CommandResult {
   timedOut: boolean;
   /** The end of both output streams. */
   output: string;
+  /** The end of its standard output alone. */
+  stdout: string;
 }
 
 /** Runs someone else's program with a time limit that covers its children, keeping only the end of its output. */
@@ -37,7 +39,9 @@ export async function runCommand([file = "", ...args]: string[], options: Comman
     reject: false,
   });
   let output = "";
+  let stdout = "";
   let timedOut = false;
+  child.stdout.setEncoding("utf8").on("data", (text: string) => (stdout = tail(stdout + text, 4000)));
   child.all.setEncoding("utf8").on("data", (text: string) => (output = tail(output + text, 4000)));
   const abandoned = latch<{ exitCode?: number; code?: string }>();
   const kill = (): void => {
@@ -58,5 +62,5 @@ export async function runCommand([file = "", ...args]: string[], options: Comman
   const { exitCode, code } = await Promise.race([child, abandoned.promise]);
   clearTimeout(timer);
   cancel?.removeEventListener("abort", kill);
-  return { exitCode, timedOut, output: output.trim() || (code ?? "") };
+  return { exitCode, timedOut, stdout, output: output.trim() || (code ?? "") };
 }

@@ -23,6 +23,18 @@ interface Surroundings {
   wasWithinReach(at: number): boolean;
 }
 
+export interface IntentChange {
+  before: string;
+  /** It came through a command of the owner's, and not only by a change of the file. */
+  byOwner: boolean;
+}
+
+export function checkIntent(text: string): void {
+  if (!text.trim() || Buffer.byteLength(text) > MAX_INTENT_BYTES) {
+    throw new RelayError("The intent must have some text, and at most 100 KB.", "", "misuse");
+  }
+}
+
 export function hasGoal(intent: string): boolean {
   return /\S/.test(intent.replace(/<!--.*?-->/gs, "").replace(/^\s*#+ *intent\s*$/im, ""));
 }
@@ -43,7 +55,7 @@ export function withGoal(intent: string, given: string): string {
  * The owner's intent: the text in force, and a change that is held because an agent may have made it.
  * The file itself is written only when the owner says so.
  */
-export class Intent extends EventEmitter<{ accepted: [text: string] }> {
+export class Intent extends EventEmitter<{ accepted: [text: string, change: IntentChange] }> {
   readonly #db: Database;
   readonly #home: Home;
   readonly #alerts: Alerts;
@@ -89,7 +101,7 @@ export class Intent extends EventEmitter<{ accepted: [text: string] }> {
         `intent.md changed during a command of the agent's that could reach it, so the change is held. ${remedy}`,
       );
     } else {
-      this.#putInForce(text);
+      this.#putInForce(text, false);
     }
     // Only now, so that a change which could not be stored is looked at again.
     this.#reviewed = stamp;
@@ -97,24 +109,25 @@ export class Intent extends EventEmitter<{ accepted: [text: string] }> {
 
   /** A text that the owner saved through us needs no review. */
   replace(text: string): void {
-    if (!text.trim() || Buffer.byteLength(text) > MAX_INTENT_BYTES) {
-      throw new RelayError("The intent must have some text, and at most 100 KB.", "", "misuse");
-    }
+    checkIntent(text);
     const before = this.text();
     writeAtomic(this.#home.intent, text);
     if (text.trim() === before.trim()) this.#settle(text);
     else this.#putInForce(text);
   }
 
-  addGoal(goal: string): void {
+  /** The text to build a change on, which a held change would make uncertain. */
+  settledText(): string {
     this.review();
-    if (this.held() !== undefined) {
-      throw new RelayError(
-        "The goal was not added, because a change of the intent is held.",
-        "Run `relaygent intent accept` or `reject`, and then this again.",
-      );
-    }
-    const text = withGoal(this.text(), goal);
+    if (this.held() === undefined) return this.text();
+    throw new RelayError(
+      "The goal was not added, because a change of the intent is held.",
+      "Run `relaygent intent accept` or `reject`, and then this again.",
+    );
+  }
+
+  amend(change: (text: string) => string): void {
+    const text = change(this.settledText());
     if (text !== this.text()) this.replace(text);
   }
 
@@ -150,12 +163,13 @@ export class Intent extends EventEmitter<{ accepted: [text: string] }> {
     return held;
   }
 
-  #putInForce(text: string): void {
+  #putInForce(text: string, byOwner = true): void {
+    const before = this.#db.recall("intent") ?? "";
     this.#db.transaction(() => {
       this.#record("accepted", text);
       this.#db.remember("intent-held", undefined);
       this.#settle(text);
-      this.emit("accepted", text);
+      this.emit("accepted", text, { before, byOwner });
     });
   }
 

@@ -98,7 +98,7 @@ export class Moves {
     }
     const pins = listPins(db).map(({ text }) => text);
     const prompt = paragraphs(member?.task ?? intent.text(), pins.length > 0 && `The owner pinned:\n${bullets(pins)}`);
-    const spent = costOf(db, { since: member?.spawnedAt ?? 0, agent: name });
+    const spent = costOf(db, { since: member?.spawnedAt ?? 0, agents: [name] });
     return {
       name,
       prompt,
@@ -106,6 +106,7 @@ export class Moves {
       service: member?.service,
       readOnly: member?.readOnly,
       profile: member?.profile ?? undefined,
+      doneWhen: member?.doneWhen,
       budget: member?.budget ? Math.max(0.01, member.budget - spent) : undefined,
       time: member?.deadline ? `${Math.max(1000, member.deadline - Date.now())}ms` : undefined,
     };

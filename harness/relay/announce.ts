@@ -5,7 +5,7 @@ import { thresholdsOf } from "./lifecycle/policy.ts";
 import type { RunnerParts } from "./runner-parts.ts";
 import type { RunnerWith } from "./session/live.ts";
 import { originOf } from "./session/live.ts";
-import { shownStateOf } from "./state.ts";
+import { finishedText, shownStateOf } from "./state.ts";
 
 type Uses = RunnerWith<"log" | "events" | "report" | "assignment" | "alerts"> & Pick<RunnerParts, "sessions">;
 
@@ -41,9 +41,8 @@ export function announce(runner: Uses, before: Agent | undefined): void {
     alerts.set("stalled", `${name} went to sleep: ${rest.reason}. \`relaygent send\` wakes it.`);
   }
   // The result of a spawned agent goes to whoever spawned it.
-  if (!services.assignment && (rest?.kind === "finished" || agent.interlude)) {
-    alerts.set("finished", `${name} has finished: ${(agent.interlude ?? rest)?.reason}`);
-  }
+  const finished = rest?.kind === "finished" ? rest : agent.interlude;
+  if (!services.assignment && finished && !finished.pending) alerts.set("finished", finishedText(name, finished));
   if (rest?.kind === "person" && rest.forgotten) {
     alerts.set("person", `${name} was ${rest.reason} and still waits. \`relaygent resume\` goes on.`);
   }

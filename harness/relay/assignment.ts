@@ -9,6 +9,10 @@ export interface Assignment {
   /** Further arguments for the engine's program. */
   args: string[];
   readOnly: boolean;
+  /** The owner's checks of its task. */
+  doneWhen?: string[];
+  /** For a reviewer, the agent whose work it judges. */
+  reviews?: string;
   /** The conversation that its first session is a copy of. With `adopted`, one that the owner began by hand. */
   fork: { conversation: string; transcript: string; adopted: boolean } | null;
   worktree: string | null;

@@ -151,7 +151,15 @@ export class Runner
     } catch (error) {
       this.services.report(error);
     }
-    const world = { now, policy: this.policy, unread, spent: this.budget.spent, unwatched: this.oversight.problem() };
+    const goal = this.services.goals.startOf(before.name);
+    const world = {
+      now,
+      goal,
+      policy: this.policy,
+      unread,
+      spent: this.budget.spent,
+      unwatched: this.oversight.problem(),
+    };
     const { agent, effects, wakeAt } = advance(before, event, world);
     this.agent = agent;
     const saved = this.#save(before, effects, isRoutine);
@@ -179,13 +187,13 @@ export class Runner
 
   /** The end of a turn, from its hook or, without `signal`, found afterwards. */
   async endTurn(live: LiveSession, signal?: Extract<Signal, { kind: "turn-end" }>): Promise<Reply> {
-    const { handoff, rest, current } = this.agent;
+    const { handoff, current } = this.agent;
     const { lastHookAt } = live;
     if (current?.id !== live.id) return {};
     if (!signal?.tasks.length) settleDialogs(this.services, live);
     if (!signal?.tasks.length) this.services.intent.review();
     const refusal = handoff?.letter === "asking" ? await this.handoffs.review() : undefined;
-    const changed = !rest && (await this.progress.hasChanged(current));
+    const changed = await this.progress.hasChanged(current);
     if (!signal && live.lastHookAt !== lastHookAt) return {};
     this.#answer = signal?.answer ?? live.lastSaid;
     const effects = this.dispatch({

@@ -12,6 +12,7 @@ import type { Log } from "../store/log.ts";
 import type { Tmux } from "../tmux/tmux.ts";
 import type { Checkpoints } from "../work/checkpoints.ts";
 import type { Assignment } from "./assignment.ts";
+import type { GoalLink } from "./goal-link.ts";
 
 /** The parts of one home, as one agent works with them: a spawned one has its own folder and settings. */
 export interface Services {
@@ -37,6 +38,7 @@ export interface Services {
   kb: KnowledgeBase;
   intent: Intent;
   checkpoints: Checkpoints;
+  goals: GoalLink;
   tmux: Tmux;
   /** Whether the files by which commands find this daemon have been deleted or moved. */
   isHomeGone(): boolean;

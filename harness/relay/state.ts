@@ -1,6 +1,6 @@
 import { engineNamed } from "../engines/index.ts";
 import { formatTime } from "../lib/units.ts";
-import type { Agent, Block, BlockCause, HandoffReason, State } from "./lifecycle/agent.ts";
+import type { Agent, Block, BlockCause, HandoffReason, Rest, State } from "./lifecycle/agent.ts";
 
 export interface ShownState {
   state: State;
@@ -53,6 +53,8 @@ export function shownStateOf(agent: Agent): ShownState {
   if (block) return { state: "blocked", reason: describeBlock(agent, block), cause: block.cause };
   if (handoff) return { state: "handing-off", reason: HANDOFF_REASONS[handoff.reason] };
   const running = current?.stage === "busy" || current?.stage === "waking";
+  if (current?.checking) return { state: "working", reason: "the harness runs the goal's checks" };
+  if (rest?.pending && !running) return { state: "working", reason: "the harness judges the goal" };
   if (current?.fresh && current.prompted) return { state: "starting", reason: null };
   // A server that a finished agent has left running is no work.
   const task = running ? undefined : current?.tasks.find(({ kind }) => kind === "subagent" || rest?.kind === "sleep");
@@ -67,4 +69,10 @@ function describeBlock({ fill }: Agent, { cause, detail, retryAt, engine }: Bloc
   const said = BLOCKS[cause].map((text) => text.replace("ENGINE", title).replace("SIGN_IN", signIn));
   const retry = retryAt ? `Next try at ${formatTime(retryAt)}.` : "";
   return `${[...said, retry].filter(Boolean).join(" ")}\n${detail}`.trim();
+}
+
+/** What the harness saw comes first, and apart from what the agent said. */
+export function finishedText(name: string, { verdict = "unverified", reason }: Rest): string {
+  const [headline, ...seen] = verdict.split("\n");
+  return [`${name} has finished: ${headline}`, ...seen, `It says: ${reason}`].join("\n");
 }

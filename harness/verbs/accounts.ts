@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { type Config, timeZoneOf } from "../config/schema.ts";
 import { buildReport, type Report } from "../goal/report.ts";
+import { earlierGoalsOf } from "../goal/status.ts";
 import { RelayError } from "../lib/errors.ts";
 import { parseDuration } from "../lib/units.ts";
 import { allowances } from "../relay/limits/budget.ts";
@@ -42,9 +43,16 @@ export const report = verb({
   for: "both",
   at: "agent",
   readsRecord: true,
-  async run(call: Call<"secrets">, input) {
-    const { services, agent } = runnerFor(call, input.agent);
-    const built = await buildReport(services, agent.name, await startOf(call.config, input.since));
+  async run(call: Call<"secrets" | "goals">, input) {
+    const runner = runnerFor(call, input.agent);
+    const from = await startOf(call.config, input.since);
+    const keeper = call.goals.of(runner);
+    const [goal, rest] = await Promise.all([
+      keeper.detail(call.caller.role),
+      buildReport(runner.services, runner.agent.name, from),
+    ]);
+    const earlierGoals = earlierGoalsOf(keeper.current, 100).filter(({ endedAt }) => endedAt >= from);
+    const built: Report = { goal, earlierGoals, ...rest };
     return JSON.parse(call.secrets.stringify(built)) as Report;
   },
 });

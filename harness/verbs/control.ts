@@ -3,12 +3,12 @@ import { ENGINES } from "../config/sections/relay.ts";
 import { engineNamed, examineEngine } from "../engines/index.ts";
 import { RelayError } from "../lib/errors.ts";
 import { orAfter, until } from "../lib/waiting.ts";
-import { MAX_INTENT_BYTES } from "../memory/intent.ts";
 import { listGenerations } from "../relay/record/generations.ts";
 import { groupOf } from "../relay/session/sessions.ts";
 import { template } from "../relay/texts.ts";
 import { runnerFor } from "./callers.ts";
-import { agentName, count, modelName, words } from "./inputs.ts";
+import { agentName, count, modelName } from "./inputs.ts";
+import type { AgentParts } from "./status.ts";
 import { agentStatusOf } from "./status.ts";
 import { type Call, verb } from "./verb.ts";
 
@@ -25,7 +25,7 @@ export const watch = verb({
   },
   for: "both",
   live: true,
-  async run(call: Call<"secrets" | "events" | "inbox" | "tmux">, { agent, state, cause, generation, timeoutMs }) {
+  async run(call: Call<AgentParts>, { agent, state, cause, generation, timeoutMs }) {
     const runner = runnerFor(call, agent);
     const signal = orAfter(call.cancel, timeoutMs);
     await until(runner, "change", signal, () => {
@@ -57,16 +57,6 @@ export const restart = verb({
   },
 });
 
-export const addGoal = verb({
-  summary: "Add a goal below the intent, in force at once",
-  input: { goal: words(MAX_INTENT_BYTES) },
-  for: "owner",
-  run({ intent, home }: Call<"intent" | "home">, { goal }) {
-    intent.addGoal(goal);
-    return { path: home.intent };
-  },
-});
-
 export const signIn = verb({
   summary: "Make a link that signs one browser in to the dashboard",
   input: {},
@@ -82,7 +72,7 @@ export const pause = verb({
   for: "owner",
   at: "agent",
   live: true,
-  run(call: Call<"secrets" | "events" | "inbox" | "tmux">, { agent }) {
+  run(call: Call<AgentParts>, { agent }) {
     const runner = runnerFor(call, agent);
     runner.dispatch({ type: "pause", pause: { by: "owner", reason: "paused by the owner" } });
     return agentStatusOf(call, runner);
@@ -96,7 +86,7 @@ export const resume = verb({
   at: "agent",
   starts: true,
   live: true,
-  run(call: Call<"secrets" | "events" | "inbox" | "tmux">, { agent }) {
+  run(call: Call<AgentParts>, { agent }) {
     const runner = runnerFor(call, agent);
     runner.dispatch({ type: "resume" });
     return agentStatusOf(call, runner);
@@ -158,7 +148,7 @@ export const peek = verb({
   at: "agent",
   tool: "deferred",
   live: true,
-  async run(call: Call<"tmux" | "secrets" | "events" | "inbox">, { agent }) {
+  async run(call: Call<AgentParts>, { agent }) {
     const runner = runnerFor(call, agent);
     const pane = runner.sessions.shown()?.pane;
     const screen = pane && (await call.tmux.screen(pane.id));

@@ -7,6 +7,7 @@ import { oneLine } from "../lib/text.ts";
 import { nameOf, runnerFor, visibleRunners } from "./callers.ts";
 import { count, modelName, words } from "./inputs.ts";
 import { remoteAgents } from "./nodes.ts";
+import type { AgentParts } from "./status.ts";
 import { type AgentStatus, agentStatusOf } from "./status.ts";
 import { type Call, verb } from "./verb.ts";
 
@@ -24,6 +25,7 @@ export const spawn = verb({
     readOnly: z.boolean().optional(),
     time: z.string().optional().describe("End it after this long: 5m, 2h"),
     budget: z.number().positive().optional().describe("Pause it after this many US dollars"),
+    doneWhen: z.array(words(5000)).max(100).optional().describe("For the owner: commands that must pass"),
     circle: z.string().toLowerCase().regex(NAME, "must be a short name of letters, digits and hyphens").optional(),
     service: z.boolean().optional().describe("It is reached only by name"),
     node: z.string().toLowerCase().optional().describe("For the owner: another machine"),
@@ -32,7 +34,7 @@ export const spawn = verb({
   for: "both",
   tool: "deferred",
   live: true,
-  async run(call: Call<"reloadSettings" | "secrets" | "events" | "inbox" | "tmux">, request) {
+  async run(call: Call<"reloadSettings" | AgentParts>, request) {
     if ((request.node ?? call.config.mesh.node) !== call.config.mesh.node) {
       throw new RelayError(
         "Only the owner may spawn on another node, whose permissions may be wider than yours.",
@@ -53,7 +55,7 @@ export const list = verb({
   input: { all: z.boolean().default(false).describe("Ended ones too"), limit: count(50) },
   for: "both",
   tool: "deferred",
-  run(call: Call<"secrets" | "events" | "inbox" | "tmux" | "parts">, { all, limit }) {
+  run(call: Call<AgentParts | "parts">, { all, limit }) {
     const isVisible = ({ circle }: Member): boolean =>
       call.caller.role === "owner" || circle === call.peers.circleOf(nameOf(call));
     const ended = all ? endedMembers(call.db, limit).filter(isVisible).reverse() : [];
@@ -78,7 +80,7 @@ export const kill = verb({
   at: "agent",
   tool: "deferred",
   live: true,
-  async run(call: Call<"secrets" | "events" | "inbox" | "tmux">, { agent }) {
+  async run(call: Call<AgentParts>, { agent }) {
     const runner = runnerFor(call, agent);
     const by = nameOf(call);
     const descends = (member: Member | undefined): boolean => {
@@ -101,7 +103,7 @@ export const prune = verb({
   run: (call) => call.fleet.prune(),
 });
 
-function statusOfMember(call: Call<"secrets" | "events" | "inbox" | "tmux">, member: Member): AgentStatus {
+function statusOfMember(call: Call<AgentParts>, member: Member): AgentStatus {
   const living = member.endedAt ? undefined : call.runners.get(member.name);
   if (living) return agentStatusOf(call, living);
   return { ...agentStatusOf(call, call.fleet.former(member)), state: "stopped", reason: member.outcome };

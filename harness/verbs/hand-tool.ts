@@ -9,6 +9,7 @@ interface HandTool {
   for: "both";
   tool: "deferred";
   live: true;
+  reviewer?: "too";
   offered(config: Config): boolean;
   say(result: ToolResult): string;
   picture(result: ToolResult): ToolResult["picture"];
@@ -20,6 +21,8 @@ export function handTool(group: Group): HandTool {
     for: "both",
     tool: "deferred",
     live: true,
+    // It runs the product as a user would, and has no business with mail.
+    reviewer: group === "mail" ? undefined : "too",
     offered: (config) => config[group].enabled,
     say: ({ text }) => text,
     picture: ({ picture }) => picture,

@@ -6,7 +6,6 @@ import { runnerFor } from "./callers.ts";
 import { CHAT_VERBS } from "./chat.ts";
 import { diff, rewind } from "./checkpoints.ts";
 import {
-  addGoal,
   alerts,
   attach,
   history,
@@ -21,6 +20,7 @@ import {
   watch,
 } from "./control.ts";
 import { kill, list, prune, spawn } from "./fleet.ts";
+import { acceptChanges, addCheck, addGoal, check, goal, newGoal, submitReview, wait } from "./goal.ts";
 import { HANDS_VERBS } from "./hands.ts";
 import { cancelJob, job, jobs } from "./jobs.ts";
 import { importFolder, kbChange, kbCheck, kbList, kbLog, kbSave, kbShow } from "./knowledge.ts";
@@ -80,7 +80,14 @@ export const VERBS = {
   cancel_job: cancelJob,
   // What an editor saves back must not have a mask in place of a secret.
   intent: { ...intent, reveals: ["saved"] },
+  goal,
   add_goal: addGoal,
+  new_goal: newGoal,
+  accept_changes: acceptChanges,
+  check,
+  add_check: addCheck,
+  submit_review: submitReview,
+  wait,
   accept_intent: acceptIntent,
   reject_intent: rejectIntent,
   pin,
@@ -151,6 +158,12 @@ export function verbsFor(role: Caller["role"]): Map<string, Verb> {
   return new Map(verbs.filter(([, verb]) => verb.for === role || verb.for === "both"));
 }
 
+/** Whether a verb of the caller's role is open to this caller. */
+export function isOpenTo(caller: Caller, { reviewer }: Verb): boolean {
+  const reviews = caller.role === "agent" && !!caller.runner.services.assignment?.reviews;
+  return reviews ? !!reviewer : reviewer !== "only";
+}
+
 export function agentTools(): [string, Verb][] {
   return [...verbsFor("agent")].filter(([, { tool }]) => tool);
 }
@@ -173,6 +186,10 @@ export async function callVerb(
       "",
       "forbidden",
     );
+  }
+  if (!isOpenTo(caller, verb)) {
+    const problem = verb.reviewer ? `Only a reviewer may use ${name}.` : `A reviewer may not use ${name}.`;
+    throw new RelayError(problem, verb.reviewer ? "" : "Look for yourself, and end with `submit_review`.", "forbidden");
   }
   if (verb.live && !context.daemon) throw new RelayError("The relay is not running.", "Run `relaygent start`.", "down");
   if (verb.writes && caller.role === "agent" && caller.runner.services.assignment?.readOnly) {

@@ -10,6 +10,7 @@ import { until } from "../lib/waiting.ts";
 import { localName } from "../nodes/subjects.ts";
 import { runnerFor } from "./callers.ts";
 import { agentName, count } from "./inputs.ts";
+import type { AgentParts } from "./status.ts";
 import { agentStatusOf } from "./status.ts";
 import { type Call, verb } from "./verb.ts";
 
@@ -24,7 +25,7 @@ export const send = verb({
     wait: z.boolean().default(false).describe("Return only when it is answered"),
   },
   for: "owner",
-  async run(call: Call<"inbox" | "daemon" | "secrets" | "events" | "tmux">, { text, to, key, wait }) {
+  async run(call: Call<AgentParts>, { text, to, key, wait }) {
     const { inbox, cancel } = call;
     const remote = localName(call.config, to ?? "").includes("@") ? call.peers.resolve(HUMAN, to ?? "") : undefined;
     const runner = runnerFor(call, remote ? undefined : to);

@@ -1,6 +1,8 @@
 import * as z from "zod";
 import type { Finding, QuotaWindow } from "../engines/engine.ts";
 import { memberOf } from "../fleet/members.ts";
+import type { GoalStatus } from "../goal/status.ts";
+import { goalStatusOf } from "../goal/status.ts";
 import type { Alert } from "../inbox/alerts.ts";
 import { oneLine } from "../lib/text.ts";
 import type { State } from "../relay/lifecycle/agent.ts";
@@ -14,7 +16,7 @@ import { agentName } from "./inputs.ts";
 import { remoteAgents } from "./nodes.ts";
 import { type Call, type Context, verb } from "./verb.ts";
 
-type AgentParts = "daemon" | "tmux" | "inbox" | "events" | "secrets";
+export type AgentParts = "goals" | "daemon" | "tmux" | "inbox" | "events" | "secrets";
 type StatusCall = Call<AgentParts | "home" | "cwd" | "url" | "alerts" | "parts" | "indexer">;
 
 export interface AgentStatus {
@@ -23,6 +25,7 @@ export interface AgentStatus {
   reason: string | null;
   /** What kind of block or limit holds it. */
   cause: string | null;
+  goal: GoalStatus;
   generation: number;
   sessionId: string | null;
   pid: number | null;
@@ -99,7 +102,7 @@ function statusOf(context: StatusCall, everywhere: boolean): Status {
 }
 
 export function agentStatusOf(
-  { daemon, tmux, inbox, events, secrets }: Pick<Context, AgentParts>,
+  { daemon, tmux, inbox, events, secrets, goals }: Pick<Context, AgentParts>,
   runner: Runner,
 ): AgentStatus {
   const { agent, policy, sessions, services } = runner;
@@ -119,6 +122,7 @@ export function agentStatusOf(
     state,
     reason: reason && secrets.mask(reason),
     cause,
+    goal: goalStatusOf(goals.of(runner).current),
     generation: agent.generation,
     sessionId: live?.conversation ?? null,
     pid: live?.pane?.pid ?? null,

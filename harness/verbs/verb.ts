@@ -3,6 +3,7 @@ import type { Config } from "../config/schema.ts";
 import type { Fleet } from "../fleet/fleet.ts";
 import type { HomeServices } from "../fleet/services.ts";
 import type { Watches } from "../github/watches.ts";
+import { Goals } from "../goal/goals.ts";
 import type { Graph } from "../memory/graph.ts";
 import type { Indexer } from "../memory/indexer.ts";
 import type { Exchange } from "../peers/exchange.ts";
@@ -12,12 +13,15 @@ import type { Runner } from "../relay/runner.ts";
 import type { LiveSession } from "../relay/session/live.ts";
 import type { Rooms } from "../rooms/rooms.ts";
 import type { Hands } from "../tools/hands.ts";
+import { Trees } from "../work/trees.ts";
 import type { ChatCore } from "./chat-core.ts";
 import type { IrcAccess, Nodes, Part } from "./parts.ts";
 
 /** All the parts of one home. */
 export interface Context extends HomeServices {
   fleet: Fleet;
+  goals: Goals;
+  trees: Trees;
   peers: Peers;
   exchange: Exchange;
   router: Router;
@@ -73,6 +77,8 @@ export interface Verb<Input extends z.ZodObject = z.ZodObject, Result = unknown,
   offered?(config: Config): boolean;
   /** It can change something outside the relay, so a read-only agent may not use it. */
   writes?: true;
+  /** A reviewer has these tools and no others, so that nothing of the builder's reaches it. */
+  reviewer?: "too" | "only";
   /** It acts on running sessions, so it cannot be carried out without the daemon. */
   live?: true;
   /** It only reads the record, so an agent that has ended may be named. */

@@ -1,8 +1,6 @@
 import { resolve } from "node:path";
 import * as z from "zod";
-import { runCommand } from "../lib/command.ts";
 import { RelayError } from "../lib/errors.ts";
-import { parseDuration } from "../lib/units.ts";
 import { originOf } from "../relay/session/live.ts";
 import { type AgentCaller, type Call, verb } from "./verb.ts";
 
@@ -10,6 +8,7 @@ export const handoff = verb({
   summary: "Hand over to a fresh session. Says how to write the letter; call it again once that is written.",
   input: { path: z.string().optional().describe("The letter, if not at the path you were given") },
   for: "agent",
+  reviewer: "too",
   tool: "loaded",
   live: true,
   async run({ caller }, { path }) {
@@ -33,6 +32,7 @@ export const sleep = verb({
     until: z.string().optional().describe("Also wake then: in 2h, tomorrow 9:00"),
   },
   for: "agent",
+  reviewer: "too",
   tool: "loaded",
   live: true,
   async run({ caller, reminders }: Call<"reminders", AgentCaller>, { reason, until }) {
@@ -51,27 +51,29 @@ export const sleep = verb({
 });
 
 export const finish = verb({
-  summary: "Declare the owner's goal met. The owner's check may refuse it. End your turn afterwards.",
-  input: { summary: z.string().max(10_000).optional().describe("What was done, for the owner") },
+  summary: "Ask the harness to verify the goal, or give it up if it cannot be met. End your turn afterwards.",
+  input: {
+    summary: z.string().max(10_000).optional().describe("What was done, or why it cannot be"),
+    outcome: z.enum(["done", "given-up"]).optional(),
+  },
   for: "agent",
   tool: "loaded",
   live: true,
-  async run({ caller, cancel, events, reminders }: Call<"events" | "reminders", AgentCaller>, { summary }) {
+  async run(
+    { caller, cancel, events, reminders, goals }: Call<"events" | "reminders" | "goals", AgentCaller>,
+    { summary, outcome = "done" },
+  ) {
     const { runner, live } = acting(caller);
-    const { config, cwd } = runner.services;
-    const { done_when: check, done_timeout: timeout } = config.relay;
-    if (check) {
-      const options = { cwd, cancel, env: config.spawn.env, timeoutMs: parseDuration(timeout) };
-      const { exitCode, timedOut, output } = await runCommand(["/bin/sh", "-c", check], options);
-      const verdict = timedOut ? `did not end within ${timeout}` : `failed with exit status ${exitCode ?? "unknown"}`;
-      if (exitCode !== 0) throw new RelayError(`Not finished: the owner's check \`${check}\` ${verdict}.\n${output}`);
+    if (outcome === "given-up" && !summary?.trim()) {
+      throw new RelayError("Say in `summary` why it cannot be done.", "", "misuse");
     }
     const reason = summary?.trim() || "the goal is met";
+    const verdict = await goals.of(runner).finish(reason, outcome, cancel);
     await runner.progress.markFinished();
     reminders.cancelSleep(live.agent);
     events.add(originOf(runner.agent), "finished", { text: reason });
-    runner.dispatch({ type: "rest", session: live.id, rest: { kind: "finished", reason } });
-    return "Finished. End your turn with a word for the owner.";
+    runner.dispatch({ type: "rest", session: live.id, rest: { kind: "finished", reason, verdict, pending: !verdict } });
+    return `${verdict ? "Finished" : "The verdict follows once you have stopped, so change nothing more"}. End your turn with a word for the owner.`;
   },
 });
 

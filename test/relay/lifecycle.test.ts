@@ -17,6 +17,7 @@ class World {
   now = 1_000_000;
   wakeAt = Infinity;
   unread = false;
+  goal = { firstGeneration: 1, startedAt: 0 };
   spent = [];
   unwatched: string | undefined;
   queue: Effect[] = [];

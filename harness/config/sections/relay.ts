@@ -36,8 +36,13 @@ export function relaySections() {
       .default("http")
       .describe("`script` always uses shell scripts and curl; `http` does only where HTTP hooks are kept out"),
     keep_going: flag().default(true).describe("Whether a turn that ends on open work is continued"),
-    done_when: text("a shell command").optional().describe("A shell command that must pass before `main` may finish"),
-    done_timeout: duration().default("15m").describe("How long that command may run"),
+    done_when: text("a shell command").optional().describe("One more check of `main`'s goal: a shell command"),
+    done_timeout: duration().default("15m").describe("How long one check may run"),
+    review: oneOf(["auto", "always", "off"])
+      .default("auto")
+      .describe(
+        "When a fresh agent reviews finished work. `auto`: if a criterion has no command, or a change is suspect",
+      ),
   });
   const fitsLimit = ({ limit, handoff }: z.output<typeof relay>): boolean =>
     handoff === "off" || !(resolveLevel(handoff, parseTokens(limit)) > parseTokens(limit));

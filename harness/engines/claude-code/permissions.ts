@@ -5,11 +5,11 @@ import type { Launch } from "../engine.ts";
 import type { Settings } from "./user-settings.ts";
 
 /** These run a program of the agent's choice. */
-const SHELL_TOOLS = ["job", "desktop_launch", "applescript"].map((name) => `mcp__relaygent__${name}`);
+const SHELL_TOOLS = ["job", "add_check", "desktop_launch", "applescript"].map((name) => `mcp__relaygent__${name}`);
 
 /** What the agent's tools may do, and which must ask first. `others` are the settings that the user wrote. */
 export function permissionsFor(
-  { config, home, tools, cwd, readOnly }: Launch,
+  { config, home, tools, cwd, readOnly, hidden }: Launch,
   others: Settings[],
 ): {
   allow: string[];
@@ -31,16 +31,20 @@ export function permissionsFor(
       ...rules("Edit", home.kb, "/**"),
       ...rules("Read", home.files, "/**"),
     ],
-    deny: [...denyRules(home), ...(readOnly ? writing : [])],
+    deny: [
+      ...denyRules(home),
+      ...hidden.flatMap((path) => [...rules("Read", path), ...rules("Read", path, "/**")]),
+      ...(readOnly ? writing : []),
+    ],
     gated: bashIsLimited ? [...gated_tools, ...SHELL_TOOLS] : gated_tools,
   };
 }
 
 export function denyRules(home: Home): string[] {
   const hidden = (tool: string): string[] => [
-    ...[home.token, home.config, home.secrets].flatMap((file) => rules(tool, file)),
+    ...[home.token, home.config, home.secrets, home.verify].flatMap((file) => rules(tool, file)),
     ...[home.database, home.searchIndex].flatMap((file) => rules(tool, file, "*")),
-    ...[home.run, home.mesh, home.outbox].flatMap((folder) => rules(tool, folder, "/**")),
+    ...[home.run, home.mesh, home.outbox, home.trees].flatMap((folder) => rules(tool, folder, "/**")),
   ];
   return [
     ...hidden("Read"),

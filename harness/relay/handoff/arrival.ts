@@ -82,6 +82,7 @@ export class Arrivals {
       engine: live.engine.name,
     });
     this.#despiteFailure("folders", () => makeAgentFolders(home, live.agent));
+    if (session) await services.goals.beforeSession(live.agent, session).catch(services.report);
     if (session?.resumes) {
       const { cut } = this.#runner.agent;
       const lost = cut.length > 0 && `These background tasks were cut off:\n${bullets(cut.slice(0, 20))}`;

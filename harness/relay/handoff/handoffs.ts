@@ -9,13 +9,14 @@ import type { Effect, Refusal } from "../lifecycle/events.ts";
 import type { Guards } from "../limits/guards.ts";
 import { runOwnerHook } from "../owner-hooks.ts";
 import { findGeneration, updateGeneration } from "../record/generations.ts";
+import { keepPoints } from "../record/points.ts";
 import { originOf, type RunnerWith } from "../session/live.ts";
 import { HANDOFF_REASONS } from "../state.ts";
 import type { Placeholders } from "../texts.ts";
 import { letterFromRecord } from "./record-letter.ts";
 
 type Uses = RunnerWith<
-  "home" | "config" | "assignment" | "cwd" | "log" | "db" | "events" | "inbox" | "kb" | "alerts" | "secrets"
+  "home" | "config" | "assignment" | "cwd" | "log" | "db" | "events" | "inbox" | "kb" | "goals" | "alerts" | "secrets"
 >;
 
 /** A file's time may lag ours. */
@@ -127,6 +128,7 @@ export class Handoffs {
     const { services, agent } = this.#runner;
     if (agent.generation !== origin.generation || !agent.handoff || agent.handoff.letter === "stored") return;
     updateGeneration(services.db, origin, { letter, author });
+    if (author === "agent") keepPoints(services.db, origin, letter);
     this.#alertOnFailure(() => {
       if (copy) writeAtomic(this.path(), letter);
       if (agent.name === "main") writeAtomic(join(services.home.kb, "handoff.md"), letter);

@@ -11,6 +11,7 @@ import { listPins } from "../../memory/pins.ts";
 import type { Survey } from "../../work/survey.ts";
 import type { Agent } from "../lifecycle/agent.ts";
 import { findGeneration, type Generation } from "../record/generations.ts";
+import { pointsOfGenerations } from "../record/points.ts";
 import { todosOf } from "../record/recorder.ts";
 import type { Services } from "../services.ts";
 import { systemPromptOf, template } from "../texts.ts";
@@ -33,7 +34,7 @@ export interface Part {
 
 export type Needs = Pick<
   Services,
-  "db" | "home" | "cwd" | "log" | "intent" | "inbox" | "questions" | "assignment" | "recall" | "agenda"
+  "db" | "home" | "cwd" | "log" | "intent" | "inbox" | "questions" | "assignment" | "recall" | "agenda" | "goals"
 >;
 type Content = Omit<Part, "title">;
 
@@ -51,14 +52,22 @@ export const NOTE_SHARES = { workingState: 0.25, deadEnds: 0.15 };
 export function partsOf(services: Needs, sources: Sources): Part[] {
   const { db, home, intent } = services;
   const { agent, messages } = sources;
-  const previous = findGeneration(db, agent.name, sources.predecessor);
-  const lettered = previous?.letter ? previous : findGeneration(db, agent.name, sources.predecessor - 1);
+  const { firstGeneration } = services.goals.startOf(agent.name);
+  const ofThisGoal = (generation: number): Generation | undefined =>
+    generation < firstGeneration ? undefined : findGeneration(db, agent.name, generation);
+  const previous = ofThisGoal(sources.predecessor);
+  const lettered = previous?.letter ? previous : ofThisGoal(sources.predecessor - 1);
+  // A reviewer is given nothing that the builder wrote.
+  const deadEnds = services.assignment?.reviews
+    ? []
+    : [part("Dead ends", () => notePart(join(home.kb, "dead-ends.md"), NOTE_SHARES.deadEnds))];
   const later = (count: number): string => `${plural(count, "more message")} will follow at your next steps.`;
   const parts = [
     part("The owner's intent", () => ({ items: [intent.text().trim()] })),
     part("Your task", () => ({ items: [taskOf(services, agent)] })),
     part("Pinned by the owner", () => ({ items: listPins(db).map(({ id, text }) => `Pin ${id}: ${text}\n`) })),
     part("The owner's note for this handoff", () => ({ items: [agent.handoff?.note || (previous?.note ?? "")] })),
+    part("Done when", () => ({ items: services.goals.packetLines(agent.name), share: 0.25 })),
     letterPart(services, lettered, sources),
     part(MESSAGES, () => ({
       items: messages.map((message) => envelope(message, home.files, services.recall(message.body))),
@@ -68,7 +77,13 @@ export function partsOf(services: Needs, sources: Sources): Part[] {
     part("Working state", () => notePart(workingStatePath(home, agent.name), NOTE_SHARES.workingState)),
     part("What the harness knows", () => ({ items: facts(services, sources, previous), share: 0.15 })),
     part("What the owner said before, newest first", () => wordsPart(services, sources)),
-    part("Dead ends", () => notePart(join(home.kb, "dead-ends.md"), NOTE_SHARES.deadEnds)),
+    ...deadEnds,
+    part("Decided and ruled out in earlier letters", () => ({
+      items: pointsOfGenerations(db, agent.name, firstGeneration, (lettered?.generation ?? 0) - 1).map(
+        ({ kind, generation, text }) => `- ${kind}, generation ${generation}: ${text}`,
+      ),
+      share: 0.1,
+    })),
     part("Agenda", () => ({ items: agendaLines(services, agent), share: 0.05 })),
   ];
   return parts.filter(({ items }) => items.some(Boolean));
@@ -85,6 +100,7 @@ function part(title: string, read: () => Content): Part {
 
 function taskOf({ assignment, home }: Needs, { name, generation }: Agent): string {
   if (!assignment) return "";
+  if (assignment.reviews) return assignment.task;
   const { task, parent, fork, readOnly, worktree, deadline } = assignment;
   const facts = [
     `You are ${name}, one of several agents. Your goal is this task alone; the intent and the pins still bind you.`,
@@ -102,11 +118,14 @@ function taskOf({ assignment, home }: Needs, { name, generation }: Agent): strin
 }
 
 function letterPart(services: Needs, from: Generation | undefined, { agent, workspace }: Sources): Part {
-  const { home, assignment } = services;
-  if (!from?.letter || from.generation < (assignment?.firstGeneration ?? 0)) {
+  const { home, assignment, goals } = services;
+  if (!from?.letter) {
     // A knowledge base that was brought along may hold a letter that this database never saw.
     return part("The last letter in the knowledge base", () => ({
-      items: agent.name === "main" ? [withoutGuidance(readStandingNote(join(home.kb, "handoff.md")))] : [],
+      items:
+        agent.name === "main" && !goals.startOf("main").startedAt
+          ? [withoutGuidance(readStandingNote(join(home.kb, "handoff.md")))]
+          : [],
     }));
   }
   const artifact = letterPath(home, from.agent, from.generation);
@@ -135,9 +154,9 @@ function notePart(file: string, share: number): Content {
   return { items, share, rest };
 }
 
-function wordsPart({ inbox, assignment }: Needs, { agent, messages }: Sources): Content {
+function wordsPart({ inbox, assignment, goals }: Needs, { agent, messages }: Sources): Content {
   const shown = new Set(messages.map(({ id }) => id));
-  const since = assignment && !assignment.fork?.adopted ? assignment.spawnedAt : 0;
+  const since = assignment?.fork?.adopted ? 0 : goals.startOf(agent.name).startedAt;
   const words = inbox
     .list(agent.name, LISTED_WORDS, "owner")
     .filter(({ id, storedAt }) => !shown.has(id) && storedAt >= since);

@@ -4,19 +4,20 @@ import type { Origin } from "../../store/events.ts";
 import { findGeneration, type Generation, lastWrittenByAgent } from "../record/generations.ts";
 import type { Services } from "../services.ts";
 
-type Needs = Pick<Services, "db" | "events">;
+type Needs = Pick<Services, "db" | "events" | "goals">;
 
 const LAST_CALLS = 30;
 const LAST_WORDS = 4;
 const CARRIED_CHARS = 4000;
 
 /** A letter for a session that left none: what it last did and said, over the last letter that an agent wrote. */
-export function letterFromRecord({ db, events }: Needs, origin: Origin, why: string, draft = ""): string {
+export function letterFromRecord({ db, events, goals }: Needs, origin: Origin, why: string, draft = ""): string {
   // A fallback may find the next engine at its limit too, and the work to tell of is then further back.
   let first = origin.generation;
   while (wasCutOff(findGeneration(db, origin.agent, first - 1))) first--;
   const since = findGeneration(db, origin.agent, first)?.startedAt;
-  const older = lastWrittenByAgent(db, origin.agent);
+  const last = lastWrittenByAgent(db, origin.agent);
+  const older = last && last.generation >= goals.startOf(origin.agent).firstGeneration ? last : undefined;
   const carried = sectionsOf(older?.letter ?? "");
   const calls = events.latest(origin.agent, "call", LAST_CALLS, since).reverse();
   const failed = new Set(

@@ -2,6 +2,7 @@ import type { Agent } from "./agent.ts";
 import type { Draft, World } from "./draft.ts";
 import { considerFallback } from "./engine-choice.ts";
 import type { AgentEvent, Effect } from "./events.ts";
+import { considerGoal } from "./goal.ts";
 import { considerLimits } from "./limits.ts";
 import { react } from "./react.ts";
 import { respond } from "./respond.ts";
@@ -21,6 +22,7 @@ export interface Outcome {
 export function advance(agent: Agent, event: AgentEvent, world: World): Outcome {
   const draft: Draft = { ...world, agent: JSON.parse(JSON.stringify(agent)) as Agent, effects: [], wakeAt: Infinity };
   react(draft, event);
+  considerGoal(draft);
   considerFallback(draft);
   considerLimits(draft);
   considerHandoff(draft);

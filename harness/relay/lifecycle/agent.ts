@@ -54,13 +54,15 @@ export interface Session {
   prompted: boolean;
   /** Its hold has been answered. */
   released: boolean;
+  /** Its hold lasts until the goal's checks have run. */
+  checking?: boolean;
   /** Has not yet taken a prompt. */
   fresh: boolean;
   /** `relay.limit` at launch, which fixed its compaction point. */
   limit: number;
   wakes: number;
   steps: number;
-  turnSteps: number;
+
   /** A person began this turn at the terminal. */
   byPerson: boolean;
   tasks: Task[];
@@ -89,6 +91,10 @@ export interface Rest {
   until?: number;
   /** A person stopped the agent and has not come back. */
   forgotten?: boolean;
+  /** It has finished, and the harness has yet to judge the goal. */
+  pending?: boolean;
+  /** That judgement, in words. */
+  verdict?: string;
   /** Declared twice with no end of the turn between. */
   repeated?: boolean;
   /** Steps taken since. An agent that goes on working has not really stopped. */

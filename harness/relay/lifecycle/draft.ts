@@ -3,7 +3,13 @@ import type { Agent, Block, BlockCause, HandoffReason, Pause, Session, Stage } f
 import type { Effect, Heard } from "./events.ts";
 import type { Policy } from "./policy.ts";
 
+export interface GoalStart {
+  firstGeneration: number;
+  startedAt: number;
+}
+
 export interface World {
+  goal: GoalStart;
   now: number;
   policy: Policy;
   /** The inbox holds something that no session was given. */

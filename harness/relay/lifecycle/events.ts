@@ -17,7 +17,11 @@ export interface FillReading {
   warmUntil?: number;
 }
 
+/** The harness has a verdict on a finished goal, has sent the work back, or is to look at it once more. */
+export type JudgeEvent = { type: "judged"; verdict: string } | { type: "reopened" } | { type: "judge-again" };
+
 export type AgentEvent =
+  | JudgeEvent
   /** The daemon has started, and found these sessions running. */
   | { type: "booted"; alive: string[] }
   /** Time has passed, or the inbox or the settings have changed. */
@@ -35,6 +39,7 @@ export type AgentEvent =
 
 export type SessionEvent =
   | { type: "held" }
+  | { type: "checking" }
   | { type: "released" }
   | { type: "exited"; detail: string }
   | { type: "leaving" }
@@ -43,7 +48,7 @@ export type SessionEvent =
   /** `hooked` is false when the end was found afterwards, so that nothing can be said in reply. */
   | { type: "turn-end"; hooked: boolean; changed: boolean; tasks?: Task[]; refusal?: Refusal }
   | { type: "reading"; reading: FillReading }
-  | { type: "rest"; rest: Pick<Rest, "kind" | "reason" | "until"> }
+  | { type: "rest"; rest: Pick<Rest, "kind" | "reason" | "until" | "pending" | "verdict"> }
   /** The `handoff` tool was called with a letter that will not do. */
   | { type: "letter-refused"; refusal: Refusal }
   | { type: "subagent-step" }

@@ -4,6 +4,7 @@ import { emptyFill, isWaiting, type Rest, type Session, sessionsOf } from "./age
 import { backOff, beginHandoff, cancelHandoff, type Draft, endSession, enterStage, giveUpOnLetter } from "./draft.ts";
 import { changeEngine } from "./engine-choice.ts";
 import type { AgentEvent, FillReading, SessionEvent } from "./events.ts";
+import { reactToJudge } from "./goal.ts";
 import { thresholdsOf } from "./policy.ts";
 import { refuseLetter } from "./respond.ts";
 
@@ -42,6 +43,10 @@ export function react(draft: Draft, event: AgentEvent): void {
       if (agent.pause?.budget) agent.waived = [...(agent.waived ?? []), agent.pause.budget];
       Object.assign(agent, { pause: null, continuations: 0 });
       return;
+    case "judged":
+    case "reopened":
+    case "judge-again":
+      return reactToJudge(draft, event);
     case "visit":
       agent.parked = false;
       return;
@@ -77,7 +82,7 @@ function observe(draft: Draft, session: Session, event: SessionEvent): void {
     case "prompt": {
       const before = session.stage;
       session.tasks = session.tasks.filter(({ id }) => !event.finishedTasks.includes(id));
-      if (before !== "busy") Object.assign(session, { turnSteps: 0, byPerson: false, fresh: false, wakes: 0 });
+      if (before !== "busy") Object.assign(session, { byPerson: false, fresh: false, wakes: 0 });
       if (event.from === "person") session.byPerson = true;
       if (agent.block?.cause === "unresponsive") agent.block = null;
       enterStage(draft, session, "busy");
@@ -89,7 +94,7 @@ function observe(draft: Draft, session: Session, event: SessionEvent): void {
       session.tasks = [...session.tasks.filter(({ id }) => !event.stopped.includes(id)), ...event.started];
       if (event.reading) applyReading(draft, event.reading);
       session.steps++;
-      session.turnSteps++;
+      if (agent.interlude) agent.interlude.steps++;
       if (agent.rest && ++agent.rest.steps > STEPS_AFTER_REST) agent.rest = null;
       replied(draft, session);
       draft.heard = event;
@@ -110,8 +115,15 @@ function observe(draft: Draft, session: Session, event: SessionEvent): void {
       agent.model = event.model;
       if (agent.handoff && !agent.handoff.engine) setSuccessorsModel(draft, agent.handoff, event.model);
       return;
+    case "checking":
+      session.checking = true;
+      return;
     case "released":
-      Object.assign(session, { released: true, since: session.stage === "waking" ? now : session.since });
+      Object.assign(session, {
+        released: true,
+        checking: false,
+        since: session.stage === "waking" ? now : session.since,
+      });
       return;
     case "reading":
       return applyReading(draft, event.reading);

@@ -102,7 +102,9 @@ function endTurn(draft: Draft, session: Session, heard: Extract<SessionEvent, { 
   const { interlude } = agent;
   agent.interlude = null;
   if (heard.changed) agent.continuations = 0;
-  if (interlude && !heard.changed) agent.rest ??= interlude;
+  // An agent that has answered, and sleeps with nothing to wait for, is as finished as it was.
+  const isIdle = !agent.rest || (agent.rest.kind === "sleep" && !agent.rest.until);
+  if (interlude && !heard.changed && isIdle) agent.rest = { ...interlude, steps: 0 };
   if (!policy.keepGoing) agent.rest ??= { kind: "sleep", reason: "its turn ended", since: now, steps: 0 };
   if (agent.handoff) {
     if (heard.hooked && !draft.unwatched && askForLetter(draft)) enterStage(draft, session, "busy");

@@ -25,6 +25,8 @@ const CACHE_MARGIN_MS = 90_000;
 const LAST_STEP_MS = 5000;
 /** Time for a finished session to write the end of its transcript. */
 const LINGER_MS = 2000;
+/** The least of that, where a verdict waits. */
+const FLUSH_MS = 300;
 
 export function considerHandoff(draft: Draft): void {
   const { agent, policy } = draft;
@@ -35,7 +37,7 @@ export function considerHandoff(draft: Draft): void {
   if (active && fill.tokens >= thresholds.handoff) beginHandoff(draft, "context");
   if (agent.handoff && fill.tokens >= thresholds.force) giveUpOnLetter(draft, "the context was nearly full");
 
-  const asleep = rest && rest.kind !== "person" && !agent.pause && !draft.unread;
+  const asleep = rest && rest.kind !== "person" && !rest.pending && !agent.pause && !draft.unread;
   const large =
     fill.tokens >= Math.max(resolveLevel(policy.sleepHandoff, thresholds.limit), (fill.baseline ?? 0) * 1.5);
   if (asleep && large && current?.stage === "idle" && !current.tasks.length && (fill.warmUntil ?? 0) > draft.now) {
@@ -56,7 +58,7 @@ export function settle(draft: Draft): void {
   const session = agent.current;
   const wakeMs = WAKE_MS + draft.policy.postDelayMs;
   if (!session) {
-    const wanted = hasWork(draft) || !agent.parked;
+    const wanted = hasWork(draft) || (!agent.parked && !agent.rest?.pending);
     if (wanted && !agent.handoff && !agent.next && mayTry(draft)) launch(draft, "current");
   } else if (session.stage === "held") {
     // The packet carries the unread messages.
@@ -65,7 +67,11 @@ export function settle(draft: Draft): void {
     enterStage(draft, session, session.prompted ? "waking" : "idle");
     if (!session.prompted) session.fresh = false;
     settle(draft);
-  } else if (session.stage === "waking" && isDue(draft, session.since + (session.released ? wakeMs : RELEASE_MS))) {
+  } else if (
+    session.stage === "waking" &&
+    !session.checking &&
+    isDue(draft, session.since + (session.released ? wakeMs : RELEASE_MS))
+  ) {
     enterStage(draft, session, "idle");
     if (session.wakes >= WAKE_ROUTES) backOff(draft, "unresponsive", "The session does not take a prompt.");
     settle(draft);
@@ -115,7 +121,10 @@ function handOff(draft: Draft, handoff: Handoff): void {
 /** A session that was launched for a person's visit has taken no prompt, and stays. */
 function isDone(draft: Draft, session: Session): boolean {
   const { agent, policy } = draft;
-  if (!policy.parksWhenFinished || agent.rest?.kind !== "finished" || agent.handoff || hasWork(draft)) return false;
+  if (agent.rest?.kind !== "finished" || agent.handoff || hasWork(draft)) return false;
+  // Nothing of the agent's may run while its goal is judged.
+  if (agent.rest.pending) return isDue(draft, session.since + FLUSH_MS);
+  if (!policy.parksWhenFinished) return false;
   return session.prompted && !session.byPerson && !session.tasks.length && isDue(draft, session.since + LINGER_MS);
 }
 
@@ -138,7 +147,7 @@ function launch(draft: Draft, slot: "current" | "next"): void {
   const id = `${agent.name}-${++agent.launches}`;
   const resumes = slot === "current" && agent.fill.begun;
   const timing = { since: now, launchedAt: now };
-  const progress = { wakes: 0, steps: 0, turnSteps: 0, byPerson: false, released: false, fresh: true, tasks: [] };
+  const progress = { wakes: 0, steps: 0, byPerson: false, released: false, fresh: true, tasks: [] };
   const engine = (resumes && agent.fill.engine) || engineFor(draft);
   if (slot === "current" && !resumes) moveTo(draft, engine);
   agent[slot] = {

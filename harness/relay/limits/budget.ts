@@ -4,21 +4,10 @@ import { formatDollars } from "../../lib/units.ts";
 import type { Pause } from "../lifecycle/agent.ts";
 import { costOf, dearestOfLatest } from "../record/spending.ts";
 import type { Services } from "../services.ts";
+import type { Allowance } from "./allowance.ts";
 
 /** What a request is taken to cost until a dearer one has been seen. */
 const LEAST_GUESS_DOLLARS = 0.5;
-
-export interface Allowance {
-  name: string;
-  since: number;
-  /** Undefined for a spawned agent's own budget, which never renews. */
-  until?: number;
-  dollars: number;
-  /** Whose spending counts, if not everyone's. */
-  agent?: string;
-  /** What a subscription's quota covers does not count. */
-  billedOnly?: boolean;
-}
 
 /** What may be spent by `now`. Days are local and weeks start on Monday; a paced week grants a seventh each day. */
 export function allowances({ daily, weekly, pace }: Config["budget"], now: number): Allowance[] {
@@ -39,7 +28,7 @@ export function allowances({ daily, weekly, pace }: Config["budget"], now: numbe
 
 /** One agent's budgets as they last stood, so that a step need not add up the day's spending. */
 export class Budget {
-  readonly #services: Pick<Services, "config" | "db" | "assignment">;
+  readonly #services: Pick<Services, "config" | "db" | "assignment" | "goals">;
   readonly #agent: string;
   /** The pauses that the spent budgets call for. */
   spent: Pause[] = [];
@@ -47,27 +36,29 @@ export class Budget {
   #dearestDollars = 0;
   #stepsSince = 0;
 
-  constructor(services: Pick<Services, "config" | "db" | "assignment">, agent: string) {
+  constructor(services: Pick<Services, "config" | "db" | "assignment" | "goals">, agent: string) {
     this.#services = services;
     this.#agent = agent;
   }
 
   /** Returns whether the spent budgets are others than before. */
   refresh(): boolean {
-    const { config, db, assignment } = this.#services;
+    const { config, db, assignment, goals } = this.#services;
     const own: Allowance[] = assignment?.budget
-      ? [{ name: "budget", since: assignment.spawnedAt, dollars: assignment.budget, agent: this.#agent }]
+      ? [{ name: "budget", since: assignment.spawnedAt, dollars: assignment.budget, agents: [this.#agent] }]
       : [];
-    const balances = [...own, ...allowances(config.budget, Date.now())].map((allowance) => ({
-      ...allowance,
-      left: allowance.dollars - costOf(db, allowance),
-    }));
+    const balances = [...own, ...goals.allowancesOf(this.#agent), ...allowances(config.budget, Date.now())].map(
+      (allowance) => ({
+        ...allowance,
+        left: allowance.dollars - costOf(db, allowance),
+      }),
+    );
     const before = JSON.stringify(this.spent);
     this.spent = balances
       .filter(({ left }) => left <= 0)
-      .map(({ name, since, until, dollars }) => ({
+      .map(({ name, since, until, dollars, reason }) => ({
         by: "guard",
-        reason: `the ${name} of ${formatDollars(dollars)} is spent`,
+        reason: reason ?? `the ${name} of ${formatDollars(dollars)} is spent`,
         until,
         budget: `${name} ${until ?? since} ${dollars}`,
       }));

@@ -56,21 +56,21 @@ export function quotaOf(db: Database): QuotaWindow[] {
 /** With `billedOnly`, what a subscription's quota covered is left out. */
 export function costOf(
   db: Database,
-  { since, agent, billedOnly }: { since: number; agent?: string; billedOnly?: boolean },
+  {
+    since,
+    before = Number.MAX_SAFE_INTEGER,
+    agents,
+    billedOnly,
+  }: { since: number; before?: number; agents?: string[]; billedOnly?: boolean },
 ): number {
   const covered = "SELECT agent, generation FROM generations WHERE onQuota AND coalesce(endedAt, ?1) >= ?1";
   const conditions = [
-    "at >= ?1",
-    agent && "agent = ?2",
+    "at >= ?1 AND at < ?2",
+    agents && "agent IN (SELECT value FROM json_each(?3))",
     billedOnly && `(extra OR (agent, generation) NOT IN (${covered}))`,
-  ].filter(Boolean);
-  return (
-    db.value<number>(
-      `SELECT total(cost) FROM usage WHERE ${conditions.join(" AND ")}`,
-      since,
-      ...(agent ? [agent] : []),
-    ) ?? 0
-  );
+  ];
+  const sql = `SELECT total(cost) FROM usage WHERE ${conditions.filter(Boolean).join(" AND ")}`;
+  return db.value<number>(sql, since, before, ...(agents ? [JSON.stringify(agents)] : [])) ?? 0;
 }
 
 /** The cost of the agent's dearest request among the home's latest. */

@@ -2,10 +2,12 @@ import { createHash, randomUUID } from "node:crypto";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { engineNamed } from "../../engines/index.ts";
+import type { Home } from "../../home/layout.ts";
 import { newToken } from "../../home/secrets.ts";
 import { writeAtomic } from "../../lib/files.ts";
 import { endMarked, holdTerminal, isAlive, markedWith, terminate } from "../../lib/processes.ts";
 import { latch } from "../../lib/waiting.ts";
+import { workingStatePath } from "../../memory/letters.ts";
 import { writeLaunchScript } from "../../tmux/script.ts";
 import type { Pane } from "../../tmux/tmux.ts";
 import { hookCount } from "../handoff/packet.ts";
@@ -145,6 +147,7 @@ export class Sessions {
       tools,
       parts,
       readOnly: !!services.assignment?.readOnly,
+      hidden: services.assignment?.reviews ? wordsOf(home, services.assignment.reviews) : [],
       withoutHttpHooks: this.withoutHttpHooks,
       ...options,
     });
@@ -206,4 +209,10 @@ export async function lastLines({ services }: RunnerWith<"tmux">, { pane }: Live
 /** Unique across homes, because it is made from the session's token. */
 export function markOf({ token }: LiveSession): string {
   return createHash("sha256").update(token).digest("hex").slice(0, 20);
+}
+
+/** Where an agent's own account of its work is kept. */
+function wordsOf(home: Home, agent: string): string[] {
+  const notes = ["handoff.md", "dead-ends.md"].map((name) => join(home.kb, name));
+  return [...notes, join(home.letters, agent), workingStatePath(home, agent), join(home.files, "packets", agent)];
 }

@@ -165,7 +165,8 @@ export class Signals {
     const from = finishedTasks ? "task" : text.startsWith(PREFIX) ? "relay" : "person";
     if (runner.agent.current?.stage !== "busy") intent.review();
     live.turnFailure = undefined;
-    if (runner.agent.rest?.kind === "finished") await runner.progress.markFinished();
+    const { rest, interlude } = runner.agent;
+    if (rest?.kind === "finished" || interlude?.steps === 0) await runner.progress.markFinished();
     if (from === "person") runner.guards.heardNews();
     const effects = runner.dispatch({ type: "prompt", session: live.id, from, finishedTasks: finishedTasks ?? [] });
     if (finishedTasks) runner.taskEnded();

@@ -35,4 +35,17 @@ export const FORMAT_2 = `
   WHEN new.kind = 'node' AND new.deliveredAt IS NOT NULL BEGIN
     INSERT INTO node_outbox (node, kind, message) VALUES (new.subject, 'receipt', new.id);
   END;
+
+  CREATE TABLE goals (id INTEGER PRIMARY KEY, agent TEXT NOT NULL, goal TEXT NOT NULL);
+  CREATE INDEX goals_by_agent ON goals (agent);
+  CREATE TABLE results (
+    id INTEGER PRIMARY KEY, goal INTEGER NOT NULL, key TEXT NOT NULL, generation INTEGER NOT NULL, at INTEGER NOT NULL,
+    ms INTEGER NOT NULL, tree TEXT NOT NULL, after TEXT NOT NULL, state TEXT NOT NULL, value REAL, output TEXT NOT NULL,
+    told TEXT
+  );
+  CREATE INDEX results_by_key ON results (goal, key);
+  CREATE TABLE points (
+    agent TEXT NOT NULL, generation INTEGER NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL COLLATE NOCASE,
+    PRIMARY KEY (agent, kind, text)
+  );
 `;

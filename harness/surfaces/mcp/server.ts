@@ -1,6 +1,6 @@
 import { type CallToolResult, createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { messageOf } from "../../lib/errors.ts";
-import { verbsFor } from "../../verbs/index.ts";
+import { isOpenTo, verbsFor } from "../../verbs/index.ts";
 import type { Caller, Context } from "../../verbs/verb.ts";
 
 type Uses = Pick<Context, "callAs" | "config">;
@@ -36,7 +36,9 @@ export function createMcp(context: Uses, version: string): (request: Request, ca
 function serverFor(context: Uses, version: string, { caller, tool }: Asked): McpServer {
   const server = new McpServer({ name: "relaygent", version }, { capabilities: { tools: { listChanged: false } } });
   for (const [name, verb] of verbsFor(caller.role)) {
-    if (!verb.tool || name !== (tool ?? name) || verb.offered?.(context.config) === false) continue;
+    if (!verb.tool || name !== (tool ?? name) || !isOpenTo(caller, verb) || verb.offered?.(context.config) === false) {
+      continue;
+    }
     const _meta = verb.tool === "loaded" ? { "anthropic/alwaysLoad": true } : undefined;
     server.registerTool(
       name,
