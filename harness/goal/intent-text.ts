@@ -4,15 +4,17 @@ import { checkOf, headingOf, isDoneWhen, keyOf, parseCriteria } from "./criteria
 
 /** The intent with a check for each command that it lacks. */
 export function withChecks(intent: string, commands: string[]): string {
-  const known = new Set(parseCriteria(intent).map(keyOf));
-  const items = [...new Set(commands.map(oneCommand))].filter((each) => !known.has(keyOf(checkOf(each)))).map(itemOf);
+  const missingIn = (text: string): string[] => {
+    const known = new Set(parseCriteria(text).map(keyOf));
+    return [...new Set(commands.map(oneCommand))].filter((each) => !known.has(keyOf(checkOf(each))));
+  };
+  const items = missingIn(intent).map(itemOf);
   if (!items.length) return intent;
   const lines = intent.trimEnd().split("\n");
   const start = lines.findLastIndex((line) => /^ {0,3}#/.test(line) && isDoneWhen(headingOf(line)?.title ?? ""));
   const joined = start < 0 ? "" : `${lines.toSpliced(endOfList(lines, start), 0, ...items).join("\n")}\n`;
   // A heading within a comment or a code block is none.
-  const isRead = parseCriteria(joined).length === parseCriteria(intent).length + items.length;
-  return isRead ? joined : `${intent.trimEnd()}\n\n## Done when\n\n${items.join("\n")}\n`;
+  return !missingIn(joined).length ? joined : `${intent.trimEnd()}\n\n## Done when\n\n${items.join("\n")}\n`;
 }
 
 /** The intent of the next goal. Of the last one, only its rules go on. */

@@ -147,7 +147,14 @@ const sessionEvent = fc.oneof(
     tasks: fc.array(task, { maxLength: 1 }),
     refusal,
   }),
-  fc.record({ type: pick("rest"), rest: fc.record({ kind: pick("sleep", "finished"), reason: pick("why") }) }),
+  fc.record({
+    type: pick("rest"),
+    rest: pick(
+      { kind: "sleep", reason: "why" },
+      { kind: "finished", reason: "why" },
+      { kind: "finished", reason: "why", pending: true },
+    ),
+  }),
   fc.record({
     type: pick("api-error"),
     error: fc.record({
@@ -164,6 +171,7 @@ const sessionEvent = fc.oneof(
 );
 const ownerEvent = fc.oneof(
   fc.record({ type: pick("stop", "resume", "visit") }),
+  fc.record({ type: pick("judged", "reopened", "judge-again"), verdict: pick("verified") }),
   fc.record({ type: pick("pause"), pause: fc.record({ by: pick("owner", "guard"), reason: pick("why") }) }),
   pick({ type: "pause", pause: { by: "guard", reason: "quota", until: 9_000_000, forQuota: true } }),
   fc.record({
@@ -198,6 +206,7 @@ const moves = fc.array(
     move("kill", 1, fc.nat(1)),
     move("letter", 2, pick(0)),
     move("mail", 1, pick(0)),
+    move("goal", 1, pick(0)),
     move(
       "limit",
       1,
@@ -220,6 +229,11 @@ function play(world: World, [name, value]: [string, any]) {
   if (name === "kill" && session) world.exit(session);
   if (name === "letter" && world.agent.handoff) world.storeLetter();
   if (name === "mail") Object.assign(world, { unread: true }).send({ type: "tick" });
+  if (name === "goal") {
+    const { generation, fill, current } = world.agent;
+    world.goal = { firstGeneration: generation + Number(fill.begun || !!current), startedAt: ++world.now };
+    world.send({ type: "tick" });
+  }
   if (name === "limit") Object.assign(world, value).send({ type: "tick" });
   if (name === "crash") {
     world.queue = [];
@@ -347,6 +361,17 @@ test("another's hook that keeps a sleeper's turn going is overruled", () => {
   const endTurn = () =>
     world.fromCurrent({ type: "turn-end", hooked: true, changed: false }).some(({ type }) => type === "halt");
   expect([endTurn(), endTurn()]).toEqual([false, true]);
+});
+
+test("a finished agent's session is ended before its goal is judged, and it is finished only with the verdict", () => {
+  const world = new World().settle();
+  world.step(20_000, 200_000, [{ id: "a", kind: "shell", label: "a server" }]);
+  world.fromCurrent({ type: "rest", rest: { kind: "finished", reason: "", pending: true } });
+  world.fromCurrent({ type: "turn-end", hooked: true, changed: false });
+  world.wait(1000);
+  expect([world.settle().alive.size, shownStateOf(world.agent).state]).toEqual([0, "working"]);
+  world.send({ type: "judged", verdict: "verified" });
+  expect([world.settle().alive.size, shownStateOf(world.agent).state]).toEqual([0, "finished"]);
 });
 
 describe("a spent budget", () => {
