@@ -57,7 +57,7 @@ test("at a limit or an outage the work goes down the list of fallbacks, with the
   expect(news).toContain("last-step-on-claude");
   expect(news).toContain("Paint it blue.");
   await rig.heard("permissions do not allow this");
-  expect(await rig.alert(/goes on with Codex/)).toMatch(/Claude Code is at a usage limit.*first handoff after/);
+  expect(await rig.alert(/goes on with Codex/)).toMatch(/Claude Code is at a limit or failing.*first handoff after/);
   await rig.reach("asleep", 2);
   expect(existsSync(join(rig.project, "forbidden.txt"))).toBe(false);
 
