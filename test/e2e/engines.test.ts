@@ -34,11 +34,11 @@ test.each(ENGINES)("%s keeps the contract", { timeout: 300_000 }, async (engine)
   expect(rig.model.compactions).toBe(0);
   expect((await rig.agent()).context).toMatchObject({ tokens: 22_000, limit: 90_000 });
 
-  // A message while asleep, one while busy, and a turn that just stops.
+  // A message while finished, one while busy, and a turn that changes a file and just stops.
   rig.play(
     async () => {
       await rig.api("send", { text: "Second message." });
-      return bash("printenv RELAYGENT_TOKEN > /dev/null && printf 'wren-%s' 42");
+      return bash("printenv RELAYGENT_TOKEN > /dev/null && echo more > more.txt && printf 'wren-%s' 42");
     },
     // Both receipts come from the transcript, before the turn ends.
     async () => {
