@@ -1,4 +1,4 @@
-import { type ModelRequest, type Reply } from "../../harness/demo/model.ts";
+import type { ModelRequest, Reply } from "../../harness/demo/model.ts";
 import { letterWanted } from "../../harness/demo/worker.ts";
 
 /** Tokens are free in the soak, so these searches are all that costs money. */

@@ -81,11 +81,11 @@ const hungGit: Fault = async (run, random) => {
   rmSync(hung, { force: true });
   run.rig.write(hang, "");
   try {
-    await prodUntil(
-      run,
-      async () => existsSync(hung) || (!run.handingOff && void (await patiently(run.rig, "handoff"))),
-      "git to hang",
-    );
+    const hasHung = async () => {
+      if (!run.handingOff) await patiently(run.rig, "handoff");
+      return existsSync(hung);
+    };
+    await prodUntil(run, hasHung, "git to hang");
     await delay(random() * 2000);
   } finally {
     rmSync(hang);
