@@ -36,7 +36,7 @@ test("an agent reaches no other's ask, watch or room, and ends only its own desc
 
   const url = "https://github.com/acme/tool/pull/7";
   home.db.run("INSERT INTO watches (agent, url, green, checkedAt) VALUES ('bee', ?, 0, 0)", url);
-  await expect(home.as("ant", "unwatch", { url, agent: "bee" })).rejects.toThrow(/ant does not watch/);
+  await expect(home.as("ant", "unwatch", { url, agent: "bee" })).rejects.toThrow(/You cannot do this for bee/);
   expect([await home.as("ant", "watches"), home.watches.list("bee").length]).toEqual([[], 1]);
 
   home.rooms.kick(home.rooms.open("plans"), "ant", "owner");
