@@ -138,7 +138,8 @@ async function run<Result>(
     errors(_, { exitCode, stdOut, stdErr }) {
       output = Buffer.concat(stdOut);
       if (exitCode === 0 || (exitCode === 1 && mayFindNothing)) return undefined;
-      return Buffer.from(Buffer.concat(stdErr).toString() || (exitCode ? `exit code ${exitCode}` : "it was killed"));
+      const silent = exitCode ? `exit code ${exitCode}` : `it was stopped before it had ended. ${IF_GIT_HANGS}`;
+      return Buffer.from(Buffer.concat(stdErr).toString() || silent);
     },
   }).env(env);
   const finished = task(client).then(
