@@ -6,7 +6,7 @@ import { costOf, dearestOfLatest } from "../record/spending.ts";
 import type { Services } from "../services.ts";
 
 /** What a request is taken to cost until a dearer one has been seen. */
-const LEAST_GUESS_DOLLARS = 0.5;
+const LEAST_GUESS_DOLLARS = 1;
 
 export interface Allowance {
   name: string;
@@ -72,13 +72,18 @@ export class Budget {
         budget: `${name} ${until ?? since} ${dollars}`,
       }));
     this.#leftDollars = Math.min(...balances.map(({ left }) => (left > 0 ? left : Infinity)));
-    this.#dearestDollars = dearestOfLatest(db, this.#agent);
+    this.#dearestDollars = Math.max(this.#dearestDollars, dearestOfLatest(db, this.#agent));
     this.#stepsSince = 0;
     return JSON.stringify(this.spent) !== before;
   }
 
-  /** Counts a step, and says whether the requests that are not in the record yet may have spent a budget. */
-  mayBeSpentAfterStep(): boolean {
+  /** Whether any budget is still to be spent. */
+  isLimited(): boolean {
+    return this.#leftDollars < Infinity;
+  }
+
+  /** Counts a reply, and says whether those that are not in the record yet may have spent a budget. */
+  mayBeSpentAfterReply(): boolean {
     // The transcript was a few steps behind when it was last read.
     const unrecorded = ++this.#stepsSince + 4;
     return unrecorded * Math.max(LEAST_GUESS_DOLLARS, this.#dearestDollars) >= this.#leftDollars;

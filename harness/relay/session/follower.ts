@@ -24,7 +24,7 @@ const UNHEARD_REPLIES = 4;
 /** With this many steps missing from the transcript for longer than it ever lags, the session is not being measured. */
 const UNSEEN = { steps: 4, ms: 2 * SETTLED_MS };
 /** The transcript is written about 100 ms after a reply. */
-const AWAIT_REPLY = { ms: 500, everyMs: 15 };
+const AWAIT_REPLY = { ms: 2000, lagMs: 150, everyMs: 15 };
 
 export interface FollowerNeeds
   extends RunnerWith<"events" | "report" | "db" | "inbox" | "config" | "log" | "home" | "secrets"> {
@@ -69,11 +69,17 @@ export class Follower {
     return this.#inTurn(() => this.#record(transcript ?? this.#live.transcript)).catch(this.#runner.services.report);
   }
 
-  /** Waits, briefly, until the record has the reply that made a call. */
-  async catchUpWith(call: string | undefined, thread = ""): Promise<void> {
-    for (const start = Date.now(); Date.now() - start < AWAIT_REPLY.ms; await delay(AWAIT_REPLY.everyMs)) {
-      await this.catchUp();
-      if (!call || this.#lastCalls.get(thread) === call) return;
+  /** Whether the record has a call of this thread's, and so a reply by which to guess what the next will cost. */
+  hasHeardFrom(thread = ""): boolean {
+    return this.#lastCalls.has(thread);
+  }
+
+  /** Waits, briefly, until the record has the reply that made a call. With none named, for as long as a transcript lags. */
+  async catchUpWith(call?: string, thread = ""): Promise<void> {
+    const deadline = Date.now() + (call ? AWAIT_REPLY.ms : AWAIT_REPLY.lagMs);
+    for (await this.catchUp(); Date.now() < deadline; await this.catchUp()) {
+      if (call && this.#lastCalls.get(thread) === call) return;
+      await delay(AWAIT_REPLY.everyMs);
     }
   }
 

@@ -82,6 +82,7 @@ export class Signals {
       case "prompt":
         return this.#prompt(live, signal);
       case "turn-end":
+        await this.#countLastWords(live);
         runner.monitorOf(live).follower.measure(signal.window);
         return runner.endTurn(live, signal);
       case "interrupt":
@@ -167,6 +168,7 @@ export class Signals {
     live.turnFailure = undefined;
     if (runner.agent.rest?.kind === "finished") await runner.progress.markFinished();
     if (from === "person") runner.guards.heardNews();
+    if (from === "task") await this.#countLastWords(live);
     const effects = runner.dispatch({ type: "prompt", session: live.id, from, finishedTasks: finishedTasks ?? [] });
     if (finishedTasks) runner.taskEnded();
     const reply =
@@ -193,7 +195,10 @@ export class Signals {
     }
     if (hasOwnerHook(services, "post-tool-use")) this.#tellOwner(live, calls, subagent);
     if (runner.listenerCount("step")) setTimeout(() => runner.emit("step", calls, subagent), NEXT_REQUEST_MS);
-    if (budget.mayBeSpentAfterStep()) {
+    // A subagent may be on a dearer model, so its first reply is always awaited.
+    const isUnpriced =
+      !!batch && runner.agent.current?.tasks.some(({ id }) => id === subagent) && !follower.hasHeardFrom(subagent);
+    if (budget.mayBeSpentAfterReply() || (isUnpriced && budget.isLimited())) {
       // Only a batch is known to name its calls as the transcript does.
       await follower.catchUpWith(batch ? calls.at(-1)?.id : undefined, subagent);
       budget.refresh();
@@ -214,6 +219,11 @@ export class Signals {
     const reply = runner.hookReplies.reply(effects, { routine: true, aside });
     live.halted ??= reply.refuse;
     return reply;
+  }
+
+  /** The reply that ends a turn or a subagent has no step, and another request may follow it at once. */
+  async #countLastWords(live: LiveSession): Promise<void> {
+    if (this.#runner.budget.mayBeSpentAfterReply()) await this.#runner.monitorOf(live).follower.catchUpWith();
   }
 
   /** The hook answers from memory, except on the one step at which a threshold may have been passed unseen. */
