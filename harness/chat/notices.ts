@@ -1,6 +1,7 @@
 import { causeOf } from "../inbox/alert-cause.ts";
 import type { Alert } from "../inbox/alerts.ts";
 import { messageOf } from "../lib/errors.ts";
+import { bullets, paragraphs } from "../lib/text.ts";
 import { formatTokens } from "../lib/units.ts";
 import type { HandoffReason } from "../relay/lifecycle/agent.ts";
 import type { StoredEvent } from "../store/events.ts";
@@ -14,6 +15,8 @@ export type NoticeNeeds = AddressNeeds & Needs<"places" | "outbox">;
 
 /** These are news when they come, and none when they go. */
 const ENDS_QUIETLY = ["finished", "stalled", "paused", "person"];
+/** How an agent's end is announced, on any node. */
+const FINISHED = /^(?:\[\S+\] )?\S+ has finished: (verified|unverified|given-up) \(/;
 const REASONS: Record<HandoffReason, string> = {
   context: "its context was full",
   owner: "you asked",
@@ -32,17 +35,27 @@ export function sendAlert(parts: AlertNeeds, { key, text, raisedAt, clearedAt }:
   const [first = "", ...screen] = text.split("\n");
   const name = `alert:${key}:${raisedAt}`;
   const agent = kind === "agent" ? agents[0] : undefined;
+  const notice =
+    state === "finished" || FINISHED.test(first)
+      ? finishedNotice(first, screen)
+      : paragraphs(`⚠️ ${first}`, screen.length > 0 && fenced(screen.join("\n")));
   for (const to of defaultPlaces(config)) {
     const { platform } = to;
     // A bridge cannot carry word of its own failure.
     if (key === `chat:${platform}:down` || key === `chat:${platform}:refused:${to.chat}`) continue;
-    const mark = state === "finished" ? "✅" : "⚠️";
-    const detail = screen.length ? `\n\n${fenced(screen.join("\n"))}` : "";
-    if (!clearedAt) sayAtAnyCost(parts, to, `${mark} ${first}${detail}`, name, agent);
+    if (!clearedAt) sayAtAnyCost(parts, to, notice, name, agent);
     else if (outbox.has(platform, name) && kind !== "quota" && !ENDS_QUIETLY.includes(state)) {
       outbox.say(to, `Cleared: ${first}`, `${name}:cleared`);
     }
   }
+}
+
+/** The verdict, what the harness saw, and apart from those what the agent said. */
+function finishedNotice(first: string, rest: string[]): string {
+  const said = rest.findIndex((line) => line.startsWith("It says: "));
+  const seen = said < 0 ? rest : rest.slice(0, said);
+  const mark = FINISHED.exec(first)?.[1] === "verified" ? "✅" : "⚠️";
+  return paragraphs(`${mark} ${first}`, bullets(seen.map(plain)), plain(rest.slice(seen.length).join("\n")));
 }
 
 /** A full disk is an alert too, and leaves no outbox to put it in. */

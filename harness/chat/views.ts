@@ -1,5 +1,6 @@
 import { bullets, oneLine, paragraphs, plural } from "../lib/text.ts";
 import { formatDollars, formatDuration, formatTime, formatTokens } from "../lib/units.ts";
+import { byUrgency, firstOf, goalOf, hasNews, headlineOf, shortText, suspectCount } from "../verbs/goal-words.ts";
 import type { ResultOf } from "../verbs/index.ts";
 import type { AgentStatus, Status } from "../verbs/status.ts";
 import { plain } from "./markdown/render.ts";
@@ -7,8 +8,12 @@ import { plain } from "./markdown/render.ts";
 const LISTED = 10;
 
 /** These views are Markdown for a phone, where the CLI's tables would wrap. */
-export function stateView({ name, state, reason }: AgentStatus): string {
-  return `**${plain(name)}** is ${state.replace("-", " ")}${reason ? `: ${plain(oneLine(reason, 200))}` : ""}`;
+export function stateView(agent: AgentStatus): string {
+  const { name, state, reason } = agent;
+  const goal = goalOf(agent);
+  // The reason of a finished agent is its own word, which must not read as the verdict.
+  const why = state === "finished" ? goal && headlineOf(goal) : reason;
+  return `**${plain(name)}** is ${state.replace("-", " ")}${why ? `: ${plain(oneLine(why, 200))}` : ""}`;
 }
 
 export function agentView(agent: AgentStatus): string {
@@ -16,12 +21,26 @@ export function agentView(agent: AgentStatus): string {
   const { tokens, percent, limit } = agent.context;
   const fill = tokens && `${percent}% (${formatTokens(tokens)} of ${formatTokens(limit)})`;
   const facts = [
+    ...goalLines(agent).map(plain),
+    agent.state === "finished" && agent.reason && `It says: ${plain(oneLine(agent.reason, 300))}`,
     `Generation ${generation}, context ${fill || "not measured yet"}`,
     lastAction &&
       `Last action ${formatDuration(Date.now() - lastAction.at)} ago: ${plain(oneLine(lastAction.label, 100))}`,
     unread && `${plural(unread, "message")} unread`,
   ];
   return `${stateView(agent)}\n${bullets(facts.flatMap((fact) => fact || []))}`;
+}
+
+function goalLines(agent: AgentStatus): string[] {
+  const goal = goalOf(agent);
+  if (!hasNews(goal)) return [];
+  const criteria = byUrgency(goal.criteria).map((each) => `${each.state}: ${shortText(each)}`);
+  return [
+    ...(agent.state === "finished" ? [] : [`The goal is ${headlineOf(goal)}`]),
+    ...firstOf(criteria, LISTED, "the dashboard has them all"),
+    ...(goal.suspects.length ? [`Suspect changes: ${suspectCount(goal)}`] : []),
+    ...goal.notes.slice(0, 3).map((note) => oneLine(note, 200)),
+  ];
 }
 
 export function sessionsView(agents: AgentStatus[]): string {

@@ -10,7 +10,7 @@ import type { InputOf, ResultOf, VerbName } from "../verbs/index.ts";
 const RESPAWN_MS = 2500;
 const BUSY_HOME_MS = 30_000;
 const RETRY_MS = 40;
-/** No verb takes this long, except a wait for the agent's answer. */
+/** No verb takes this long, except a wait for the agent, and checks, which have deadlines of their own. */
 const CALL_MS = 15 * 60_000;
 /** These would act twice if they were sent again after a lost reply. */
 const UNREPEATABLE: string[] = [
@@ -24,6 +24,7 @@ const UNREPEATABLE: string[] = [
   "say",
   "pair",
   "move",
+  "new_goal",
 ];
 
 /** Calls verbs on one home: through its daemon, or in this process when there is none. */
@@ -63,7 +64,8 @@ export class Client {
     if (!info?.pid || !isRunning(info.pid)) return undefined;
     let timer: NodeJS.Timeout | undefined;
     let checking: Promise<void> | undefined;
-    let checksLeft = (input as { wait?: boolean }).wait ? Infinity : CALL_MS / PROBE_MS;
+    let checksLeft =
+      (input as { wait?: boolean }).wait || name === "wait" || name === "check" ? Infinity : CALL_MS / PROBE_MS;
     try {
       return await new Promise((resolve, reject) => {
         timer = setInterval(() => {

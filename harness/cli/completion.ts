@@ -42,7 +42,7 @@ export async function complete(program: Command, words: string[], agents: () => 
   }
   const argument = command.registeredArguments[given];
   const isAgent = awaited
-    ? awaited.flags === "--to <name>"
+    ? ["--to <name>", "--agent <name>"].includes(awaited.flags)
     : ["name", "agent"].includes(argument?.name() ?? "") && command.parent?.name() !== "secrets";
   const candidates = async (): Promise<string[]> => {
     if (!awaited && typed.startsWith("-")) {

@@ -1,6 +1,15 @@
 /** By command, what follows its name. A test parses each, and the reference in the manual shows them. */
 export const EXAMPLES: Record<string, string[]> = {
-  start: ['~/project --goal "Port the parser"', ""],
+  start: ['~/project --goal "Port the parser" --done-when "npm test"', '--budget 200 --until "friday 5pm"', ""],
+  goal: [
+    "",
+    '"Speed up the lexer" --done-when "npm run bench" --budget 50',
+    '--done-when "npm run lint"',
+    "--accept test/lexer.test.ts",
+    "--agent nova",
+  ],
+  check: ["", "nova --json"],
+  wait: ["", "nova --timeout 2h"],
   status: ["", "--all --json"],
   open: ["", "--host box.tailnet.ts.net"],
   attach: ["", "nova"],
@@ -49,7 +58,7 @@ export const EXAMPLES: Record<string, string[]> = {
   backup: ["relay.tar.gz"],
   restore: ["relay.tar.gz"],
   spawn: [
-    '--worktree --name nova "Fix the flaky tests"',
+    '--worktree --name nova --done-when "npm test" "Fix the flaky tests"',
     '--fork predecessor --read-only --time 5m "Why was the cache dropped?"',
   ],
   list: ["--all"],

@@ -1,7 +1,7 @@
 import { type Command, Help } from "commander";
 import { EXAMPLES } from "./examples.ts";
 
-const EVERYDAY = ["start", "status", "open", "attach", "send", "report", "stop", "demo", "doctor"];
+const EVERYDAY = ["start", "status", "goal", "wait", "open", "attach", "send", "report", "stop", "demo", "doctor"];
 
 /** The first page has the everyday commands, and only names the rest. Each command's own page ends in examples. */
 export function formatHelp(this: Help, command: Command, helper: Help): string {
@@ -41,7 +41,7 @@ function firstPage(program: Command, helper: Help): string {
   };
   return [
     program.description(),
-    '\n  relaygent start ~/project --goal "Port the parser"\n\nEvery day:',
+    '\n  relaygent start ~/project --goal "Port the parser" --done-when "npm test"\n\nEvery day:',
     ...items(everyday.map((each) => [each.name(), each.description()])),
     "\nMore:",
     ...items(

@@ -35,12 +35,13 @@ export class Kit {
     return this.program.opts<Options>();
   }
 
-  home(): Home {
-    return existingHome(this.options.project, this.#running);
+  home(command = this.#running): Home {
+    return existingHome(this.options.project, command);
   }
 
-  client(): Client {
-    return new Client(this.root, this.home());
+  /** A reading command that is about to change something gives the name of that form. */
+  client(command?: string): Client {
+    return new Client(this.root, this.home(command));
   }
 
   /** Calls a verb and prints its result, as JSON or through `view`. */
@@ -57,6 +58,17 @@ export class Kit {
 export function wholeNumber(text: string): number {
   if (/^#?\d{1,15}$/.test(text)) return Number(text.replace("#", ""));
   throw new InvalidArgumentError("It must be a whole number.");
+}
+
+export function dollars(text: string): number {
+  const amount = /^\$?\d+(\.\d+)?$/.test(text) ? Number(text.replace("$", "")) : 0;
+  if (amount > 0) return amount;
+  throw new InvalidArgumentError("It must be an amount in US dollars above 0, such as 5.");
+}
+
+/** Collects an option that is given more than once. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 /** The words of a command line as one text; `-` alone is standard input. */

@@ -17,6 +17,8 @@ import { note } from "./output.ts";
 /** These change nothing, so they may guess the home. A command that is not listed counts as one that does. */
 export const READING_COMMANDS: readonly string[] = [
   "status",
+  "goal",
+  "wait",
   "open",
   "peek",
   "report",

@@ -4,6 +4,7 @@ import { codeOf, messageOf, RelayError } from "../lib/errors.ts";
 import { addChatCommands } from "./commands/chat.ts";
 import { addFleetCommands } from "./commands/fleet.ts";
 import { addGitCommands } from "./commands/git.ts";
+import { addGoalCommands } from "./commands/goal.ts";
 import { addHandsCommands } from "./commands/hands.ts";
 import { addMemoryCommands } from "./commands/memory.ts";
 import { addMessageCommands } from "./commands/messages.ts";
@@ -28,6 +29,7 @@ export function buildProgram(root: string, wanted?: string): Command {
   const kit = new Kit(root, program);
   for (const add of [
     addRelayCommands,
+    addGoalCommands,
     addMessageCommands,
     addPlanCommands,
     addMemoryCommands,

@@ -20,7 +20,8 @@ import type { AgentStatus, Status } from "../verbs/status.ts";
 import { attach } from "./attach.ts";
 import { prerequisites } from "./checks.ts";
 import { Client, requireOwner } from "./client.ts";
-import { chooseGoal, writeGoal } from "./goal.ts";
+import { hasTerms } from "./commands/goal.ts";
+import { type Addition, chooseGoal, criteriaAdvice, setGoal } from "./goal.ts";
 import type { Kit } from "./kit.ts";
 import { projectHome } from "./locate.ts";
 import { note } from "./output.ts";
@@ -34,8 +35,7 @@ const STARTING_LOOKS = 120;
 /** A missing login shows this soon after the first prompt. */
 const FIRST_REQUEST_MS = 600;
 
-interface StartOptions {
-  goal?: string;
+export interface StartOptions extends Addition {
   foreground?: boolean;
   irc: boolean;
 }
@@ -73,7 +73,8 @@ export async function start(kit: Kit, folder: string | undefined, options: Start
   if (!existsSync(home.run)) {
     await checkPort(home, config).catch((error: unknown) => existsSync(home.run) || Promise.reject(error as Error));
   }
-  const goal = await chooseGoal(home, options.goal);
+  const { foreground: _foreground, irc: _irc, ...asked } = options;
+  const addition = await chooseGoal(client, config, asked);
 
   claimHome(home, project);
   // Of two starts at one instant, the second waits here and then finds the first one's daemon.
@@ -82,7 +83,7 @@ export async function start(kit: Kit, folder: string | undefined, options: Start
     await checkPort(home, config);
     if (existsSync(home.config)) chmodSync(home.config, 0o600);
     writeSchema(home);
-    if (goal) writeGoal(home, goal);
+    await setGoal(client, addition);
     createKnowledgeBase(home.kb, join(kit.root, "kb-template"));
     rmSync(home.failure, { force: true });
     // The daemon inherits this, and so does each that tmux starts in its place.
@@ -101,7 +102,7 @@ export async function start(kit: Kit, folder: string | undefined, options: Start
   await kit.print(
     status,
     (shown) =>
-      `${statusView(shown)}\n\n${defaultBudgetLine(config, shown)}The goal is in ${home.intent}\nNext: relaygent open, status, attach, send TEXT or stop.`,
+      `${statusView(shown)}\n\n${defaultBudgetLine(config, shown)}${criteriaAdvice(shown, home)}\nNext: relaygent open, status, goal, wait, attach, send TEXT or stop.`,
   );
   if (status.agents[0]?.cause === "start" && !options.foreground) process.exitCode = 1;
 }
@@ -134,15 +135,15 @@ async function joinRunning(
   kit: Kit,
   client: Client,
   status: Status,
-  { goal, foreground, irc }: StartOptions,
+  { foreground, irc, ...addition }: StartOptions,
 ): Promise<void> {
   const unmet = foreground ? "--foreground" : !irc && status.parts.some(({ name }) => name === "IRC") && "--no-irc";
   if (unmet) {
     throw new RelayError(`The relay is already running, so ${unmet} cannot apply.`, "Run `relaygent stop` first.");
   }
-  const added = goal && (await client.call("add_goal", { goal }));
+  const added = (addition.goal || hasTerms(addition)) && (await client.call("add_goal", addition));
   note(`The relay is already running; ${added ? `the goal is in force, in ${added.path}` : "nothing was changed."}`);
-  await kit.print(status, statusView);
+  await kit.print(added ? await client.call("status", {}) : status, statusView);
 }
 
 /** Waits for a daemon other than `former` to answer. */

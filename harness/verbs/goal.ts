@@ -173,7 +173,7 @@ export const wait = verb({
   },
 });
 
-async function deadlineOf(config: Config, text: string | undefined): Promise<number | null> {
+export async function deadlineOf(config: Config, text: string | undefined): Promise<number | null> {
   if (text === undefined) return null;
   const { dueAt, rule } = await parseWhen(text, new Zone(timeZoneOf(config)), Date.now());
   if (rule) {

@@ -153,6 +153,8 @@ test("at a terminal, start asks for the goal and lets the person answer the dial
   const person = relaygentIn(rig, "start");
   await person.shows("What should the agent work on?");
   person.press("Chart the coast.\r");
+  await person.shows("Which command shows that it is done");
+  person.press("\r");
   await person.shows("Trust this folder?");
   person.press("\x1b[B");
   await until(() => /❯.*Yes/.test(rig.screen()));

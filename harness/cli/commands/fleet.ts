@@ -1,10 +1,9 @@
-import { InvalidArgumentError } from "commander";
 import { anyOf } from "../../config/chat.ts";
 import { ENGINES } from "../../engines/list.ts";
 import { realFolder } from "../../home/layout.ts";
 import type { InputOf } from "../../verbs/index.ts";
 import { onceKey } from "../client.ts";
-import { type Kit, textOf, wholeNumber } from "../kit.ts";
+import { dollars, type Kit, repeated, textOf, wholeNumber } from "../kit.ts";
 import {
   agentsView,
   asksView,
@@ -30,6 +29,7 @@ export function addFleetCommands(kit: Kit): void {
     .option("--read-only", "let it change nothing in the project")
     .option("--time <duration>", "end it after this long")
     .option("--budget <dollars>", "pause it when it has spent this much", dollars)
+    .option("--done-when <command>", "a check that must pass before it finishes; repeat it for more", repeated)
     .option("--circle <name>", "it reaches only the agents of this circle")
     .option("--service", "leave it out of routing and broadcasts")
     .option("--node <node>", "start it on another machine")
@@ -90,9 +90,4 @@ export function addFleetCommands(kit: Kit): void {
     )
     .option("-n, --limit <count>", "how many decisions", wholeNumber, 20)
     .action((options: { limit: number }) => kit.show("route", options, routeView));
-}
-
-function dollars(text: string): number {
-  if (/^\$?\d+(\.\d+)?$/.test(text)) return Number(text.replace("$", ""));
-  throw new InvalidArgumentError("It must be an amount in US dollars, such as 5.");
 }

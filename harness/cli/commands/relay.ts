@@ -6,7 +6,9 @@ import type { InputOf } from "../../verbs/index.ts";
 import { requireOwner } from "../client.ts";
 import { type Kit, wholeNumber } from "../kit.ts";
 import { note, printJson, write } from "../output.ts";
+import type { StartOptions } from "../start.ts";
 import { alertsView, historyView, orientView, standingLine, statusView } from "../views/relay.ts";
+import { withTerms } from "./goal.ts";
 
 export function addRelayCommands(kit: Kit): void {
   const meant = async (name: string | undefined): Promise<string | undefined> =>
@@ -23,16 +25,18 @@ export function addRelayCommands(kit: Kit): void {
   };
 
   kit.program.commandsGroup("Run the relay:");
-  kit
-    .command("start [dir]", "start the relay in a project, or go on after a stop")
-    .option("--goal <text>", "what to work on; it is added to intent.md, also while the relay runs")
+  withTerms(
+    kit
+      .command("start [dir]", "start the relay in a project, or go on after a stop")
+      .option("--goal <text>", "what to work on; it is added to intent.md, also while the relay runs"),
+  )
     .option("--foreground", "run the daemon in this process, for a service manager")
     .option("--no-irc", "run no IRC server until the next stop")
-    .action(async (folder: string | undefined, options: { goal?: string; foreground?: boolean; irc: boolean }) =>
+    .action(async (folder: string | undefined, options: StartOptions) =>
       (await import("../start.ts")).start(kit, folder, options),
     );
   kit
-    .command("status [name]", "show the state, the context fill and the alerts")
+    .command("status [name]", "show the state, the criteria, the context fill and the alerts")
     .option("--all", "the agents of other machines too")
     .action((name: string | undefined, { all }: { all?: boolean }) => status(kit, name, !!all));
   kit

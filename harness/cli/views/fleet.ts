@@ -1,22 +1,29 @@
 import { oneLine, paragraphs } from "../../lib/text.ts";
 import { formatDuration, formatTime } from "../../lib/units.ts";
 import type { Decision } from "../../peers/trace.ts";
+import { goalOf, hasNews } from "../../verbs/goal-words.ts";
 import type { ResultOf } from "../../verbs/index.ts";
 import type { AgentStatus } from "../../verbs/status.ts";
 import { indent, paint, table } from "../output.ts";
+import { paintedVerdict } from "./goal.ts";
 import { paintedState, standingLine } from "./relay.ts";
 
 export function agentsView(agents: AgentStatus[]): string {
-  const rows = agents.map(({ name, state, generation, context, parent, branch, task, reason }) => [
+  const goals = agents.map(goalOf).map((goal) => (hasNews(goal) ? paintedVerdict(goal) : ""));
+  const rows = agents.map(({ name, state, generation, context, parent, branch, task, reason }, index) => [
     paint("bold", name),
     paintedState(state),
+    goals[index] ?? "",
     String(generation),
     context.percent ? `${context.percent}%` : "",
     parent ?? "",
     branch ?? "",
-    oneLine((state === "asleep" ? (task ?? reason) : (reason ?? task)) ?? "", 60),
+    oneLine(
+      `${state === "finished" ? "it says: " : ""}${(state === "asleep" ? (task ?? reason) : (reason ?? task)) ?? ""}`,
+      60,
+    ),
   ]);
-  return table(rows, ["AGENT", "STATE", "GEN", "FILL", "PARENT", "BRANCH", "TASK OR REASON"]);
+  return table(rows, ["AGENT", "STATE", "GOAL", "GEN", "FILL", "PARENT", "BRANCH", "TASK OR REASON"]);
 }
 
 export function spawnedView(agent: AgentStatus): string {

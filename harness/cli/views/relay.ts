@@ -2,14 +2,16 @@ import { causeOf } from "../../inbox/alert-cause.ts";
 import { oneLine, paragraphs } from "../../lib/text.ts";
 import { formatDuration, formatTime, formatTokens } from "../../lib/units.ts";
 import type { State } from "../../relay/lifecycle/agent.ts";
+import { byUrgency, firstOf, goalOf, hasNews, shortText, suspectCount } from "../../verbs/goal-words.ts";
 import type { ResultOf } from "../../verbs/index.ts";
 import type { AgentStatus, Status } from "../../verbs/status.ts";
 import { type Colour, indent, paint, table } from "../output.ts";
+import { paintedResult, paintedVerdict } from "./goal.ts";
 
 const BAR_CELLS = 30;
+const CRITERIA = 8;
 const STATE_COLOURS: Partial<Record<State, Colour>> = {
   working: "green",
-  finished: "green",
   blocked: "red",
   paused: "yellow",
   stopped: "dim",
@@ -19,7 +21,12 @@ export function paintedState(state: State): string {
   return paint(STATE_COLOURS[state] ?? "blue", state);
 }
 
-export function standingLine({ name, state, reason }: AgentStatus): string {
+export function standingLine(agent: AgentStatus): string {
+  const { name, state, reason } = agent;
+  const goal = goalOf(agent);
+  // The reason of a finished agent is its own word, which must not read as the verdict.
+  if (state === "finished")
+    return `${paint("bold", name)}  ${paintedState(state)}${goal ? `: ${paintedVerdict(goal)}` : ""}`;
   const [why, ...detail] = reason?.split("\n") ?? [];
   return [
     `${paint("bold", name)}  ${paintedState(state)}${why ? `: ${why}` : ""}`,
@@ -65,6 +72,8 @@ export function fillBar({ tokens, limit, percent, handoff }: AgentStatus["contex
 function agentView(agent: AgentStatus): string {
   const { context, generation, lastAction, unread } = agent;
   const rows = [
+    ...goalRows(agent),
+    ...(agent.state === "finished" && agent.reason ? [["it says", oneLine(agent.reason, 300)]] : []),
     [
       "context",
       `${fillBar(context)}${context.handoff && context.tokens ? `, handoff at ${formatTokens(context.handoff)}` : ""}`,
@@ -83,6 +92,26 @@ function agentView(agent: AgentStatus): string {
     ["unread", String(unread)],
   ];
   return `${standingLine(agent)}\n${indent(table(rows.map(([name = "", value = ""]) => [paint("dim", name), value])))}`;
+}
+
+function goalRows(agent: AgentStatus): string[][] {
+  const goal = goalOf(agent);
+  if (!hasNews(goal)) return [];
+  const criteria = byUrgency(goal.criteria).map((each) => `${paintedResult(each)}  ${shortText(each)}`);
+  const labelled = (label: string, lines: string[]): string[][] =>
+    lines.map((line, index) => [index ? "" : label, line]);
+  return [
+    ...(agent.state === "finished" ? [] : [["goal", paintedVerdict(goal)]]),
+    ...labelled("criteria", firstOf(criteria, CRITERIA)),
+    ...(goal.suspects.length ? [["suspect", `${suspectCount(goal)}; \`relaygent goal\` names these changes`]] : []),
+    ...labelled(
+      "notes",
+      firstOf(
+        goal.notes.map((note) => oneLine(note, 200)),
+        3,
+      ),
+    ),
+  ];
 }
 
 export function historyView(generations: ResultOf<"history">): string {

@@ -2,13 +2,28 @@ import type { Report } from "../../goal/report.ts";
 import { bullets, clip, oneLine, paragraphs, plural } from "../../lib/text.ts";
 import { formatDollars, formatDuration, formatTime, formatTokens } from "../../lib/units.ts";
 import type { Totals } from "../../relay/record/spending.ts";
+import {
+  byUrgency,
+  earlierLine,
+  firstOf,
+  goalFacts,
+  headlineOf,
+  shortText,
+  suspectCount,
+  suspectLines,
+  trendText,
+} from "../../verbs/goal-words.ts";
 import type { ResultOf } from "../../verbs/index.ts";
 import { paint, table } from "../output.ts";
 
 const LISTED = 30;
+/** So many criteria and so many suspect changes fit on the first screen together. */
+const LEADING = 5;
 
 export function reportView(report: Report, markdown: boolean): string {
   const { agent, since, until, handoffs, time, usage, standing } = report;
+  // A node with an older release reports no goal.
+  const { goal, earlierGoals = [] }: Partial<Report> = report;
   const heading = (text: string, level = "##"): string => (markdown ? `${level} ${text}\n` : paint("bold", text));
   // Text from an agent must not become a tag or a remote image in whatever shows the Markdown.
   const plain = (text: string): string => (markdown ? text.replace(/<|!(?=\[)/g, "\\$&") : text);
@@ -19,14 +34,21 @@ export function reportView(report: Report, markdown: boolean): string {
   const points = (list: Report["decisions"]): string[] =>
     list.toReversed().map(({ generation, text }) => `${text} (generation ${generation})`);
   const spent = Object.entries(time).filter(([, ms]) => ms > 0);
+  const criteria = byUrgency(goal?.criteria ?? []).map(
+    (each) => `${each.state}: ${[shortText(each), trendText(each)].filter(Boolean).join(". ")}`,
+  );
+  const title = `Report on ${agent}${goal ? `: ${headlineOf(goal)}` : ""}`;
   return paragraphs(
-    `${heading(`Report on ${agent}`, "#")}\n${formatTime(since)} to ${formatTime(until)}: ${formatDuration(until - since)}, ${plural(handoffs, "handoff")}, about ${formatDollars(usage.cost)}.`,
+    `${heading(title, "#")}\n${goal?.text ? `${plain(goal.text)}\n${markdown ? "\n" : ""}` : ""}${formatTime(since)} to ${formatTime(until)}: ${formatDuration(until - since)}, ${plural(handoffs, "handoff")}, about ${formatDollars(usage.cost)}.`,
+    section("What the harness saw", firstOf(criteria, LEADING)),
+    goal && section(`Suspect changes: ${suspectCount(goal)}`, firstOf(suspectLines(goal, 100), LEADING)),
+    section("The harness notes", goal?.notes.map((note) => oneLine(note, 300)) ?? []),
     section("Waiting for you", [
       ...report.questions.map(({ id, kind, text }) => `${kind} ${id}: ${oneLine(text, 300)}`),
       ...report.alerts.map(({ text }) => oneLine(text, 300)),
     ]),
     section(
-      "Finished",
+      "What the agent said when it finished",
       report.finished.map(({ at, summary }) => `${formatTime(at)}: ${oneLine(summary, 1000)}`),
     ),
     section(
@@ -45,6 +67,12 @@ export function reportView(report: Report, markdown: boolean): string {
       "Time",
       spent.map(([use, ms]) => `${use}: ${formatDuration(ms)} (${Math.round((100 * ms) / (until - since))}%)`),
     ),
+    goal &&
+      section(
+        "This goal",
+        goalFacts(goal).map(([name, value]) => `${name}: ${value}`),
+      ),
+    section("Earlier goals", earlierGoals.map(earlierLine)),
     section("Cost", [
       `about ${formatDollars(usage.cost)} at API prices, for ${plural(usage.messages, "model request")}`,
     ]),
