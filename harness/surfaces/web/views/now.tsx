@@ -1,10 +1,12 @@
 import type { VNode } from "preact";
 import type { Alert } from "../../../inbox/alerts.ts";
 import { formatTime, formatTokens } from "../../../lib/units.ts";
+import { goalOf, hasNews } from "../../../verbs/goal-words.ts";
 import type { AgentStatus } from "../../../verbs/status.ts";
 import { call } from "../api.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";
 import { Act, Ago, Card, Code, Stat } from "../parts/basics.tsx";
+import { Verdict } from "../parts/goal.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { OpenQuestion } from "../parts/question.tsx";
 import { ScreenPanel } from "../parts/screen-panel.tsx";
@@ -24,9 +26,14 @@ export function Now({ agent, status }: ViewProps): VNode {
   const alerts = status.alerts.filter(
     (alert) => needsOwner(alert) && !alert.key.startsWith("question:") && !alert.key.startsWith(`agent:${name}:`),
   );
-  const [why, ...screen] = agent.cause === "approval" ? ["It waits for your approval."] : (reason?.split("\n") ?? []);
+  const goal = goalOf(agent);
+  const said = state === "finished" && goal ? reason : null;
+  const explanation =
+    agent.cause === "approval" ? "It waits for your approval." : said ? "A message wakes it." : reason;
+  const [why, ...screen] = explanation?.split("\n") ?? [];
   return (
     <div class="stack wide">
+      {hasNews(goal) && <Verdict goal={goal} said={said} />}
       <section class="card stack wide">
         <div class="hero">
           <div>

@@ -1,8 +1,10 @@
 import type { VNode } from "preact";
 import { oneLine } from "../../../lib/text.ts";
 import { formatDollars, formatDuration, formatTime } from "../../../lib/units.ts";
+import { earlierLine, goalFacts } from "../../../verbs/goal-words.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";
 import { Card, Empty, Problem, Segments, Stat } from "../parts/basics.tsx";
+import { Verdict } from "../parts/goal.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { hrefOf, navigate } from "../route.ts";
 
@@ -26,6 +28,8 @@ export function Report({ agent, rest }: ViewProps): VNode {
       </div>
     );
   }
+  // A node with an older release reports no goal.
+  const { goal, earlierGoals = [] }: Partial<typeof report> = report;
   const spent = Object.entries(report.time).filter(([, ms]) => ms > 0);
   const dearest = Math.max(...days.map(({ cost }) => cost), 0.0001);
   const points = (list: typeof report.decisions): string[] =>
@@ -33,6 +37,7 @@ export function Report({ agent, rest }: ViewProps): VNode {
   return (
     <div class="stack wide">
       {periods}
+      {goal && <Verdict goal={goal} said={goal.said} />}
       <dl class="card stats">
         <Stat label="Period" value={formatDuration(report.until - report.since)} />
         <Stat label="Handoffs" value={report.handoffs} />
@@ -67,7 +72,12 @@ export function Report({ agent, rest }: ViewProps): VNode {
           ))}
         </Card>
         <Lines title="Waiting for you" lines={[...report.questions, ...report.alerts].map(({ text }) => text)} />
-        <Lines title="Finished" lines={report.finished.map(({ at, summary }) => `${formatTime(at)}: ${summary}`)} />
+        {goal && <Lines title="This goal" lines={goalFacts(goal).map(([name, value]) => `${name}: ${value}`)} />}
+        <Lines title="Earlier goals" lines={earlierGoals.map(earlierLine)} />
+        <Lines
+          title="What the agent said when it finished"
+          lines={report.finished.map(({ at, summary }) => `${formatTime(at)}: ${summary}`)}
+        />
         <Lines
           title="Changes of the intent"
           lines={report.intentChanges
