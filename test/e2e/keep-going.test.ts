@@ -114,7 +114,7 @@ describe("the intent", () => {
       ),
     );
     await rig.asleep("Build the boat.");
-    expect(rig.read(intent)).toBe("# Intent\n\nBuild the boat.\n");
+    expect(rig.read(intent)).toMatch(/^# Intent\n\n<!--.*-->\n\nBuild the boat\.\n$/);
     expect(rig.timesHeard(rig.token())).toBe(0);
     expect(rig.model.requests[5].news.match(/Only the owner|exit \d/g)?.join()).toBe(
       `${"Only the owner,exit 1,".repeat(6)}exit 0`,
@@ -134,7 +134,7 @@ describe("the intent", () => {
     expect((await rig.handOff()).news).not.toContain("holiday");
     const { saved } = await rig.json("intent", "reject");
     expect(rig.read(saved)).toContain("An edit of the owner's.");
-    expect(rig.read(intent)).toBe("# Intent\n\nBuild the boat.\n");
+    expect(rig.read(intent)).toMatch(/^# Intent\n\n<!--.*-->\n\nBuild the boat\.\n$/);
     expect(await rig.alerts()).toEqual([]);
 
     rig.play(sneak("Add a sail.", 0));

@@ -60,7 +60,9 @@ test("starts at one instant give one daemon and one session, and a later one onl
   await rig.heard(/The intent now reads[\s\S]*Another\./);
   expect((await rig.run(["start", "--foreground"])).exitCode).toBe(1);
   expect(await rig.agent()).toMatchObject({ pid: before.pid });
-  expect(rig.read(join(rig.kb, "intent.md"))).toMatch(/^# Intent\n\nOne\.\n+## The goal from .*\n\nAnother\.\n$/);
+  expect(rig.read(join(rig.kb, "intent.md"))).toMatch(
+    /^# Intent\n\n<!--.*Done when.*-->\n\nOne\.\n+## The goal from .*\n\nAnother\.\n$/,
+  );
   expect(rig.panes()).toEqual(["agent-main", "daemon"]);
   expect(new Set(rig.model.requests.map(({ session }) => session)).size).toBe(1);
 });
