@@ -2,9 +2,10 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline/promises";
 import { execa } from "execa";
-import { serveModel } from "../demo/model.ts";
+import { type ModelRequest, serveModel } from "../demo/model.ts";
+import { PORTING_GOAL, porter, refusalIn, writeUnportedProject } from "../demo/porter.ts";
 import { createSandbox } from "../demo/sandbox.ts";
-import { worker } from "../demo/worker.ts";
+import type { GoalDetail } from "../goal/status.ts";
 import { cacheFolder, manifestOf, selfCommand } from "../home/install.ts";
 import { homeAt } from "../home/layout.ts";
 import { findProgram } from "../lib/environment.ts";
@@ -12,15 +13,16 @@ import { RelayError } from "../lib/errors.ts";
 import { formatTokens } from "../lib/units.ts";
 import { orAfter } from "../lib/waiting.ts";
 import { sectionsOf } from "../memory/letters.ts";
+import { shortText } from "../verbs/goal-words.ts";
 import type { AgentStatus } from "../verbs/status.ts";
 import { systemPrograms } from "./checks.ts";
 import { Client } from "./client.ts";
 import { openInBrowser } from "./open.ts";
-import { paint, print } from "./output.ts";
+import { indent, paint, print } from "./output.ts";
+import { goalView } from "./views/goal.ts";
 import { fillBar } from "./views/relay.ts";
 
 const PACKAGE = "@anthropic-ai/claude-code";
-const PARTS = 21;
 const TIME_LIMIT_MS = 120_000;
 
 export async function demo(root: string): Promise<void> {
@@ -31,10 +33,15 @@ export async function demo(root: string): Promise<void> {
 it needs no account, reports made-up token counts, and shows nothing about the quality of real answers.\n`);
   const started = Date.now();
   const context = { limit: 200_000, converge: null, handoff: 170_000 };
-  const onPart = (part: number, tokens: number): void =>
-    print(`  ${fillBar({ ...context, tokens, percent: Math.round(tokens / 2000) })}  wrote part-${part}.txt`);
-  const model = await serveModel(worker({ parts: PARTS, tokensPerStep: 30_000, delayMs: 350, onPart }));
+  const script = porter((what, tokens) =>
+    print(`  ${fillBar({ ...context, tokens, percent: Math.round(tokens / 2000) })}  ${what}`),
+  );
+  const model = await serveModel(async (request) => {
+    await narrate(client, request);
+    return script(request);
+  });
   const sandbox = createSandbox({ modelUrl: model.url, claude, prefix: "relaygent-demo-" });
+  const client: Client = new Client(root, homeAt(sandbox.home));
   const [node = "", ...bin] = selfCommand(root);
   const relaygent = (...args: string[]): Promise<unknown> =>
     execa(node, [...bin, ...args], { env: sandbox.env, extendEnv: false, cwd: sandbox.project, detached: true });
@@ -42,21 +49,22 @@ it needs no account, reports made-up token counts, and shows nothing about the q
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupted.abort());
   try {
     const config =
-      "agent: { permission_mode: dontAsk, allow: [Write] }\ndaemon: { port: 0 }\nirc: { port: 0 }\nalerts: { desktop: false }\n";
-    writeFileSync(join(sandbox.home, "config.yaml"), `${config}relay: { done_when: test -e part-${PARTS}.txt }\n`);
-    print(
-      `Goal: write ${PARTS} files, which is more than one context window holds.\n\n${paint("bold", "Generation 1")}`,
-    );
-    await relaygent("start", "--goal", `Write part-1.txt to part-${PARTS}.txt.`);
-    const client = new Client(root, homeAt(sandbox.home));
+      "agent: { permission_mode: dontAsk, allow: [Write, 'Bash(mv *)'] }\ndaemon: { port: 0 }\nirc: { port: 0 }\nalerts: { desktop: false }\n";
+    writeFileSync(join(sandbox.home, "config.yaml"), config);
+    writeUnportedProject(sandbox.project);
+    print(`${paint("bold", "The goal:")} ${PORTING_GOAL.trimEnd()}`);
+    await relaygent("start", "--goal", PORTING_GOAL);
     const { url } = await client.call("sign_in", {});
-    const generations = await follow(client, orAfter(interrupted.signal, TIME_LIMIT_MS));
+    const goal = await verdictOf(client, orAfter(interrupted.signal, TIME_LIMIT_MS));
+    const handoffs = (await client.call("history", {})).length - 1;
     const seconds = Math.round((Date.now() - started) / 1000);
+    print(`\n${paint("bold", "$ relaygent goal")}\n${goalView(goal)}`);
     print(
-      `\n${paint("green", "Finished:")} ${PARTS} files, ${generations - 1} handoffs, ${model.compactions} compactions, ${seconds} s.`,
+      `\n${handoffs} handoffs, ${model.compactions} compactions, ${seconds} s. The cost is made up, like the tokens.`,
     );
+    if (goal.verdict !== "verified") throw new RelayError("The demo's goal should have been verified.");
     if (process.stdin.isTTY) await offerDashboard(url, interrupted);
-    print('Now your own project: relaygent start DIR --goal "…"');
+    print('Now your own project: relaygent start DIR --goal "…" --done-when "npm test"');
   } finally {
     await relaygent("stop").catch(() => undefined);
     model.close();
@@ -76,23 +84,35 @@ async function offerDashboard(url: string, interrupted: AbortController): Promis
   terminal.close();
 }
 
-/** Narrates the handoffs until the agent has finished, and returns its last generation. */
-async function follow(client: Client, cancel: AbortSignal): Promise<number> {
+/** Says what the harness has just told the model: a refusal, or at a session's start the last letter and the measure. */
+async function narrate(client: Client, { step, news }: ModelRequest): Promise<void> {
+  const refusal = refusalIn(news);
+  if (refusal) print(`  ${paint("red", "The harness refuses:")} ${indent(refusal).trimStart()}`);
+  if (step) return;
+  const [history, seen] = await Promise.all([client.call("history", {}), client.call("goal", {})]);
+  // On a busy machine even these checks are slow enough to be spaced out.
+  const { criteria } = seen.criteria.some(({ stale }) => stale) ? await client.call("check", {}) : seen;
+  const ended = history.findLast(({ letterPath }) => letterPath);
+  if (ended?.letterPath) {
+    const next = sectionsOf(readFileSync(ended.letterPath, "utf8"))["Next action"];
+    print(
+      `  ${paint("blue", `Handoff ${ended.generation}`)} at ${formatTokens(ended.tokens ?? 0)} tokens. The letter's next action: ${next}`,
+    );
+  }
+  const measures = criteria.filter(({ kind }) => kind === "measure").map(shortText);
+  print(
+    `\n${paint("bold", `Generation ${(ended?.generation ?? 0) + 1}.`)} The harness measures: ${measures.join("; ")}`,
+  );
+}
+
+async function verdictOf(client: Client, cancel: AbortSignal): Promise<GoalDetail> {
   let agent: Pick<AgentStatus, "state" | "generation" | "reason"> = { state: "working", generation: 1, reason: null };
   while (agent.state !== "finished") {
     if (cancel.aborted) throw new RelayError("The demo was cut short.");
     if (agent.state === "blocked") throw new RelayError(`The demo is blocked: ${agent.reason}`);
-    const now = await client.call("watch", { state: agent.state, generation: agent.generation, timeoutMs: 300 });
-    const ended = now.generation > agent.generation ? await client.call("history", {}) : [];
-    for (const { generation, tokens, letterPath } of ended.slice(agent.generation - 1, now.generation - 1)) {
-      const next = sectionsOf(readFileSync(letterPath ?? "", "utf8"))["Next action"];
-      print(
-        `  ${paint("blue", `Handoff ${generation}`)} at ${formatTokens(tokens ?? 0)} tokens. The letter's next action: ${next}\n\n${paint("bold", `Generation ${generation + 1}`)}`,
-      );
-    }
-    agent = now;
+    agent = await client.call("watch", { state: agent.state, generation: agent.generation, timeoutMs: 300 });
   }
-  return agent.generation;
+  return client.call("goal", {});
 }
 
 /** The Claude Code that is installed, or else the tested version, fetched into the user's cache. */

@@ -8,12 +8,12 @@ import { scratch, setUp } from "../support/setup.ts";
 
 const npm = (cwd, ...args) => execa("npm", [...args, "--no-audit", "--no-fund", "--prefer-offline"], { cwd });
 
-test("the demo runs three handoffs on a model that it calls scripted, and cleans up", async () => {
+test("the demo is refused once and ends verified, on a model that it calls scripted, and cleans up", async () => {
   const temporary = scratch();
   const env = { PATH: process.env.PATH, HOME: scratch(), TMPDIR: temporary };
   const { stdout } = await execa("npm", ["run", "demo"], { cwd: ROOT, env, extendEnv: false });
   expect(stdout).toMatch(
-    /model is scripted[\s\S]*Handoff 1[\s\S]*Handoff 2[\s\S]*Handoff 3[\s\S]*3 handoffs, 0 compactions/,
+    /model is scripted.*now 18,.*Handoff 3.*harness refuses.*now 1,.*verified \(3 of 3.*Trend: 18 → .*0\..*3 handoffs, 0 compactions/s,
   );
   expect(readdirSync(temporary).filter((name) => name.startsWith("relaygent"))).toEqual([]);
 });

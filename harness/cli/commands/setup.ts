@@ -8,7 +8,7 @@ import { note, printJson, write } from "../output.ts";
 export function addSetupCommands(kit: Kit): void {
   kit.program.commandsGroup("Set up:");
   kit
-    .command("demo", "watch three handoffs on a scripted model; needs no account")
+    .command("demo", "watch a goal get verified on a scripted model; needs no account")
     .action(async () => (await import("../demo.ts")).demo(kit.root));
   kit
     .command("doctor", "check everything that the relay depends on")
