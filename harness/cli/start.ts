@@ -32,6 +32,8 @@ const DAEMON_MS = 30_000;
 /** Longer than the slowest stop. */
 const LEAVING_MS = 60_000;
 const STARTING_LOOKS = 120;
+/** The goal's first checks come before the first request, and may take too long to wait for. */
+const CHECKING_MS = 10_000;
 /** A missing login shows this soon after the first prompt. */
 const FIRST_REQUEST_MS = 600;
 
@@ -168,7 +170,10 @@ async function seeItRun(client: Client, mayAttach: boolean): Promise<void> {
   const settled = async (): Promise<AgentStatus> => {
     let [agent] = (await client.call("status", {})).agents as [AgentStatus];
     // One that takes longer is shown as it is, and the daemon alerts if it stays so.
-    for (let looks = 0; agent.state === "starting" && looks < STARTING_LOOKS; looks++) agent = await next(agent);
+    const since = Date.now();
+    const isEarly = ({ state, reason, context }: AgentStatus): boolean =>
+      state === "starting" || (state === "working" && !!reason && !context.tokens && Date.now() - since < CHECKING_MS);
+    for (let looks = 0; isEarly(agent) && looks < STARTING_LOOKS; looks++) agent = await next(agent);
     return agent.state === "working" ? next(agent, FIRST_REQUEST_MS) : agent;
   };
   const agent = await settled();

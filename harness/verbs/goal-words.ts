@@ -1,11 +1,11 @@
-import type { CriterionStatus, EarlierGoal, GoalDetail, GoalStatus } from "../goal/status.ts";
+import type { CriterionDetail, CriterionStatus, EarlierGoal, GoalDetail, GoalStatus } from "../goal/status.ts";
 import { criterionText, headlineOf, trendText } from "../goal/wording.ts";
 import { oneLine } from "../lib/text.ts";
 import { formatDollars, formatTime } from "../lib/units.ts";
 import type { AgentStatus } from "./status.ts";
 
 // The words in which every surface shows a goal to the owner.
-export { criterionText, headlineOf, trendText };
+export { criterionText, headlineOf };
 
 const URGENCY = { fail: 0, unknown: 1, pass: 2 };
 
@@ -33,6 +33,12 @@ export function byUrgency<Criterion extends CriterionStatus>(criteria: Criterion
 export function shortText(criterion: CriterionStatus & { stale?: boolean }): string {
   const text = criterionText({ ...criterion, text: oneLine(criterion.text, 70) });
   return criterion.stale ? `${text}, on earlier files` : text;
+}
+
+/** A check that has always had one result has no trend worth a line. */
+export function movementOf(criterion: CriterionDetail): string {
+  const isFlat = criterion.kind !== "measure" && criterion.trend.every(({ state }) => state === criterion.state);
+  return isFlat && !criterion.regression ? "" : trendText(criterion);
 }
 
 /** Those that nobody has accepted come first. */

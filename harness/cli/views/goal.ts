@@ -6,9 +6,9 @@ import {
   earlierLine,
   goalFacts,
   headlineOf,
+  movementOf,
   suspectCount,
   suspectLines,
-  trendText,
 } from "../../verbs/goal-words.ts";
 import { type Colour, indent, paint, table } from "../output.ts";
 
@@ -62,7 +62,7 @@ function criterionView(criterion: CriterionDetail): string {
   const end = tail(output.trimEnd().split("\n").slice(-OUTPUT_LINES).join("\n"), 1000);
   const details = [
     command && command !== text && paint("dim", `$ ${command}`),
-    trendText(criterion),
+    movementOf(criterion),
     state !== "pass" && end && quoted(end),
     review && `The reviewer found it ${review.met ? "met" : "not met"}:\n${quoted(clip(review.evidence, 1000))}`,
   ].flatMap((line) => (line ? indent(line, " ".repeat(9)) : []));

@@ -8,10 +8,10 @@ import {
   firstOf,
   goalFacts,
   headlineOf,
+  movementOf,
   shortText,
   suspectCount,
   suspectLines,
-  trendText,
 } from "../../verbs/goal-words.ts";
 import type { ResultOf } from "../../verbs/index.ts";
 import { paint, table } from "../output.ts";
@@ -35,14 +35,14 @@ export function reportView(report: Report, markdown: boolean): string {
     list.toReversed().map(({ generation, text }) => `${text} (generation ${generation})`);
   const spent = Object.entries(time).filter(([, ms]) => ms > 0);
   const criteria = byUrgency(goal?.criteria ?? []).map(
-    (each) => `${each.state}: ${[shortText(each), trendText(each)].filter(Boolean).join(". ")}`,
+    (each) => `${each.state}: ${[shortText(each), movementOf(each)].filter(Boolean).join(". ")}`,
   );
   const title = `Report on ${agent}${goal ? `: ${headlineOf(goal)}` : ""}`;
   return paragraphs(
     `${heading(title, "#")}\n${goal?.text ? `${plain(goal.text)}\n${markdown ? "\n" : ""}` : ""}${formatTime(since)} to ${formatTime(until)}: ${formatDuration(until - since)}, ${plural(handoffs, "handoff")}, about ${formatDollars(usage.cost)}.`,
-    section("What the harness saw", firstOf(criteria, LEADING)),
     goal && section(`Suspect changes: ${suspectCount(goal)}`, firstOf(suspectLines(goal, 100), LEADING)),
-    section("The harness notes", goal?.notes.map((note) => oneLine(note, 300)) ?? []),
+    section("What the harness saw", firstOf(criteria, LEADING)),
+    section("The harness notes", firstOf(goal?.notes.map((note) => oneLine(note, 300)) ?? [], LEADING)),
     section("Waiting for you", [
       ...report.questions.map(({ id, kind, text }) => `${kind} ${id}: ${oneLine(text, 300)}`),
       ...report.alerts.map(({ text }) => oneLine(text, 300)),

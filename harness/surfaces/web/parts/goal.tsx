@@ -6,15 +6,16 @@ import {
   criterionText,
   firstOf,
   headlineOf,
+  movementOf,
   suspectCount,
   suspectLines,
-  trendText,
 } from "../../../verbs/goal-words.ts";
 import { Code } from "./basics.tsx";
 
 /** More criteria than this are folded away, so that what follows them stays in sight. */
 const UNFOLDED = 6;
 const SUSPECTS = 5;
+const NOTES = 2;
 
 /** What the harness saw of a goal, and apart from that what the agent `said`. */
 export function Verdict({ goal, said }: { goal: GoalStatus; said: string | null }): VNode {
@@ -37,7 +38,7 @@ export function Verdict({ goal, said }: { goal: GoalStatus; said: string | null 
           <Criteria criteria={criteria.slice(UNFOLDED)} />
         </details>
       )}
-      {goal.notes.map((note) => (
+      {firstOf(goal.notes, NOTES).map((note) => (
         <p key={note} class="muted">
           {note}
         </p>
@@ -71,7 +72,7 @@ function Details({ criterion }: { criterion: CriterionDetail }): VNode {
   const { state, stale, output, review } = criterion;
   return (
     <>
-      <small>{[stale && "Seen on earlier files.", trendText(criterion)].filter(Boolean).join(" ")}</small>
+      <small>{[stale && "Seen on earlier files.", movementOf(criterion)].filter(Boolean).join(" ")}</small>
       {review && <small>The reviewer: {review.evidence}</small>}
       {state !== "pass" && output && (
         <details>
