@@ -50,8 +50,9 @@ export function addGoalCommands(kit: Kit): void {
 async function goal(kit: Kit, words: string[], { agent, accept, ...terms }: GoalOptions): Promise<void> {
   const isSetting = words.length > 0 || hasTerms(terms);
   if (!isSetting && !accept) return kit.show("goal", { agent }, goalView);
-  if (isSetting && accept)
+  if (isSetting && accept) {
     throw misuse("--accept goes with no text, check, budget or deadline.", "Run them one by one.");
+  }
   if (isSetting && agent !== undefined && agent.toLowerCase() !== "main") {
     throw misuse("Only the goal of main can be set.", "Another agent gets its checks from `spawn --done-when`.");
   }

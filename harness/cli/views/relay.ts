@@ -25,8 +25,9 @@ export function standingLine(agent: AgentStatus): string {
   const { name, state, reason } = agent;
   const goal = goalOf(agent);
   // The reason of a finished agent is its own word, which must not read as the verdict.
-  if (state === "finished")
+  if (state === "finished") {
     return `${paint("bold", name)}  ${paintedState(state)}${goal ? `: ${paintedVerdict(goal)}` : ""}`;
+  }
   const [why, ...detail] = reason?.split("\n") ?? [];
   return [
     `${paint("bold", name)}  ${paintedState(state)}${why ? `: ${why}` : ""}`,

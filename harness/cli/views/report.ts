@@ -23,7 +23,7 @@ const LEADING = 5;
 export function reportView(report: Report, markdown: boolean): string {
   const { agent, since, until, handoffs, time, usage, standing } = report;
   // A node with an older release reports no goal.
-  const { goal, earlierGoals = [] }: Partial<Report> = report;
+  const { goal, earlierGoals = [] } = report as Partial<Report>;
   const heading = (text: string, level = "##"): string => (markdown ? `${level} ${text}\n` : paint("bold", text));
   // Text from an agent must not become a tag or a remote image in whatever shows the Markdown.
   const plain = (text: string): string => (markdown ? text.replace(/<|!(?=\[)/g, "\\$&") : text);

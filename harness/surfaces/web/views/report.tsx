@@ -29,7 +29,7 @@ export function Report({ agent, rest }: ViewProps): VNode {
     );
   }
   // A node with an older release reports no goal.
-  const { goal, earlierGoals = [] }: Partial<typeof report> = report;
+  const { goal, earlierGoals = [] } = report as Partial<typeof report>;
   const spent = Object.entries(report.time).filter(([, ms]) => ms > 0);
   const dearest = Math.max(...days.map(({ cost }) => cost), 0.0001);
   const points = (list: typeof report.decisions): string[] =>
