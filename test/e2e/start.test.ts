@@ -60,7 +60,9 @@ test("starts at one instant give one daemon and one session, and a later one onl
   await rig.heard(/The intent now reads[\s\S]*Another\./);
   expect((await rig.run(["start", "--foreground"])).exitCode).toBe(1);
   expect(await rig.agent()).toMatchObject({ pid: before.pid });
-  expect(rig.read(join(rig.kb, "intent.md"))).toMatch(/^# Intent\n\nOne\.\n+## The goal from .*\n\nAnother\.\n$/);
+  expect(rig.read(join(rig.kb, "intent.md"))).toMatch(
+    /^# Intent\n\n<!--.*Done when.*-->\n\nOne\.\n+## The goal from .*\n\nAnother\.\n$/,
+  );
   expect(rig.panes()).toEqual(["agent-main", "daemon"]);
   expect(new Set(rig.model.requests.map(({ session }) => session)).size).toBe(1);
 });
@@ -153,6 +155,8 @@ test("at a terminal, start asks for the goal and lets the person answer the dial
   const person = relaygentIn(rig, "start");
   await person.shows("What should the agent work on?");
   person.press("Chart the coast.\r");
+  await person.shows("Which command shows that it is done");
+  person.press("\r");
   await person.shows("Trust this folder?");
   person.press("\x1b[B");
   await until(() => /❯.*Yes/.test(rig.screen()));
