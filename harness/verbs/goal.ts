@@ -5,9 +5,10 @@ import { timeZoneOf } from "../config/schema.ts";
 import { nextIntent, withChecks } from "../goal/intent-text.ts";
 import { earlierGoalsOf, goalDetailOf } from "../goal/status.ts";
 import { describeCriterion } from "../goal/wording.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { orAfter } from "../lib/waiting.ts";
 import { checkIntent, MAX_INTENT_BYTES, withGoal } from "../memory/intent.ts";
+import { Runner } from "../relay/runner.ts";
 import { shownStateOf } from "../relay/state.ts";
 import { parseWhen } from "../schedule/when.ts";
 import { Zone } from "../schedule/zone.ts";
@@ -145,21 +146,29 @@ export const wait = verb({
   for: "owner",
   at: "agent",
   readsRecord: true,
-  async run(call: Call<"goals" | "daemon" | "questions" | "reminders" | "jobs">, { agent, until = Infinity }) {
+  async run(
+    call: Call<"goals" | "daemon" | "watches" | "exchange" | "reminders" | "jobs">,
+    { agent, until = Infinity },
+  ) {
     const runner = runnerFor(call, agent);
     const { name } = runner.agent;
     const keeper = call.goals.of(runner);
     const obstacle = (): string | undefined => {
       if (!call.daemon || call.runners.get(name) !== runner || runner.agent.stopped) return `${name} is not running`;
-      const { pause, rest } = runner.agent;
+      const { pause } = runner.agent;
       const { state, reason, cause } = shownStateOf(runner.agent);
+      const isUnfinishedChild = ({ services, agent }: Runner): boolean =>
+        services.assignment?.parent === name && (agent.rest?.kind !== "finished" || !!agent.rest.pending);
       const isExpecting = (): boolean =>
-        call.reminders.list(name, 1).length > 0 || call.jobs.running().some((job) => job.agent === name);
-      const isAsking = (): boolean => rest?.kind !== "sleep" || call.questions.open(name).length > 0;
+        call.reminders.list(name, 1).length > 0 ||
+        call.jobs.running().some((job) => job.agent === name) ||
+        call.watches.list(name).length > 0 ||
+        call.exchange.agenda(name).length > 0 ||
+        [...call.runners.values()].some(isUnfinishedChild);
       const needsOwner =
         (state === "paused" && !pause?.until) ||
         (state === "blocked" && !PASSING.includes(cause ?? "")) ||
-        (state === "asleep" && isAsking() && !isExpecting());
+        (state === "asleep" && !isExpecting());
       return needsOwner ? `${name} is ${state}: ${reason}` : undefined;
     };
     const isOver = (): boolean => keeper.current.verdict !== "open" && shownStateOf(runner.agent).state !== "working";
@@ -183,5 +192,6 @@ export async function deadlineOf(config: Config, text: string | undefined): Prom
       "misuse",
     );
   }
+  if (dueAt <= Date.now()) throw misuse(`"${text}" has passed.`, "Give a deadline in the future.");
   return dueAt;
 }

@@ -10,12 +10,14 @@ test("a goal is set, checked, waited for and followed by the next, all from the 
   const intent = join(rig.kb, "intent.md");
   const exitOf = async (...args: string[]) => (await rig.run(args)).exitCode;
   expect(await exitOf("start", "--goal", "Build the boat.", "--until", "some day")).toBe(2);
+  expect(await exitOf("start", "--goal", "Build the boat.", "--until", "2020-01-01")).toBe(2);
   expect(existsSync(intent)).toBe(false);
 
   rig.write(intent, "# Intent\n\nBuild the boat.\n\n## Rules\n\n- Never sail at night.\n");
   await rig.cli("start", "--done-when", "test -e hull", "--budget", "50");
   expect((await rig.firstRequestOf(1)).news).toMatch(/fail: test -e hull[\s\S]*of the goal's \$50\.00/);
   await rig.reach("asleep");
+  await rig.api("remind", { when: "in 1d", text: "Look again." });
   expect(await rig.run(["check"])).toMatchObject({ exitCode: 1, stdout: expect.stringMatching(/^fail +test -e hull/) });
   const timedOut = await rig.run(["wait", "--timeout", "100ms", "--json"]);
   expect([timedOut.exitCode, JSON.parse(timedOut.stdout).why]).toEqual([1, "the time ran out"]);
