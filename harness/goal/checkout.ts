@@ -37,7 +37,7 @@ export async function checkOut(trees: Trees, tree: string, folder: string, targe
 export async function removeCheckout(target: string): Promise<void> {
   const link = join(target, ".git");
   const entry = statsOf(link)?.isFile()
-    ? /^gitdir: (.+\/worktrees\/[^/]+)$/m.exec(readText(link) ?? "")?.[1]
+    ? /^gitdir: (.+\/worktrees\/[^/\n]+)$/m.exec(readText(link) ?? "")?.[1]
     : undefined;
   // Only the entry that points back here is ours to remove.
   if (entry && readText(join(entry, "gitdir"))?.trim() === link) await rm(entry, { recursive: true, force: true });
