@@ -81,8 +81,7 @@ export function shareRelay(options: RigOptions = {}) {
     await rig.asleep();
   });
   afterEach(() => {
-    const errors = rig.errors();
-    expect(errors).toEqual([]);
+    expect(rig.errors()).toEqual([]);
   });
   afterAll(() => rig.dispose());
 
@@ -100,8 +99,9 @@ export function shareRelay(options: RigOptions = {}) {
     /** The goal when the builder has played its moves, and it has a verdict or nothing more happens. */
     async end() {
       await rig.explained(until(() => now.begun && !now.moves.length, "the builder's last move"));
-      const ended = await rig.api("wait", { until: Date.now() + 90_000 });
-      if (ended.why === "the time ran out") await rig.explained(Promise.reject(new Error(JSON.stringify(ended))));
+      const isOver = async () => ["asleep", "finished"].includes((await rig.agent())?.state);
+      await rig.explained(until(isOver, "the builder to sleep or finish"));
+      const ended = await rig.api("wait", { until: 0 });
       return { ...ended, notes: ended.notes.join("\n"), states: ended.criteria.map(({ state }) => state) };
     },
   };
