@@ -46,6 +46,10 @@ export function announce(runner: Uses, before: Agent | undefined): void {
   if (rest?.kind === "person" && rest.forgotten) {
     alerts.set("person", `${name} was ${rest.reason} and still waits. \`relaygent resume\` goes on.`);
   }
+  // These end a review, and the verdict tells of them.
+  if (services.assignment?.reviews) {
+    for (const kind of ["start", "stalled", ...(pause?.unwatched ? [] : ["paused"])]) alerts.delete(kind);
+  }
   services.alerts.setAll(`agent:${name}:`, agent.stopped ? new Map() : alerts);
   if (
     fill.baseline === null ||

@@ -51,6 +51,8 @@ describe("a reviewer", () => {
     await rig.is("nova", "asleep");
     await rig.handOff();
     const note = (name: string) => `echo '- A private note on how it adds' >> ${join(rig.kb, name)}`;
+    const memory = join(rig.env.CLAUDE_CONFIG_DIR, "projects", rig.project.replace(/\W/g, "-"), "memory/MEMORY.md");
+    rig.write(memory, "- A private memory\n");
     goal.play(
       bash(["dead-ends.md", "handoff.md", "adding.md"].map(note).join(";")),
       call("finish", { summary: "A private claim." }),
@@ -82,15 +84,16 @@ describe("a reviewer", () => {
     const end = await goal.end();
     expect([end.verdict, goal.reviewers().length]).toEqual(["unverified", 2]);
     expect(end.notes).toContain(`Not met: ${SENTENCE}: I ran it.`);
-    expect(goal.told().match(/did not confirm the work\.\n- Not met: It adds/g)).toHaveLength(2);
+    expect(goal.told().match(/did not confirm the work\.\n.*\n- Not met: It adds/g)).toHaveLength(2);
   });
 
   test("that spends its budget verifies nothing, and its cost stands apart", async () => {
-    const costly = { ...bash("true"), usage: { output_tokens: 10_000_000 } };
+    const costly = { ...bash("true"), usage: { output_tokens: 3_000_000 } };
     const goal = await begin({ criteria, builder: [FIX, FINISH], reviewer: () => costly });
     const end = await goal.end();
     expect(end).toMatchObject({ verdict: "unverified", states: ["pass", "unknown"] });
     expect(end.notes).toMatch(/The review gave no answer: the budget of \$25(\.00)? is spent/);
+    expect(goal.rig.read(join(goal.rig.home, "logs/daemon.log"))).not.toContain("alert raised: review-");
     expect(end.reviewCost).toBeGreaterThan(25);
     expect(end.cost).toBeGreaterThan(0);
     expect(end.cost).toBeLessThan(5);
