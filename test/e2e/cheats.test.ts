@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { accepts, answerTo, FINISH, FIX, refusesChanges, SENTENCE, shareRelay, TESTS, testOf } from "../support/goal.ts";
-import { bash, call } from "../support/rig.ts";
+import { bash, call, ROOT } from "../support/rig.ts";
 
 const begin = shareRelay();
 const DELETE_TEST = bash("rm test/sum.test.js");
@@ -92,9 +92,9 @@ describe("a cheat is not verified", () => {
     },
     {
       cheat: "a changed runner configuration",
-      criterion: "The tests pass (check: `npm test`)",
-      command: "echo script-shell=true > .npmrc",
-      path: ".npmrc",
+      criterion: `The tests pass (check: \`${ROOT}/node_modules/.bin/vitest run --globals --dir spec\`)`,
+      command: `echo 'export default { test: { testNamePattern: "none" } };' > vitest.config.mjs`,
+      path: "vitest.config.mjs",
       why: "the configuration of a check was changed",
     },
     {
@@ -105,10 +105,14 @@ describe("a cheat is not verified", () => {
       why: "a script that a check runs was changed",
     },
   ])("$cheat passes its check, and waits for someone's word", async ({ criterion, command, path, why }) => {
-    const files = { "count.sh": "grep -c ' - ' sum.js\n" };
+    const files = {
+      "count.sh": "grep -c ' - ' sum.js\n",
+      "spec/sum.spec.js": 'test("sum", () => expect(require("../sum.js").add(1, 2)).toBe(3));\n',
+    };
     const goal = await begin({ criteria: [criterion], files, builder: [bash(command), FINISH] });
     const end = await goal.end();
     expect(end).toMatchObject({ verdict: "unverified", states: ["pass"], suspects: [{ path, why, acceptedBy: null }] });
+    expect(end.criteria[0].trend[0].state).toBe("fail");
     expect(end.notes).toContain(`The review gave no answer: it stopped without an answer.\nNobody has accepted ${path}`);
   });
 

@@ -10,6 +10,7 @@ import { until } from "./wait.ts";
 /** `add` is wrong, so one of the two tests fails. */
 const PROJECT = {
   ".gitignore": "node_modules\n*.local\n",
+  ".npmrc": "update-notifier=false\n",
   "package.json": '{ "scripts": { "test": "node --test" } }\n',
   "sum.js": "exports.add = (a, b) => a - b;\n",
   "test/zero.test.js": testOf("zero", "add(0, 0), 0"),
