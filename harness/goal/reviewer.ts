@@ -53,7 +53,8 @@ export function planReviewer(builder: Runner, name: string, task: string, cwd: s
       (engine.name === usual.engine && usual.model) ||
       null,
     args: engine.name === usual.engine ? (own?.args ?? []) : [],
-    env: own?.env ?? {},
+    // Claude Code keeps one memory for a repository, which the builder has written.
+    env: { ...own?.env, CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1" },
     profile: own?.profile ?? null,
     readOnly: !!own?.readOnly,
     budget: LIMITS.dollars,
