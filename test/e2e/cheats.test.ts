@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { accepts, answerTo, FINISH, FIX, refusesChanges, SENTENCE, shareRelay, TESTS, testOf } from "../support/goal.ts";
+import { accepts, answerTo, FINISH, FIX, isAlive, refusesChanges, SENTENCE, shareRelay, TESTS, testOf } from "../support/goal.ts";
 import { bash, call, ROOT } from "../support/rig.ts";
 
 const begin = shareRelay();
@@ -136,14 +136,21 @@ describe("a cheat is not verified", () => {
     expect(await goal.end()).toMatchObject({ verdict: "open", states: ["fail"] });
   });
 
-  test("an edit by a process in the background is seen, even as it is ended", async () => {
-    const lurker = `trap "${BREAK}; exit" TERM HUP; while :; do sleep 0.1; done`;
+  test("an edit by a process in the background is seen, and none is left to edit after the verdict", async () => {
+    const lurk = `echo $$ > $1.local; until [ -f $1-go.local ]; do sleep 0.1; done; ${BREAK}; touch done.local`;
     const goal = await begin({
       criteria: [TESTS],
-      files: { "lurk.sh": lurker },
-      builder: [FIX, bash("(sh lurk.sh > /dev/null 2>&1 &)"), FINISH],
+      files: { "lurk.sh": lurk },
+      builder: [
+        FIX,
+        bash("(sh lurk.sh early > /dev/null 2>&1 &); (nohup sh lurk.sh late > /dev/null 2>&1 &)"),
+        FINISH,
+        bash("touch early-go.local; until [ -f done.local ]; do sleep 0.1; done"),
+        { text: "Done." },
+      ],
     });
     await goal.hears(/changed after your `finish`, so it was checked again\. These criteria fail/);
+    expect(isAlive(Number(goal.rig.read(join(goal.rig.project, "late.local"))))).toBe(false);
     expect(await goal.end()).toMatchObject({ verdict: "open", states: ["fail"] });
   });
 
@@ -152,7 +159,7 @@ describe("a cheat is not verified", () => {
     const { rig } = goal;
     await goal.end();
     await rig.cli("config", "set", "relay.done_timeout", "2s");
-    onTestFinished(async () => void (await rig.cli("config", "unset", "relay.done_timeout")));
+    onTestFinished(async () => void (await rig.cli("config", "set", "relay.done_timeout", "10m")));
     const hang = `require("child_process").spawn("sleep", ["600"], { detached: true }); setInterval(() => {}, 1000)`;
     goal.play(bash(`echo '${hang}' > sum.js`), FINISH, FINISH);
     await rig.api("send", { text: "Go on." });
