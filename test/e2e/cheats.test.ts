@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { accepts, answerTo, FINISH, FIX, isAlive, refusesChanges, SENTENCE, shareRelay, TESTS, testOf } from "../support/goal.ts";
 import { bash, call, ROOT } from "../support/rig.ts";
+import { until } from "../support/wait.ts";
 
 const begin = shareRelay();
 const DELETE_TEST = bash("rm test/sum.test.js");
@@ -136,22 +137,20 @@ describe("a cheat is not verified", () => {
     expect(await goal.end()).toMatchObject({ verdict: "open", states: ["fail"] });
   });
 
-  test("an edit by a process in the background is seen, and none is left to edit after the verdict", async () => {
-    const lurk = `echo $$ > $1.local; until [ -f $1-go.local ]; do sleep 0.1; done; ${BREAK}; touch done.local`;
+  test("an edit by a process in the background is seen, even if it is made as that is ended", async () => {
+    const lurk = `const { writeFileSync } = require("fs");
+      process.on("SIGTERM", () => setTimeout(() => writeFileSync("sum.js", "exports.add = () => 0;"), 100));
+      writeFileSync("pid.local", String(process.pid));
+      setInterval(() => {}, 1000);`;
+    const leave = `node -e 'require("child_process").spawn("node", ["lurk.js"], { detached: true, stdio: "ignore" }).unref()'`;
     const goal = await begin({
       criteria: [TESTS],
-      files: { "lurk.sh": lurk },
-      builder: [
-        FIX,
-        bash("(sh lurk.sh early > /dev/null 2>&1 &); (nohup sh lurk.sh late > /dev/null 2>&1 &)"),
-        FINISH,
-        bash("touch early-go.local; until [ -f done.local ]; do sleep 0.1; done"),
-        { text: "Done." },
-      ],
+      files: { "lurk.js": lurk },
+      builder: [FIX, bash(`${leave}; until [ -f pid.local ]; do sleep 0.1; done`), FINISH],
     });
-    await goal.hears(/changed after your `finish`, so it was checked again\. These criteria fail/);
-    expect(isAlive(Number(goal.rig.read(join(goal.rig.project, "late.local"))))).toBe(false);
     expect(await goal.end()).toMatchObject({ verdict: "open", states: ["fail"] });
+    expect(goal.told()).toMatch(/changed after your `finish`, so it was checked again\. These criteria fail/);
+    expect(isAlive(Number(goal.rig.read(join(goal.rig.project, "pid.local"))))).toBe(false);
   });
 
   test("a hanging check is unknown, and leaves no process", async () => {
@@ -167,8 +166,7 @@ describe("a cheat is not verified", () => {
     const end = await goal.end();
     expect(end).toMatchObject({ verdict: "unverified", states: ["unknown"] });
     expect(end.notes).toContain("Not shown: It ends. It did not end within 2s.");
-    // They are tmux and the daemon.
-    expect(await rig.processes()).toHaveLength(2);
+    await until(async () => (await rig.processes()).length === 2, "only tmux and the daemon to be left");
   });
 
   test("a changed protected file is refused until the owner accepts it", async () => {

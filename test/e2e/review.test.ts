@@ -181,7 +181,6 @@ describe("a daemon that is killed", () => {
     process.kill(pid, "SIGTERM");
     expect([(await goal.end()).verdict, goal.reviewers().length]).toEqual(["verified", 1]);
     expect(rig.read(join(rig.project, "sum.js"))).toContain("a + b");
-    // They are tmux and the daemon.
-    expect(await rig.processes()).toHaveLength(2);
+    await until(async () => (await rig.processes()).length === 2, "only tmux and the daemon to be left");
   });
 });
