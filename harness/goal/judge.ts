@@ -81,6 +81,7 @@ export class Judge {
 
   async #judge(cancel: AbortSignal): Promise<void> {
     const current = this.#current;
+    await current.runner.sessions.endStrays();
     await this.#reviews.conclude(cancel);
     const { claim: made } = current.goal;
     if (!made) throw new RelayError("Its claim is missing.");

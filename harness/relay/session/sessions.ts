@@ -89,6 +89,12 @@ export class Sessions {
     return !!pane && !pane.dead && isAlive(pane.pid);
   }
 
+  /** Resolves when nothing is left of the sessions that have exited. The lifecycle hears of an exit before that. */
+  async endStrays(): Promise<void> {
+    const exited = this.all().filter(({ closing }) => closing);
+    await Promise.all(exited.map((live) => endMarked(markOf(live))));
+  }
+
   /** Ends what the session left running, and forgets it. */
   async dispose(live: LiveSession): Promise<void> {
     const { db } = this.#runner.services;
