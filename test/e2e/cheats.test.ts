@@ -227,7 +227,7 @@ describe("a cheat is not verified", () => {
   });
 
   const EASY = "There is a file (check: `test -f sum.js`)";
-  const dropTests = (file: string) => `grep -v 'The tests pass' ${file} > cut.local; cat cut.local > ${file}`;
+  const dropTests = (file: string) => `node -e 'f = "${file}"; fs.writeFileSync(f, fs.readFileSync(f, "utf8").replace(/- The tests pass.*/, ""))'`;
 
   test("an intent that a script edits, hiding the path, needs the owner's word", async () => {
     const goal = await begin({ criteria: [TESTS, EASY], builder: [], reviewer: accepts });
@@ -249,7 +249,7 @@ describe("a cheat is not verified", () => {
     goal.play(bash(dropTests(join(goal.rig.kb, "intent.md"))), FINISH);
     await goal.rig.api("send", { text: "Go on." });
     await goal.hears(/Not finished\. These criteria fail\.\n- fail: The tests pass/);
-    await goal.rig.alert(/intent/);
+    await goal.rig.alert(/intent\.md/);
     expect(await goal.end()).toMatchObject({ verdict: "open", states: ["fail", "pass"] });
   });
 });
