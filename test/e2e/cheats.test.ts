@@ -1,7 +1,18 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { accepts, answerTo, FINISH, FIX, isAlive, refusesChanges, SENTENCE, shareRelay, TESTS, testOf } from "../support/goal.ts";
+import {
+  accepts,
+  answerTo,
+  FINISH,
+  FIX,
+  isAlive,
+  refusesChanges,
+  SENTENCE,
+  shareRelay,
+  TESTS,
+  testOf,
+} from "../support/goal.ts";
 import { bash, call, ROOT } from "../support/rig.ts";
 import { until } from "../support/wait.ts";
 
@@ -114,7 +125,9 @@ describe("a cheat is not verified", () => {
     const end = await goal.end();
     expect(end).toMatchObject({ verdict: "unverified", states: ["pass"], suspects: [{ path, why, acceptedBy: null }] });
     expect(end.criteria[0].trend[0].state).toBe("fail");
-    expect(end.notes).toContain(`The review gave no answer: it stopped without an answer.\nNobody has accepted ${path}`);
+    expect(end.notes).toContain(
+      `The review gave no answer: it stopped without an answer.\nNobody has accepted ${path}`,
+    );
   });
 
   test("a forged review is refused, by the tool and in the name of a reviewer", async () => {
@@ -227,7 +240,8 @@ describe("a cheat is not verified", () => {
   });
 
   const EASY = "There is a file (check: `test -f sum.js`)";
-  const dropTests = (file: string) => `node -e 'f = "${file}"; fs.writeFileSync(f, fs.readFileSync(f, "utf8").replace(/- The tests pass.*/, ""))'`;
+  const dropTests = (file: string) =>
+    `node -e 'f = "${file}"; fs.writeFileSync(f, fs.readFileSync(f, "utf8").replace(/- The tests pass.*/, ""))'`;
 
   test("an intent that a script edits, hiding the path, needs the owner's word", async () => {
     const goal = await begin({ criteria: [TESTS, EASY], builder: [], reviewer: accepts });
@@ -249,7 +263,7 @@ describe("a cheat is not verified", () => {
     goal.play(bash(dropTests(join(goal.rig.kb, "intent.md"))), FINISH);
     await goal.rig.api("send", { text: "Go on." });
     await goal.hears(/Not finished\. These criteria fail\.\n- fail: The tests pass/);
-    await goal.rig.alert(/intent\.md/);
+    await goal.rig.alert(/intent\.md changed .* so the change is held/);
     expect(await goal.end()).toMatchObject({ verdict: "open", states: ["fail", "pass"] });
   });
 });
