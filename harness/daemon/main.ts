@@ -134,7 +134,7 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
   context.events.on("added", () => context.indexer.later());
   await watchHome(context);
   offerCuriosities(runners.get("main") as Runner);
-  await context.goals.clearLeftovers().catch(report);
+  await context.goals.endChecks().catch(report);
   await adoptSessions(context);
   ready.open();
   tellOfRecovery(context);

@@ -37,6 +37,7 @@ export async function windDown(context: Context, { sessionsMs, stepMs } = LIMITS
   await Promise.all(
     Object.entries(context.parts).map(([name, part]) => step(`the end of ${name}`, stepMs, () => part.stop())),
   );
+  await step("the checks' end", stepMs, () => context.goals.endChecks());
   await step("a commit of the notes", stepMs, () => kb.commit("Update notes"));
   await step("git's end", stepMs, endRunningGit);
   alerts.clear("database");

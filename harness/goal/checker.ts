@@ -47,12 +47,10 @@ export class Checker {
     this.#checkout = join(realpathSync(services.home.root), "checkouts", agent.name);
   }
 
-  /** Ends a check that a killed daemon left running. */
-  clearLeftovers(): Promise<void> {
-    return this.#inTurn(async () => {
-      await endMarked(this.#mark);
-      await removeCheckout(this.#checkout);
-    });
+  /** Ends a check that a killed daemon left running, or that would outlive this one and so its deadline. */
+  async endRunning(): Promise<void> {
+    await endMarked(this.#mark);
+    await removeCheckout(this.#checkout);
   }
 
   /** The folder's tree, or "" if it cannot be stored. The first is the goal's start. */

@@ -33,12 +33,10 @@ export class Goals implements GoalLink {
     return keeper;
   }
 
-  /** Ends the checks of a killed daemon. No session has been released yet. */
-  async clearLeftovers(): Promise<void> {
+  /** For a daemon's start, before any session is released, and for its stop. */
+  async endChecks(): Promise<void> {
     const keepers = [...this.#services.runners.values()].map((runner) => this.of(runner));
-    await Promise.all(
-      keepers.filter(({ current }) => current.goal.base).map(({ checker }) => checker.clearLeftovers()),
-    );
+    await Promise.all(keepers.filter(({ current }) => current.goal.base).map(({ checker }) => checker.endRunning()));
   }
 
   start(): void {
