@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { bridgedPlatforms, DESCRIPTIONS, TITLES } from "../config/chat.ts";
-import { RelayError } from "../lib/errors.ts";
+import { forbidden, RelayError } from "../lib/errors.ts";
 import { clip } from "../lib/text.ts";
 import { formatTime } from "../lib/units.ts";
 import type { Author, ChatTools, Fetched, MessageName } from "../verbs/chat-core.ts";
@@ -155,7 +155,7 @@ export class Tools implements ChatTools {
     if (place && platforms.includes(place.platform) && policyOf(config, place) && this.#isReal(place)) return place;
     const open = platforms.flatMap((platform) => openChats(config, platform).map((chat) => `${platform}:${chat}`));
     const remedy = `Allowed: ${open.join(", ") || "none"}.`;
-    throw new RelayError(`${name || "That"} is not an allowed chat.`, remedy, "forbidden");
+    throw forbidden(`${name || "That"} is not an allowed chat.`, remedy);
   }
 
   #isReal(place: Place): boolean {

@@ -2,7 +2,7 @@ import { request } from "node:http";
 import { PROBE_MS } from "../daemon/probe.ts";
 import { type DaemonInfo, readDaemonInfo } from "../home/daemon-info.ts";
 import type { Home } from "../home/layout.ts";
-import { type ErrorKind, RelayError } from "../lib/errors.ts";
+import { type ErrorKind, forbidden, RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
 import type { InputOf, ResultOf, VerbName } from "../verbs/index.ts";
 
@@ -139,7 +139,7 @@ export function onceKey(): string {
 }
 
 export function requireOwner(command: string): void {
-  if (isAgent()) throw new RelayError(`Only the owner may use ${command}.`, "", "forbidden");
+  if (isAgent()) throw forbidden(`Only the owner may use ${command}.`);
 }
 
 function isRunning(pid: number): boolean {

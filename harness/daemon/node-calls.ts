@@ -1,5 +1,5 @@
 import type { Member } from "../fleet/members.ts";
-import { RelayError } from "../lib/errors.ts";
+import { forbidden } from "../lib/errors.ts";
 import { hostAgent, hostingCall } from "../nodes/hosting.ts";
 import { MeshNode } from "../nodes/mesh-node.ts";
 import { spawn } from "../verbs/fleet.ts";
@@ -23,5 +23,5 @@ async function answerNode(context: Context, from: string, name: string, input: u
   if (owners.includes(from) && verbsFor("owner").get(name)?.at) {
     return callVerb(context, { role: "owner" }, name, input, new AbortController().signal);
   }
-  throw new RelayError(`${from} lacks the owner's authority here.`, `Add it to mesh.owners on ${node}.`, "forbidden");
+  throw forbidden(`${from} lacks the owner's authority here.`, `Add it to mesh.owners on ${node}.`);
 }

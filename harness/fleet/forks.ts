@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { EngineName } from "../config/sections/relay.ts";
 import { engineNamed, requireFeature } from "../engines/index.ts";
-import { RelayError } from "../lib/errors.ts";
+import { forbidden, RelayError } from "../lib/errors.ts";
 import { findGeneration, lastGeneration } from "../relay/record/generations.ts";
 import type { Runner } from "../relay/runner.ts";
 import { DEFAULT_CIRCLE, type Member, memberNamed, memberOf } from "./members.ts";
@@ -20,7 +20,7 @@ interface Source {
 
 export function forkSource(home: ForkServices, parent: Runner | undefined, given: string, engine: EngineName): Source {
   if (SESSION_ID.test(given)) {
-    if (parent) throw new RelayError("Only the owner may take over a conversation by its id.", "", "forbidden");
+    if (parent) throw forbidden("Only the owner may take over a conversation by its id.");
     requireFeature(engineNamed(engine), "adopt");
     const found = engineNamed(engine).findConversation?.(given.toLowerCase());
     if (!found) {

@@ -1,6 +1,6 @@
 import type { Config } from "../config/schema.ts";
 import { projectOf, realFolder } from "../home/layout.ts";
-import { RelayError } from "../lib/errors.ts";
+import { forbidden, RelayError } from "../lib/errors.ts";
 import { isInside } from "../lib/files.ts";
 import type { Runner } from "../relay/runner.ts";
 import { memberOf } from "./members.ts";
@@ -17,10 +17,9 @@ export type Profile = Config["spawn"]["profiles"][string];
 
 export function checkLimits(runners: Runners, { spawn }: Config, depth: number): void {
   if (depth > spawn.max_depth) {
-    throw new RelayError(
+    throw forbidden(
       `spawn.max_depth is ${spawn.max_depth}, so this agent may not spawn another.`,
       "Do it yourself, or ask a peer.",
-      "forbidden",
     );
   }
   const unfinished = [...runners.values()].filter(
@@ -40,10 +39,9 @@ export function assertHarmless(name: string, { args, env }: Profile): void {
   const doubtful =
     args.find((arg, at) => !isHarmless(arg, at)) ?? Object.keys(env).find((each) => DECISIVE_VARIABLE.test(each));
   if (doubtful === undefined) return;
-  throw new RelayError(
+  throw forbidden(
     `The profile ${name} has ${doubtful}, which could give more permission than you have.`,
     "Only the owner may use it.",
-    "forbidden",
   );
 }
 
@@ -63,9 +61,8 @@ export function assertAllowed(services: LimitServices, parent: Runner, cwd: stri
     .filter((each) => [each?.name, each?.parent].includes(parent.agent.name));
   const worktrees = family.flatMap((each) => each?.worktree ?? []);
   if ([project, ...listed, ...worktrees].some((folder) => isInside(folder, cwd))) return;
-  throw new RelayError(
+  throw forbidden(
     `An agent may not spawn in ${cwd}.`,
     `Allowed: ${[project, ...listed].join(", ")}. The owner can add to spawn.allowed_paths.`,
-    "forbidden",
   );
 }

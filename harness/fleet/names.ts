@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto";
-import { RelayError } from "../lib/errors.ts";
+import { misuse } from "../lib/errors.ts";
 
 export const HUMAN = "human";
 /** An agent's name is also a folder, a branch, a tmux session and an IRC nick. */
@@ -23,8 +23,8 @@ export function freshName(wasUsed: (name: string) => boolean): string {
 
 export function checkedName(given: string): string {
   const name = given.trim().toLowerCase();
-  if (RESERVED.includes(name)) throw new RelayError(`The name ${name} is reserved.`, "Choose another.", "misuse");
+  if (RESERVED.includes(name)) throw misuse(`The name ${name} is reserved.`, "Choose another.");
   if (NAME.test(name)) return name;
   const form = "Use up to 24 letters, digits and hyphens, starting with a letter.";
-  throw new RelayError(`"${given}" cannot be an agent's name.`, form, "misuse");
+  throw misuse(`"${given}" cannot be an agent's name.`, form);
 }

@@ -2,7 +2,7 @@ import type { Config } from "../config/schema.ts";
 import type { EngineName } from "../config/sections/relay.ts";
 import { engineNamed, requireFeature } from "../engines/index.ts";
 import { realFolder } from "../home/layout.ts";
-import { RelayError } from "../lib/errors.ts";
+import { forbidden, misuse, RelayError } from "../lib/errors.ts";
 import { parseDuration } from "../lib/units.ts";
 import { lastGeneration } from "../relay/record/generations.ts";
 import type { Runner } from "../relay/runner.ts";
@@ -44,12 +44,12 @@ export function planSpawn(home: PlanServices, parent: Runner | undefined, reques
   }
   const circle = above?.circle ?? DEFAULT_CIRCLE;
   if (parent && (request.circle ?? circle) !== circle) {
-    throw new RelayError(`An agent spawns only into its own circle, ${circle}.`, "", "forbidden");
+    throw forbidden(`An agent spawns only into its own circle, ${circle}.`);
   }
 
   // The harness runs them with no permission asked.
   if (parent && request.doneWhen?.length) {
-    throw new RelayError("Only the owner may set an agent's checks.", "Tell it to use `add_check`.", "forbidden");
+    throw forbidden("Only the owner may set an agent's checks.", "Tell it to use `add_check`.");
   }
   const profile = profileNamed(config, request.profile);
   const settings = parent?.services.config.agent ?? config.agent;
@@ -62,21 +62,20 @@ export function planSpawn(home: PlanServices, parent: Runner | undefined, reques
   if (readOnly) requireFeature(engineNamed(engine), "readOnly");
   if (source) requireFeature(engineNamed(engine), "fork");
   if (source && (request.engine ?? engine) !== engine) {
-    throw new RelayError(`That conversation is on ${engine}, and so must its fork be.`, "", "misuse");
+    throw misuse(`That conversation is on ${engine}, and so must its fork be.`);
   }
   const ownProfile = !!above && above.profile === request.profile;
   if (parent && profile && !ownProfile) assertHarmless(request.profile ?? "", profile);
   if (parent && engine !== inherited.engine && (above?.args.length || engine !== profile?.engine)) {
-    throw new RelayError(
+    throw forbidden(
       `Only the owner may choose ${engine}, which sends the project to another vendor.`,
       "They can offer it in a profile.",
-      "forbidden",
     );
   }
   const task =
     request.prompt?.trim() ||
     (source?.fork.adopted ? "Go on with the work of the conversation that you began as." : "");
-  if (!task) throw new RelayError("A new agent needs a task.", "Give a prompt.", "misuse");
+  if (!task) throw misuse("A new agent needs a task.", "Give a prompt.");
   const cwd = realFolder(request.cwd ?? source?.cwd ?? ".", parent?.services.cwd ?? home.cwd);
   if (parent) assertAllowed(home, parent, cwd);
   const inheritedModel = engine === inherited.engine ? inherited.model : null;
@@ -125,7 +124,7 @@ function profileNamed({ spawn: { profiles } }: Config, name: string | undefined)
 function timeBudget(text: string): number {
   const ms = parseDuration(text);
   if (ms >= 1000) return ms;
-  throw new RelayError(`"${text}" is not a time budget.`, "Write it like 90s, 5m or 2h.", "misuse");
+  throw misuse(`"${text}" is not a time budget.`, "Write it like 90s, 5m or 2h.");
 }
 
 function least(...values: (number | null | undefined)[]): number | null {

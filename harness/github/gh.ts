@@ -1,6 +1,6 @@
 import { execa } from "execa";
 import { findProgram, publicEnvironment } from "../lib/environment.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { git } from "../lib/git.ts";
 import { oneLine } from "../lib/text.ts";
 import { within } from "../lib/waiting.ts";
@@ -36,10 +36,9 @@ export function parsePullRequest(text: string): PullRequest {
   if (host) {
     return { url: `https://${host}/${name}/pull/${number}`, host, repository: `repos/${name}`, number: Number(number) };
   }
-  throw new RelayError(
+  throw misuse(
     `"${oneLine(text)}" is not a pull request's address.`,
     "Write it like https://github.com/OWNER/NAME/pull/7",
-    "misuse",
   );
 }
 

@@ -1,4 +1,4 @@
-import { RelayError } from "../lib/errors.ts";
+import { misuse } from "../lib/errors.ts";
 import { oneLine } from "../lib/text.ts";
 import { checkOf, headingOf, isDoneWhen, keyOf, parseCriteria } from "./criteria.ts";
 
@@ -50,7 +50,7 @@ function endOfList(lines: string[], start: number): number {
 
 function oneCommand(command: string): string {
   if (command.trim() && !/[\r\n]/.test(command.trim())) return command.trim();
-  throw new RelayError("A check must be one line of shell.", "Put a longer one in a script, and name that.", "misuse");
+  throw misuse("A check must be one line of shell.", "Put a longer one in a script, and name that.");
 }
 
 function itemOf(command: string): string {

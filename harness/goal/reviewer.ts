@@ -1,6 +1,6 @@
 import type { Member } from "../fleet/members.ts";
 import { memberOf } from "../fleet/members.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse } from "../lib/errors.ts";
 import { bullets, clip, paragraphs, tail } from "../lib/text.ts";
 import { Runner } from "../relay/runner.ts";
 import instructions from "./prompts/review.md?raw";
@@ -86,7 +86,7 @@ export function checkAnswer({ criteria, suspects }: Review, answer: Answer): voi
     ...suspects.flatMap(({ path }) => (answer.changes.filter((each) => each.path === path).length === 1 ? [] : path)),
   ];
   if (missing.length) {
-    throw new RelayError(`Give exactly one answer for each of these: ${clip(missing.join(", "), 3000)}.`, "", "misuse");
+    throw misuse(`Give exactly one answer for each of these: ${clip(missing.join(", "), 3000)}.`);
   }
 }
 

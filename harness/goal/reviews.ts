@@ -5,7 +5,7 @@ import { Fleet } from "../fleet/fleet.ts";
 import { memberNamed } from "../fleet/members.ts";
 import type { HomeServices } from "../fleet/services.ts";
 import type { Home } from "../home/layout.ts";
-import { messageOf, RelayError } from "../lib/errors.ts";
+import { forbidden, messageOf, RelayError } from "../lib/errors.ts";
 import { writeAtomic } from "../lib/files.ts";
 import { findRepository } from "../lib/git.ts";
 import { plural } from "../lib/text.ts";
@@ -75,7 +75,7 @@ export class Reviews {
   answer(reviewer: string, answer: Answer): void {
     const review = this.open();
     if (review?.agent !== reviewer || review.answer || review.failure || review.calledOff) {
-      throw new RelayError("No review waits for your answer.", "", "forbidden");
+      throw forbidden("No review waits for your answer.");
     }
     checkAnswer(review, answer);
     const isAccepted = ({ path }: Suspect): boolean =>

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, realpathSync, statSync } from "node:fs";
 import { basename, extname, join, relative, resolve } from "node:path";
-import { RelayError } from "../lib/errors.ts";
+import { forbidden, misuse } from "../lib/errors.ts";
 import { isInside } from "../lib/files.ts";
 import { allHomes, type Home } from "./layout.ts";
 
@@ -9,7 +9,7 @@ import { allHomes, type Home } from "./layout.ts";
 export function shareable(given: string, cwd: string, home: Home): string {
   const named = resolve(cwd, given);
   if (!existsSync(named) || !statSync(named).isFile()) {
-    throw new RelayError(`There is no file ${named}.`, "Give the path of an existing file.", "misuse");
+    throw misuse(`There is no file ${named}.`, "Give the path of an existing file.");
   }
   const path = realpathSync(named);
   const around = (folders: string[]): string[] =>
@@ -22,10 +22,9 @@ export function shareable(given: string, cwd: string, home: Home): string {
   const open = innermost(around([cwd, home.files, home.kb]));
   const closed = innermost(around([home, ...allHomes()].map(({ root }) => root)));
   if (open.length > closed.length && !/(^|\/)\./.test(relative(open, path))) return path;
-  throw new RelayError(
+  throw forbidden(
     `${given} may not leave this machine.`,
     `Only files in ${cwd}, the knowledge base and ${home.files} may, and no hidden ones.`,
-    "forbidden",
   );
 }
 

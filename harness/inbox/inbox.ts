@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
-import { RelayError } from "../lib/errors.ts";
+import { misuse } from "../lib/errors.ts";
 import type { Database } from "../store/database.ts";
 import type { EventLog, Origin } from "../store/events.ts";
 import { sealsIn } from "./envelope.ts";
@@ -38,7 +38,7 @@ export class Inbox extends EventEmitter<{
   /** The message is on disk when this returns. */
   post(post: Post): Message {
     if (Buffer.byteLength(post.body) > MAX_MESSAGE_BYTES) {
-      throw new RelayError("The message is larger than 8 MB.", "Save it as a file and send its path.", "misuse");
+      throw misuse("The message is larger than 8 MB.", "Save it as a file and send its path.");
     }
     const message = this.#db.durably(() => this.#insert(post, Date.now()));
     // Later, because the caller may be inside a transaction or an effect of its own.

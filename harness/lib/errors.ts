@@ -21,6 +21,10 @@ export function misuse(problem: string, remedy = ""): RelayError {
   return new RelayError(problem, remedy, "misuse");
 }
 
+export function forbidden(problem: string, remedy = ""): RelayError {
+  return new RelayError(problem, remedy, "forbidden");
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

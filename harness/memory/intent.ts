@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../home/layout.ts";
 import type { Alerts } from "../inbox/alerts.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
 import { formatTime } from "../lib/units.ts";
 import { lastGeneration } from "../relay/record/generations.ts";
@@ -31,7 +31,7 @@ export interface IntentChange {
 
 export function checkIntent(text: string): void {
   if (!text.trim() || Buffer.byteLength(text) > MAX_INTENT_BYTES) {
-    throw new RelayError("The intent must have some text, and at most 100 KB.", "", "misuse");
+    throw misuse("The intent must have some text, and at most 100 KB.");
   }
 }
 

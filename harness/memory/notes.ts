@@ -2,7 +2,7 @@ import { existsSync, readdirSync, realpathSync, type Stats, statSync } from "nod
 import { join, resolve } from "node:path";
 import { parse } from "yaml";
 import { isGroup } from "../config/normalize.ts";
-import { messageOf, RelayError } from "../lib/errors.ts";
+import { messageOf, misuse, RelayError } from "../lib/errors.ts";
 import { isInside, readText } from "../lib/files.ts";
 
 export const MAX_NOTE_BYTES = 2 << 20;
@@ -90,11 +90,7 @@ export function pathInside(kb: string, path: string): string {
   if (isInside(kb, file) && !/\/\./.test(file.slice(kb.length)) && isInside(realpathSync(kb), realpathSync(existing))) {
     return file;
   }
-  throw new RelayError(
-    `${path} is outside the knowledge base.`,
-    "Name a note as `relaygent kb list` shows it.",
-    "misuse",
-  );
+  throw misuse(`${path} is outside the knowledge base.`, "Name a note as `relaygent kb list` shows it.");
 }
 
 export function parseNote(text: string): Note {

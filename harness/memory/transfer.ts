@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
-import { messageOf, RelayError } from "../lib/errors.ts";
+import { messageOf, misuse, RelayError } from "../lib/errors.ts";
 import { isInside } from "../lib/files.ts";
 import { pathInside } from "./notes.ts";
 
@@ -31,11 +31,7 @@ export interface Imported {
 /** Copies a folder of Markdown into the knowledge base. Nothing there is overwritten, and a second run adds nothing. */
 export async function importNotes(source: string, kb: string): Promise<Imported> {
   if (isInside(source, realpathSync(kb)) || isInside(realpathSync(kb), source)) {
-    throw new RelayError(
-      `${source} overlaps the knowledge base.`,
-      "Name the folder that holds only the notes.",
-      "misuse",
-    );
+    throw misuse(`${source} overlaps the knowledge base.`, "Name the folder that holds only the notes.");
   }
   const result: Imported = { copied: 0, unchanged: 0, renamed: [], skipped: [] };
   for (const path of filesIn(source)) {

@@ -4,7 +4,7 @@ import { inheritanceSchema } from "../fleet/inheritance.ts";
 import type { Member } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
 import { type PlanServices, planSpawn } from "../fleet/plan.ts";
-import { RelayError } from "../lib/errors.ts";
+import { forbidden } from "../lib/errors.ts";
 import { importBundle, receivePiece, tipsOf } from "./work-bundle.ts";
 
 const piece = z.object({ checkpoint: inheritanceSchema.shape.checkpoint, offset: z.int(), base64: z.string() });
@@ -35,7 +35,7 @@ export async function hostAgent(
   // A refusal lets a moving agent go on where it was, so one that has arrived must never get one.
   if (name === "arrive" && host.fleet.hasSpawned(`${from}:${(input as { key?: string }).key}`)) return {};
   if (!allow_spawn.includes(from)) {
-    throw new RelayError(`${from} may not start agents here.`, `Add it to mesh.allow_spawn on ${node}.`, "forbidden");
+    throw forbidden(`${from} may not start agents here.`, `Add it to mesh.allow_spawn on ${node}.`);
   }
   if (name === "piece") {
     const { checkpoint, offset, base64 } = piece.parse(input);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { DEFAULT_CIRCLE } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
 import type { HomeServices } from "../fleet/services.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
 import { fold, oneLine } from "../lib/text.ts";
 import type { Peer, Peers } from "../peers/peers.ts";
@@ -85,10 +85,9 @@ export class Rooms extends EventEmitter<RoomEvents> {
     if (known) return known;
     const name = this.#nameOf(given);
     if (!ROOM_NAME.test(name)) {
-      throw new RelayError(
+      throw misuse(
         `"${oneLine(given, 60)}" cannot be a room's name.`,
         "Use up to 49 characters, with no space or comma.",
-        "misuse",
       );
     }
     if (this.list().length >= MAX_ROOMS) {

@@ -1,7 +1,7 @@
 import { closeSync, copyFileSync, mkdirSync, openSync, readSync, rmSync, statSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import { messageOf, RelayError } from "../lib/errors.ts";
+import { forbidden, messageOf, RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
 import { endMarked, holdTerminal, isAlive, markedWith } from "../lib/processes.ts";
 import { clip } from "../lib/text.ts";
@@ -106,7 +106,7 @@ export class Jobs {
     return this.#inTurn(async () => {
       const job = this.running().find((each) => each.id === id);
       if (!job) throw new RelayError(`No job ${id} is running.`, "`relaygent jobs` lists them.");
-      if (byAgent && job.agent !== byAgent) throw new RelayError(`Job ${id} is not yours to cancel.`, "", "forbidden");
+      if (byAgent && job.agent !== byAgent) throw forbidden(`Job ${id} is not yours to cancel.`);
       await endMarked(markOf(job));
       await this.#finish(job, outcome);
       await this.#check();

@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { join } from "node:path";
 import { timeZoneOf } from "../config/schema.ts";
-import { messageOf, RelayError } from "../lib/errors.ts";
+import { forbidden, messageOf, misuse, RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
 import { turns } from "../lib/turns.ts";
 import { formatDuration } from "../lib/units.ts";
@@ -65,7 +65,7 @@ export class Reminders extends EventEmitter<{ change: [] }> {
     const now = Date.now();
     const { dueAt, rule } = await parseWhen(when, zone, now);
     if (dueAt < now - LATE_MS) {
-      throw new RelayError(`${zone.describe(dueAt)} is in the past.`, "Name a later time.", "misuse");
+      throw misuse(`${zone.describe(dueAt)} is in the past.`, "Name a later time.");
     }
     if ((db.value<number>("SELECT count(*) FROM reminders") ?? 0) >= MAX_REMINDERS) {
       throw new RelayError(`There are already ${MAX_REMINDERS} reminders.`, "Cancel some first.");
@@ -92,7 +92,7 @@ export class Reminders extends EventEmitter<{ change: [] }> {
     if (!reminder) throw new RelayError(`There is no reminder ${id}.`, "`relaygent reminders` lists them.");
     if (reminder.task) throw new RelayError(`Reminder ${id} is a task.`, "Tick or remove it in tasks.md.");
     if (byAgent && (reminder.origin === "owner" || reminder.agent !== byAgent)) {
-      throw new RelayError(`Reminder ${id} is not yours to cancel.`, "", "forbidden");
+      throw forbidden(`Reminder ${id} is not yours to cancel.`);
     }
     this.#services.db.run("DELETE FROM reminders WHERE id = ?", id);
     this.#arm();

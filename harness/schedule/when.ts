@@ -1,5 +1,5 @@
 import type { ParsedComponents } from "chrono-node";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { parseDuration } from "../lib/units.ts";
 import { nextFiring } from "./recurrence.ts";
 import type { Zone } from "./zone.ts";
@@ -50,7 +50,7 @@ async function ruleIn(text: string, zone: Zone, now: number): Promise<string | n
   const interval = parseDuration(intervalText);
   if (interval >= MIN_INTERVAL_MS && !time) return intervalText;
   if (interval < MIN_INTERVAL_MS) {
-    throw new RelayError(`"${text}" is too often.`, "The shortest interval is one minute.", "misuse");
+    throw misuse(`"${text}" is too often.`, "The shortest interval is one minute.");
   }
   const days = period
     .split(/, ?(?:and )?| and /)
@@ -74,10 +74,9 @@ async function instantIn(text: string, zone: Zone, now: number, forwardDate = tr
   const [, first, second] =
     /(?<![\d./-])(\d{1,2})[./-](\d{1,2})(?:[./-]\d{2,4})?(?![\d:])/.exec(text.replace(/:\d\d\.\d+/, "")) ?? [];
   if (Number(first) <= 12 && Number(second) <= 12 && Number(first) !== Number(second)) {
-    throw new RelayError(
+    throw misuse(
       `"${text}" is ambiguous: ${first} could be the day or the month.`,
       "Write the date as YYYY-MM-DD, and a time as 9:30.",
-      "misuse",
     );
   }
   const hour = /(?:^|[a-z,] |^at )(\d{1,2})(?: o'clock)?$/i.exec(text)?.[1];
@@ -89,10 +88,9 @@ async function instantIn(text: string, zone: Zone, now: number, forwardDate = tr
     parts.get("hour") === Number(hour) &&
     !parts.isCertain("meridiem")
   ) {
-    throw new RelayError(
+    throw misuse(
       `"${text}" is ambiguous: ${hour} could be morning or evening.`,
       `Write ${hour}am, ${hour}pm or ${hour}:00.`,
-      "misuse",
     );
   }
   if (parts.isCertain("timezoneOffset")) return parts.date().getTime();
@@ -111,5 +109,5 @@ async function components(text: string, zone: Zone, now: number, forwardDate = t
 }
 
 function unreadable(text: string): RelayError {
-  return new RelayError(`Cannot read "${text.slice(0, MAX_CHARS)}" as a time.`, EXAMPLES, "misuse");
+  return misuse(`Cannot read "${text.slice(0, MAX_CHARS)}" as a time.`, EXAMPLES);
 }

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { type Config, timeZoneOf } from "../config/schema.ts";
 import { buildReport, type Report } from "../goal/report.ts";
 import { earlierGoalsOf } from "../goal/status.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse } from "../lib/errors.ts";
 import { parseDuration } from "../lib/units.ts";
 import { allowances } from "../relay/limits/budget.ts";
 
@@ -66,9 +66,5 @@ async function startOf(config: Config, text: string): Promise<number> {
       ? await parseSince(text, new Zone(timeZoneOf(config)), now)
       : now - back;
   if (start <= now) return start;
-  throw new RelayError(
-    `"${text}" is in the future.`,
-    'Write it like "2d", "yesterday", "2027-03-23" or "all".',
-    "misuse",
-  );
+  throw misuse(`"${text}" is in the future.`, 'Write it like "2d", "yesterday", "2027-03-23" or "all".');
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { shareable } from "../home/attachments.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse } from "../lib/errors.ts";
 import type { Command } from "../tools/browser/protocol.ts";
 import { parseKeys } from "../tools/keys.ts";
 import type { ToolResult } from "../tools/result.ts";
@@ -88,7 +88,7 @@ export const BROWSER_VERBS = {
     summary: "Save a file: the one that a click on ref sends, or the one at url",
     input: { ref: ref.optional(), url: url.optional() },
     run(call: HandCall, input) {
-      if (!input.ref === !input.url) throw new RelayError("Give either ref or url.", "", "misuse");
+      if (!input.ref === !input.url) throw misuse("Give either ref or url.");
       return browse(call, { kind: "download", ...input });
     },
   }),

@@ -1,6 +1,6 @@
 import { memberNamed } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
-import { RelayError } from "../lib/errors.ts";
+import { forbidden, RelayError } from "../lib/errors.ts";
 import { localName } from "../nodes/subjects.ts";
 import type { Runner } from "../relay/runner.ts";
 import type { Call } from "./verb.ts";
@@ -50,7 +50,7 @@ export function runnerFor(call: Call, given?: string): Runner {
 export function ownRunner(call: Call, given?: string): Runner {
   const runner = runnerFor(call, given);
   if (call.caller.role === "owner" || runner === call.caller.runner) return runner;
-  throw new RelayError(`You cannot do this for ${given}.`, "Leave out `agent`, or ask that agent.", "forbidden");
+  throw forbidden(`You cannot do this for ${given}.`, "Leave out `agent`, or ask that agent.");
 }
 
 /** The agent that calls; undefined for the owner. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { anyOf, bridgedPlatforms, DESCRIPTIONS, PLATFORMS, titlesWith } from "../config/chat.ts";
 import type { Config } from "../config/schema.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse } from "../lib/errors.ts";
 import type { Author, ChatTools, MessageName } from "./chat-core.ts";
 import { filePaths, words } from "./inputs.ts";
 import { pair, pairings } from "./pairing.ts";
@@ -68,7 +68,7 @@ const createThread = verb({
   writes: true,
   async run({ parts }: Call<"parts">, { name, ...where }) {
     if ((where.chat === undefined) === (where.message === undefined)) {
-      throw new RelayError("Give either `message` or `chat`.", "", "misuse");
+      throw misuse("Give either `message` or `chat`.");
     }
     return { chat: await (await toolsOf(parts)).createThread(name, where) };
   },

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import type { Config } from "../config/schema.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { head } from "../lib/text.ts";
 import type { Screen } from "../tools/desktop/screen.ts";
 import { modifierOf, parseKeys } from "../tools/keys.ts";
@@ -61,7 +61,7 @@ export const DESKTOP_VERBS = {
     },
     run(call: HandCall, { x, y, role, title, nth, button, count, ...input }) {
       const at = x !== undefined && y !== undefined ? { x, y } : undefined;
-      if (!at === !(role ?? title)) throw new RelayError("Give either x and y, or a role or title.", "", "misuse");
+      if (!at === !(role ?? title)) throw misuse("Give either x and y, or a role or title.");
       const click = { button, count, modifiers: input.modifiers.map(modifierOf) };
       return act(call, input, async (screen) =>
         screen.driver.click(at ? screen.point(at, input.region) : await screen.locate({ role, title }, nth), click),

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { ENGINES } from "../config/sections/relay.ts";
 import { endedMembers, type Member, memberOf } from "../fleet/members.ts";
 import { NAME } from "../fleet/names.ts";
-import { RelayError } from "../lib/errors.ts";
+import { forbidden } from "../lib/errors.ts";
 import { oneLine } from "../lib/text.ts";
 import { nameOf, runnerFor, visibleRunners } from "./callers.ts";
 import { count, modelName, words } from "./inputs.ts";
@@ -36,10 +36,9 @@ export const spawn = verb({
   live: true,
   async run(call: Call<"reloadSettings" | AgentParts>, request) {
     if ((request.node ?? call.config.mesh.node) !== call.config.mesh.node) {
-      throw new RelayError(
+      throw forbidden(
         "Only the owner may spawn on another node, whose permissions may be wider than yours.",
         "Ask an agent there.",
-        "forbidden",
       );
     }
     call.reloadSettings();
@@ -88,7 +87,7 @@ export const kill = verb({
       return !!parent && (parent.agent.name === by || descends(memberOf(parent)));
     };
     if (call.caller.role === "agent" && !descends(memberOf(runner))) {
-      throw new RelayError("An agent may end only those that it spawned, and theirs.", "", "forbidden");
+      throw forbidden("An agent may end only those that it spawned, and theirs.");
     }
     const outcome = `ended by ${call.caller.role === "owner" ? "the owner" : by}`;
     return statusOfMember(call, await call.fleet.endAgent(runner, outcome, by));

@@ -5,7 +5,7 @@ import { timeZoneOf } from "../config/schema.ts";
 import { nextIntent, withChecks } from "../goal/intent-text.ts";
 import { earlierGoalsOf, goalDetailOf } from "../goal/status.ts";
 import { describeCriterion } from "../goal/wording.ts";
-import { misuse, RelayError } from "../lib/errors.ts";
+import { forbidden, misuse, RelayError } from "../lib/errors.ts";
 import { orAfter } from "../lib/waiting.ts";
 import { checkIntent, MAX_INTENT_BYTES, withGoal } from "../memory/intent.ts";
 import { Runner } from "../relay/runner.ts";
@@ -134,7 +134,7 @@ export const submitReview = verb({
   live: true,
   run({ caller, goals, runners }: Call<"goals", AgentCaller>, answer) {
     const builder = runners.get(caller.runner.services.assignment?.reviews ?? "");
-    if (!builder) throw new RelayError("No review waits for your answer.", "", "forbidden");
+    if (!builder) throw forbidden("No review waits for your answer.");
     goals.of(builder).reviews.answer(caller.live.agent, answer);
     return "Your review is stored. End your turn.";
   },
@@ -186,11 +186,7 @@ export async function deadlineOf(config: Config, text: string | undefined): Prom
   if (text === undefined) return null;
   const { dueAt, rule } = await parseWhen(text, new Zone(timeZoneOf(config)), Date.now());
   if (rule) {
-    throw new RelayError(
-      `"${text}" repeats, and a deadline is one time.`,
-      'Write it like "in 2d" or "friday 5pm".',
-      "misuse",
-    );
+    throw misuse(`"${text}" repeats, and a deadline is one time.`, 'Write it like "in 2d" or "friday 5pm".');
   }
   if (dueAt <= Date.now()) throw misuse(`"${text}" has passed.`, "Give a deadline in the future.");
   return dueAt;

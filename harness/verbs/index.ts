@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { messageOf, RelayError } from "../lib/errors.ts";
+import { forbidden, messageOf, misuse, RelayError } from "../lib/errors.ts";
 import { report, usage } from "./accounts.ts";
 import { activity, event, generation, timeline } from "./activity.ts";
 import { runnerFor } from "./callers.ts";
@@ -181,26 +181,22 @@ export async function callVerb(
     throw new RelayError(`There is no verb ${name}.`, `There are: ${Object.keys(VERBS).join(", ")}.`, "unknown");
   }
   if (!verb) {
-    throw new RelayError(
-      `Only ${caller.role === "agent" ? "the owner" : "an agent"} may use ${name}.`,
-      "",
-      "forbidden",
-    );
+    throw forbidden(`Only ${caller.role === "agent" ? "the owner" : "an agent"} may use ${name}.`);
   }
   if (!isOpenTo(caller, verb)) {
     const problem = verb.reviewer ? `Only a reviewer may use ${name}.` : `A reviewer may not use ${name}.`;
-    throw new RelayError(problem, verb.reviewer ? "" : "Look for yourself, and end with `submit_review`.", "forbidden");
+    throw forbidden(problem, verb.reviewer ? "" : "Look for yourself, and end with `submit_review`.");
   }
   if (verb.live && !context.daemon) throw new RelayError("The relay is not running.", "Run `relaygent start`.", "down");
   if (verb.writes && caller.role === "agent" && caller.runner.services.assignment?.readOnly) {
-    throw new RelayError(`This agent is read-only, so it may not use ${name}.`, "", "forbidden");
+    throw forbidden(`This agent is read-only, so it may not use ${name}.`);
   }
   const parsed = verb.input.safeParse(input);
   if (!parsed.success) {
     const problems = parsed.error.issues.map(({ path, message }) =>
       path.length ? `${path.join(".")}: ${message}` : message,
     );
-    throw new RelayError(`${problems.join("; ")}.`, "", "misuse");
+    throw misuse(`${problems.join("; ")}.`);
   }
   context.secrets.refresh();
   // Inherits from the context, whose settings may be replaced while a long call runs.

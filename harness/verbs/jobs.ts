@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { realFolder } from "../home/layout.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse } from "../lib/errors.ts";
 import { callingAgent, maySee, ownRunner } from "./callers.ts";
 import { agentName, count, words } from "./inputs.ts";
 import { type Call, verb } from "./verb.ts";
@@ -13,7 +13,7 @@ export const job = verb({
   live: true,
   writes: true,
   async run(call: Call<"jobs" | "changes">, { command, cwd, agent }) {
-    if (command.includes("\0")) throw new RelayError("A command cannot hold a NUL character.", "", "misuse");
+    if (command.includes("\0")) throw misuse("A command cannot hold a NUL character.");
     const runner = ownRunner(call, agent);
     const started = await call.jobs.start(runner.agent.name, command, realFolder(cwd ?? ".", runner.services.cwd));
     call.changes.emit("other");

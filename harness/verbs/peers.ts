@@ -2,7 +2,7 @@ import * as z from "zod";
 import { existedAt } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
 import type { Message } from "../inbox/message.ts";
-import { messageOf, RelayError } from "../lib/errors.ts";
+import { forbidden, messageOf, RelayError } from "../lib/errors.ts";
 import { clip, oneLine } from "../lib/text.ts";
 import type { Sent } from "../peers/exchange.ts";
 import { routingDecisions, traceOf } from "../peers/trace.ts";
@@ -129,7 +129,7 @@ export const trace = verb({
   for: "both",
   run(call: Call<"inbox" | "secrets">, { id }) {
     const { message, stages } = traceOf(call, id);
-    if (!mayRead(call, message)) throw new RelayError("That message is neither from you nor to you.", "", "forbidden");
+    if (!mayRead(call, message)) throw forbidden("That message is neither from you nor to you.");
     const masked = stages.map((stage) => ({ ...stage, detail: stage.detail && call.secrets.mask(stage.detail) }));
     return { ...shown(call, message), from: message.source ?? message.sender, stages: masked };
   },

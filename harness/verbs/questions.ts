@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Outcome, Question } from "../inbox/questions.ts";
-import { RelayError } from "../lib/errors.ts";
+import { misuse } from "../lib/errors.ts";
 import { splitName } from "../nodes/subjects.ts";
 import { sentToOwner, settleDialogs } from "../relay/session/approvals.ts";
 import { maySee, runnerFor } from "./callers.ts";
@@ -58,11 +58,7 @@ export const answer = verb({
 async function settle(call: SettleCall, id: number, outcome: Outcome, text?: string): Promise<Question> {
   const { agent, kind, session, askedAt, call: theirs, closedAt } = call.questions.find(id);
   if (kind === "approval" && outcome === "answered") {
-    throw new RelayError(
-      `${id} is an approval.`,
-      `Use \`relaygent approve ${id}\` or \`relaygent deny ${id} [REASON]\`.`,
-      "misuse",
-    );
+    throw misuse(`${id} is an approval.`, `Use \`relaygent approve ${id}\` or \`relaygent deny ${id} [REASON]\`.`);
   }
   const [, node] = splitName(agent);
   if (node && !closedAt) {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { RelayError } from "../lib/errors.ts";
+import { forbidden, RelayError } from "../lib/errors.ts";
 import type { RoomState, Rooms } from "../rooms/rooms.ts";
 import type { Room } from "../rooms/roster.ts";
 import { callingAgent, nameOf } from "./callers.ts";
@@ -64,7 +64,7 @@ export const say = verb({
     const { key, name } = roomFor(call, input.room, true);
     const author = callingAgent(call) ?? OWNER;
     if (call.rooms.seats(key).some(({ agent, muted }) => muted && agent === author)) {
-      throw new RelayError(`You are muted in #${name}.`, "", "forbidden");
+      throw forbidden(`You are muted in #${name}.`);
     }
     const { lines, notices } = call.rooms.say([{ room: key, author, kind: call.caller.role, text: input.text }]);
     const asked = call.rooms.turns.of(key).filter(({ line }) => line === lines[0]?.id);

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import * as z from "zod";
-import { RelayError } from "../lib/errors.ts";
+import { forbidden, misuse, RelayError } from "../lib/errors.ts";
 import { originOf } from "../relay/session/live.ts";
 import { type AgentCaller, type Call, verb } from "./verb.ts";
 
@@ -65,7 +65,7 @@ export const finish = verb({
   ) {
     const { runner, live } = acting(caller);
     if (outcome === "given-up" && !summary?.trim()) {
-      throw new RelayError("Say in `summary` why it cannot be done.", "", "misuse");
+      throw misuse("Say in `summary` why it cannot be done.");
     }
     const reason = summary?.trim() || "the goal is met";
     const verdict = await goals.of(runner).finish(reason, outcome, cancel);
@@ -79,5 +79,5 @@ export const finish = verb({
 
 function acting(caller: AgentCaller): AgentCaller {
   if (caller.runner.agent.current?.id === caller.live.id) return caller;
-  throw new RelayError("This session is not the agent's current one.", "", "forbidden");
+  throw forbidden("This session is not the agent's current one.");
 }

@@ -1,6 +1,6 @@
 import { chmodSync, lstatSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { RelayError } from "../lib/errors.ts";
+import { misuse, RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
 import { git, gitLog, requireRepository, resolveRevision } from "../lib/git.ts";
 
@@ -63,7 +63,7 @@ export async function attribute(cwd: string, target: string): Promise<Attributio
     throw new RelayError(`${target} is not committed yet.`, "`relaygent diff N` shows what a generation changed.");
   }
   const commit = await resolveRevision(cwd, `${revision}^{commit}`);
-  if (!commit) throw new RelayError(`${target} is neither a commit here nor FILE:LINE.`, "", "misuse");
+  if (!commit) throw misuse(`${target} is neither a commit here nor FILE:LINE.`);
   const trailer = (key: string): string => `%(trailers:key=Relaygent-${key},valueonly,separator=%x20)`;
   const format = {
     at: "%at",

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { HUMAN } from "../../fleet/names.ts";
 import type { HomeServices } from "../../fleet/services.ts";
-import { messageOf, RelayError } from "../../lib/errors.ts";
+import { forbidden, messageOf, misuse, RelayError } from "../../lib/errors.ts";
 import { clip } from "../../lib/text.ts";
 import type { Exchange, Sent } from "../exchange.ts";
 import type { Peer, Peers } from "../peers.ts";
@@ -41,18 +41,16 @@ export class Router {
     const arm = routing.strategy;
     const eligible = (): Peer[] => this.#peers.reachable(from).filter((peer) => this.#isEligible(peer));
     if (arm === "static") {
-      throw new RelayError(
+      throw misuse(
         "An ask needs a name, because routing.strategy is static.",
         `You can reach: ${names(this.#peers.reachable(from))}.`,
-        "misuse",
       );
     }
     const fallback = ask.fallback_to === undefined ? undefined : this.#peers.resolve(from, ask.fallback_to);
     if (fallback && !this.#isEligible(fallback)) {
-      throw new RelayError(
+      throw forbidden(
         `Routing never delivers to ${fallback.name}.`,
         `Ask it by name, or fall back to one of: ${names(eligible())}.`,
-        "forbidden",
       );
     }
     const at = Date.now();

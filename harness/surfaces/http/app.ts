@@ -1,7 +1,7 @@
 import type { HttpBindings } from "@hono/node-server";
 import { type Context as Exchange, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { type ErrorKind, messageOf, RelayError } from "../../lib/errors.ts";
+import { type ErrorKind, forbidden, messageOf, misuse, RelayError } from "../../lib/errors.ts";
 import type { AgentCaller, Caller, Context } from "../../verbs/verb.ts";
 import type { Guard } from "./guard.ts";
 import { answerHook, answerHookAsTool } from "./hook.ts";
@@ -72,7 +72,7 @@ export function createApp(
   app.all("/mcp", (c) => mcp(c.req.raw, c.get("caller")));
 
   app.on("GET", ["/", "/agents/*", "/assets/:name"], async (c) => {
-    if (c.get("caller").role !== "owner") throw new RelayError("The dashboard is the owner's.", "", "forbidden");
+    if (c.get("caller").role !== "owner") throw forbidden("The dashboard is the owner's.");
     const name = c.req.param("name");
     return name ? asset(c, assets, name) : dashboardPage(c);
   });
@@ -96,11 +96,11 @@ async function bodyOf(c: Exchange): Promise<unknown> {
   try {
     return text ? JSON.parse(text) : {};
   } catch {
-    throw new RelayError("The body is not JSON.", "", "misuse");
+    throw misuse("The body is not JSON.");
   }
 }
 
 function agentOf(caller: Caller): AgentCaller {
   if (caller.role === "agent") return caller;
-  throw new RelayError("Hooks come from sessions only.", "", "forbidden");
+  throw forbidden("Hooks come from sessions only.");
 }

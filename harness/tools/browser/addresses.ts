@@ -1,5 +1,5 @@
 import type { Config } from "../../config/schema.ts";
-import { RelayError } from "../../lib/errors.ts";
+import { forbidden } from "../../lib/errors.ts";
 
 /** The daemon refuses every other `Host`, so these are all the ways to its dashboard. */
 export function dashboardAddresses({ daemon }: Config, url: string): string[] {
@@ -22,10 +22,10 @@ export function allowedUrl(given: string, closed: string[]): string {
   const url = !text.startsWith("/") && URL.canParse(whole) ? new URL(whole) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) {
     const remedy = "To see a local file, serve its folder on localhost.";
-    throw new RelayError("The browser opens only http and https addresses.", remedy, "forbidden");
+    throw forbidden("The browser opens only http and https addresses.", remedy);
   }
   if (closed.includes(`${url.hostname}:${url.port || (url.protocol === "http:" ? 80 : 443)}`)) {
-    throw new RelayError("The dashboard is the owner's.", "", "forbidden");
+    throw forbidden("The dashboard is the owner's.");
   }
   return url.href;
 }

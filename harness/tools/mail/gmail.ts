@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import { gmail, type gmail_v1 } from "@googleapis/gmail";
 import { addressParser, decodeWords } from "postal-mime";
-import { codeOf, messageOf, misuse, RelayError } from "../../lib/errors.ts";
+import { codeOf, forbidden, messageOf, misuse, RelayError } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text.ts";
 import { parseDuration } from "../../lib/units.ts";
 import { oauthClient } from "./gmail-auth.ts";
@@ -199,7 +199,7 @@ function statusOf(error: unknown): number | undefined {
 
 function failure(error: unknown): RelayError {
   if (/invalid_grant|invalid_client/.test(messageOf(error)) || statusOf(error) === 401) {
-    return new RelayError("Google no longer accepts the sign-in.", "Run `relaygent enable mail --gmail`.", "forbidden");
+    return forbidden("Google no longer accepts the sign-in.", "Run `relaygent enable mail --gmail`.");
   }
   return new RelayError(`Gmail failed: ${oneLine(messageOf(error), 400)}`);
 }

@@ -1,5 +1,5 @@
 import { ImapFlow } from "imapflow";
-import { codeOf, messageOf, RelayError } from "../../lib/errors.ts";
+import { codeOf, forbidden, messageOf, RelayError } from "../../lib/errors.ts";
 import { isLoopback } from "../../lib/network.ts";
 import { oneLine } from "../../lib/text.ts";
 import { type MailSettings, NotSent, type Outgoing } from "./mailbox.ts";
@@ -82,7 +82,7 @@ function loginOf({ user, address, password }: MailSettings): { user: string; pas
 function failure(server: "imap" | "smtp", settings: MailSettings, error: unknown): RelayError {
   if ((error as { authenticationFailed?: boolean }).authenticationFailed || codeOf(error) === "EAUTH") {
     const remedy = "Run `relaygent enable mail` with the right password. Many providers want an app password.";
-    return new RelayError(`${settings[server]} refused the login of ${loginOf(settings).user}.`, remedy, "forbidden");
+    return forbidden(`${settings[server]} refused the login of ${loginOf(settings).user}.`, remedy);
   }
   const cause = oneLine(messageOf(error) || (codeOf(error) ?? ""), 200);
   return new RelayError(`Cannot reach ${settings[server]} (${cause}).`, `Check mail.${server} and the network.`);
