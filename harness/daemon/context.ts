@@ -31,7 +31,7 @@ import { openLog } from "../store/log.ts";
 import { openState } from "../store/state.ts";
 import { Tmux } from "../tmux/tmux.ts";
 import { agentTools, callVerb } from "../verbs/index.ts";
-import { tellAll } from "../verbs/standing.ts";
+import { tellAll } from "../verbs/intent.ts";
 import type { Context } from "../verbs/verb.ts";
 import { Checkpoints } from "../work/checkpoints.ts";
 import { Trees } from "../work/trees.ts";

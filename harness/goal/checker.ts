@@ -3,6 +3,7 @@ import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../lib/errors.ts";
 import { endMarked } from "../lib/processes.ts";
+import { firstLines } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { parseDuration } from "../lib/units.ts";
 import type { FileChange } from "../work/trees.ts";
@@ -168,10 +169,7 @@ export class Checker {
     const differing = (await this.protectedChanges(tree, patterns))
       .filter(({ path, after = DELETED }) => accepted[path]?.acceptedBy !== "owner" || accepted[path].version !== after)
       .map(({ path, before, after }) => `${before ? (after ? "changed" : "deleted") : "added"}: ${path}`);
-    const more = differing.length > LISTED ? [`and ${differing.length - LISTED} more`] : [];
-    if (differing.length) {
-      return { state: "fail", value: null, output: [...differing.slice(0, LISTED), ...more].join("\n") };
-    }
+    if (differing.length) return { state: "fail", value: null, output: firstLines(differing, LISTED).join("\n") };
     for (const pattern of patterns) {
       if ((await this.#trees.hasAny(base, [pattern])) || (await this.#trees.hasAny(tree, [pattern]))) continue;
       return { state: "unknown", value: null, output: `No file matches ${pattern}, so nothing is protected.` };

@@ -34,6 +34,11 @@ export function bullets(lines: string[]): string {
   return lines.map((line) => `- ${line}`).join("\n");
 }
 
+/** At most `count` lines, and then one that says how many are left out. */
+export function firstLines(lines: string[], count: number, remark = ""): string[] {
+  return lines.length > count ? [...lines.slice(0, count), `and ${lines.length - count} more${remark}`] : lines;
+}
+
 export function paragraphs(...parts: (string | false | null | undefined)[]): string {
   return parts.filter(Boolean).join("\n\n");
 }

@@ -22,6 +22,7 @@ import {
 import { kill, list, prune, spawn } from "./fleet.ts";
 import { acceptChanges, addCheck, addGoal, check, goal, newGoal, submitReview, wait } from "./goal.ts";
 import { HANDS_VERBS } from "./hands.ts";
+import { acceptIntent, intent, pin, pins, rejectIntent, unpin } from "./intent.ts";
 import { cancelJob, job, jobs } from "./jobs.ts";
 import { importFolder, kbChange, kbCheck, kbList, kbLog, kbSave, kbShow } from "./knowledge.ts";
 import { maskResult } from "./masking.ts";
@@ -34,7 +35,6 @@ import { cancelReminder, remind, reminders, tasks } from "./reminders.ts";
 import { reply } from "./reply.ts";
 import { continueRoom, invite, irc, kick, mute, room, rooms, save, say, topic, unmute } from "./rooms.ts";
 import { secretsDelete, secretsGet, secretsList, secretsSet } from "./secrets.ts";
-import { acceptIntent, intent, pin, pins, rejectIntent, unpin } from "./standing.ts";
 import { status } from "./status.ts";
 import type { Call, Caller, Context, Verb } from "./verb.ts";
 import { unwatch, watches, watchPullRequest } from "./watches.ts";

@@ -1,5 +1,5 @@
 import type { Report } from "../../goal/report.ts";
-import { bullets, clip, oneLine, paragraphs, plural } from "../../lib/text.ts";
+import { bullets, clip, firstLines, oneLine, paragraphs, plural } from "../../lib/text.ts";
 import { formatDollars, formatDuration, formatTime, formatTokens } from "../../lib/units.ts";
 import type { Totals } from "../../relay/record/spending.ts";
 import {
@@ -27,10 +27,8 @@ export function reportView(report: Report, markdown: boolean): string {
   const heading = (text: string, level = "##"): string => (markdown ? `${level} ${text}\n` : paint("bold", text));
   // Text from an agent must not become a tag or a remote image in whatever shows the Markdown.
   const plain = (text: string): string => (markdown ? text.replace(/<|!(?=\[)/g, "\\$&") : text);
-  const section = (title: string, lines: string[]): string | false => {
-    const more = lines.length > LISTED ? [`and ${lines.length - LISTED} more; --json has them all`] : [];
-    return lines.length > 0 && `${heading(title)}\n${bullets([...lines.slice(0, LISTED).map(plain), ...more])}`;
-  };
+  const section = (title: string, lines: string[]): string | false =>
+    lines.length > 0 && `${heading(title)}\n${bullets(firstLines(lines, LISTED, "; --json has them all").map(plain))}`;
   const points = (list: Report["decisions"]): string[] =>
     list.toReversed().map(({ generation, text }) => `${text} (generation ${generation})`);
   const spent = Object.entries(time).filter(([, ms]) => ms > 0);

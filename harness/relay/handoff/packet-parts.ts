@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { envelope } from "../../inbox/envelope.ts";
 import type { Message } from "../../inbox/message.ts";
 import { messageOf } from "../../lib/errors.ts";
-import { bullets, clip, oneLine, paragraphs, plural } from "../../lib/text.ts";
+import { bullets, clip, firstLines, oneLine, paragraphs, plural } from "../../lib/text.ts";
 import { formatTime } from "../../lib/units.ts";
 import { letterPath, workingStatePath } from "../../memory/letters.ts";
 import { readStandingNote, withoutGuidance } from "../../memory/notes.ts";
@@ -172,10 +172,8 @@ function wordsPart({ inbox, assignment, goals }: Needs, { agent, messages }: Sou
 }
 
 function facts(services: Needs, { agent, workspace: survey }: Sources, previous: Generation | undefined): string[] {
-  const list = (title: string, lines: string[]): string[] => {
-    const more = lines.length > LISTED_FILES ? [`and ${lines.length - LISTED_FILES} more`] : [];
-    return lines.length ? `${title}:\n${bullets([...lines.slice(0, LISTED_FILES), ...more])}`.split("\n") : [];
-  };
+  const list = (title: string, lines: string[]): string[] =>
+    lines.length ? `${title}:\n${bullets(firstLines(lines, LISTED_FILES))}`.split("\n") : [];
   const workspace = "problem" in survey ? undefined : survey;
   const touched = workspace?.files.filter(
     ({ modifiedAt }) => workspace.top || (previous && modifiedAt >= previous.startedAt),
