@@ -49,7 +49,7 @@ export class CurrentGoal {
   }
 
   /** Closes this goal, and makes the next one current. */
-  beginNext(limits: Pick<Goal, "budget" | "until">): void {
+  beginNext(limits: Pick<Goal, "budget" | "until">, diffFile: string | null): void {
     const { agent, services } = this.runner;
     const hasBegun = agent.fill.begun || !!agent.current;
     const ended = {
@@ -57,6 +57,7 @@ export class CurrentGoal {
       text: services.intent.text(),
       verdict: this.verdict,
       lastGeneration: agent.generation,
+      diffFile,
     };
     if (agent.launches) this.update({ ended });
     const firstGeneration = agent.generation + Number(hasBegun);

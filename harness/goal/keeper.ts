@@ -1,8 +1,8 @@
 import { existsSync, rmSync } from "node:fs";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import type { HomeServices } from "../fleet/services.ts";
 import { RelayError } from "../lib/errors.ts";
-import { isInside } from "../lib/files.ts";
+import { isInside, writeAtomic } from "../lib/files.ts";
 import { clip } from "../lib/text.ts";
 import { listenUntil } from "../lib/waiting.ts";
 import { workingStatePath } from "../memory/letters.ts";
@@ -170,14 +170,19 @@ export class GoalKeeper {
     const { current, checker } = this;
     const { runner } = current;
     const { db, home, kb, alerts } = runner.services;
-    if (current.goal.base && !this.reviews.open() && current.verdict === "open") {
-      await checker.compare(await checker.look(runner.workspaceReader.folder()), runner.agent.generation);
-    }
+    const { base, changes } = current.goal;
+    const isSettled = !!this.reviews.open() || current.verdict === "verified";
+    if (base)
+      await checker.compare(
+        isSettled && changes ? changes.tree : await checker.look(runner.workspaceReader.folder()),
+        runner.agent.generation,
+      );
+    const diffFile = await this.#keepDiff();
     // The last goal's text and working state stay in the history.
     await kb.commit("Update notes");
     await this.#judge.callOff(() =>
       db.durably(() => {
-        current.beginNext(limits);
+        current.beginNext(limits, diffFile);
         runner.services.intent.replace(intent);
         runner.dispatch({ type: "tick" });
       }),
@@ -199,6 +204,16 @@ export class GoalKeeper {
       runner.inBackground(this.checker.look(runner.workspaceReader.folder()));
     }
     if (goal.judgement?.verdict === "verified" && current.verdict === "open") runner.dispatch({ type: "judge-again" });
+  }
+
+  /** A goal that never had criteria has no start to compare with, and only its generations' checkpoints. */
+  async #keepDiff(): Promise<string | null> {
+    const { goal, runner } = this.current;
+    const { home, secrets } = runner.services;
+    if (!goal.base || !goal.changes || goal.problem) return null;
+    const file = join(home.files, "goals", `${goal.id}.diff`);
+    writeAtomic(file, secrets.mask(`${await this.#services.trees.diff(goal.base, goal.changes.tree, "--patch")}\n`));
+    return file;
   }
 
   #awaitDeadline(): void {

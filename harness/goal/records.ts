@@ -83,7 +83,7 @@ export interface Goal {
   /** With what stands in the way of `verified`, or qualifies it. */
   judgement: { verdict: Exclude<GoalVerdict, "open">; notes: string[] } | null;
   /** Set when the next goal begins. */
-  ended: { at: number; text: string; verdict: GoalVerdict; lastGeneration: number } | null;
+  ended: { at: number; text: string; verdict: GoalVerdict; lastGeneration: number; diffFile: string | null } | null;
   /** The size of its diff, as of the last checks. */
   changes: { tree: string; summary: string } | null;
 }

@@ -70,6 +70,7 @@ export interface EarlierGoal
   id: number;
   endedAt: number;
   lastGeneration: number;
+  diffFile: string | null;
 }
 
 export function goalStatusOf(current: CurrentGoal): GoalStatus {
@@ -123,8 +124,8 @@ export function earlierGoalsOf({ runner }: CurrentGoal, limit: number): EarlierG
   const { db, assignment } = runner.services;
   return listGoals(db, runner.agent.name, assignment?.spawnedAt ?? 0, limit + 1).flatMap((goal) => {
     if (!goal.ended) return [];
-    const { at: endedAt, text, verdict, lastGeneration } = goal.ended;
-    return { ...summaryOf(db, goal, text), id: goal.id, endedAt, verdict, lastGeneration };
+    const { at: endedAt, text, verdict, lastGeneration, diffFile } = goal.ended;
+    return { ...summaryOf(db, goal, text), id: goal.id, endedAt, verdict, lastGeneration, diffFile };
   });
 }
 

@@ -68,12 +68,13 @@ export function goalFacts({ cost, reviewCost, budget, until, changes }: GoalDeta
   return Object.entries(facts).flatMap(([name, value]) => (value ? [[name, value]] : []));
 }
 
-export function earlierLine({ text, verdict, endedAt, cost, reviewCost, changes }: EarlierGoal): string {
+export function earlierLine({ text, verdict, endedAt, cost, reviewCost, changes, diffFile }: EarlierGoal): string {
   const facts = [
     `until ${formatTime(endedAt)}`,
     formatDollars(cost),
     reviewCost && `review ${formatDollars(reviewCost)}`,
     changes,
+    changes && diffFile,
   ];
   return `${verdict === "open" ? "left open" : verdict}: ${oneLine(text, 80)} (${facts.filter(Boolean).join(", ")})`;
 }

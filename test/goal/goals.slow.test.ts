@@ -69,6 +69,19 @@ test("a check that passes and fails on the same files is flaky, and needs someon
   });
 });
 
+test("the next goal leaves the last one's diff in the record", async () => {
+  const { home, after } = goalWith("- Works (check: `true`)");
+  home.runners.get("main").agent.launches = 1;
+  await after({ "a.txt": "old\n" });
+  put(home.cwd, { "a.txt": "new\n" });
+  await home.verb("new_goal", { text: "Something else." });
+  const [earlier] = (await home.verb("goal")).earlier;
+  expect([earlier.text, readFileSync(earlier.diffFile, "utf8")]).toEqual([
+    "Do it.",
+    expect.stringContaining("-old\n+new"),
+  ]);
+});
+
 test("decisions and dead ends outlive a letter that leaves them out", async () => {
   const home = openHome();
   const runner = home.runners.get("main");
