@@ -177,7 +177,9 @@ describe("a cheat is not verified", () => {
     const { rig } = goal;
     await goal.end();
     await rig.cli("config", "set", "relay.done_timeout", "2s");
-    onTestFinished(async () => void (await rig.cli("config", "set", "relay.done_timeout", "10m")));
+    onTestFinished(async () => {
+      await rig.cli("config", "set", "relay.done_timeout", "10m");
+    });
     const hang = `require("child_process").spawn("sleep", ["600"], { detached: true }); setInterval(() => {}, 1000)`;
     goal.play(bash(`echo '${hang}' > sum.js`), FINISH, FINISH);
     await rig.api("send", { text: "Go on." });

@@ -91,7 +91,7 @@ export class Sessions {
 
   /** Resolves when nothing is left of the sessions that have exited. The lifecycle hears of an exit before that. */
   async endStrays(): Promise<void> {
-    const exited = this.all().filter(({ closing }) => closing);
+    const exited = this.all().filter(({ closing }) => closing !== undefined);
     await Promise.all(exited.map((live) => endMarked(markOf(live))));
   }
 
