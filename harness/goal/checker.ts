@@ -16,7 +16,7 @@ import type { CheckOutcome, Result } from "./results.ts";
 import { isFlaky, lastResult, saveResult } from "./results.ts";
 import type { Place, Runnable } from "./run-check.ts";
 import { isRunnable, outcomeOf, runAlone } from "./run-check.ts";
-import { DELETED, findSuspects } from "./suspects/index.ts";
+import { DELETED, ENGINE_SETTINGS, findSuspects } from "./suspects/index.ts";
 
 /** A check waits this many times its own length, for each check that there is, so that all take 5% of the time. */
 const SPACING = 19;
@@ -61,7 +61,7 @@ export class Checker {
     const patterns = current.criteria().flatMap((each) => (each.kind === "protect" ? each.patterns : []));
     try {
       if (!id) current.update({});
-      const tree = await this.#trees.take(`${agent}-${current.goal.id}`, folder, patterns);
+      const tree = await this.#trees.take(`${agent}-${current.goal.id}`, folder, [...patterns, ...ENGINE_SETTINGS]);
       if (!current.goal.base) current.update({ base: tree });
       return tree;
     } catch (error) {

@@ -8,8 +8,6 @@ import type { Goal, GoalVerdict, Suspect } from "./records.ts";
 import { blankGoal, insertGoal, listGoals, saveGoal } from "./records.ts";
 
 const MAX_OWN_CHECKS = 50;
-/** The suspect change that only the owner can accept. */
-export const INTENT = "intent.md";
 
 /** One agent's goal: what is stored of it, and its criteria as they stand. */
 export class CurrentGoal {
@@ -117,7 +115,7 @@ export class CurrentGoal {
     const demanded = new Set(this.ownersCriteria().map(demandOf));
     const gone = dropped.filter((demand) => !demanded.has(demand));
     const why = `criteria left it while the agent was running commands: ${gone.join("; ")}`;
-    const ofIntent = gone.length ? [{ path: INTENT, why, version: gone.join("\n") }] : [];
+    const ofIntent = gone.length ? [{ path: "intent.md", why, version: gone.join("\n"), ownerOnly: true }] : [];
     return [...ofIntent, ...suspects].map((suspect) => ({
       ...suspect,
       acceptedBy: accepted[suspect.path]?.version === suspect.version ? accepted[suspect.path]?.acceptedBy : undefined,

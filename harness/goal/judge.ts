@@ -1,7 +1,7 @@
 import { messageOf, RelayError } from "../lib/errors.ts";
-import { bullets, oneLine } from "../lib/text.ts";
+import { bullets, firstLines, oneLine } from "../lib/text.ts";
 import { Checker } from "./checker.ts";
-import { CurrentGoal, INTENT } from "./current-goal.ts";
+import { CurrentGoal } from "./current-goal.ts";
 import type { Claim, GoalVerdict } from "./records.ts";
 import type { CriterionState } from "./results.ts";
 import { findingsOf } from "./reviewer.ts";
@@ -11,8 +11,8 @@ import { criterionText, describeCriterion, headlineOf } from "./wording.ts";
 
 /** How often a review's findings go back to the builder before the goal is left unverified. */
 const MAX_ROUNDS = 2;
-/** Files that change under every review would otherwise be reviewed without end. */
-const MAX_REVIEWS_OF_A_CLAIM = 3;
+/** Files that keep changing, or a builder that is woken again and again, would otherwise be reviewed without end. */
+const MAX_REVIEWS_OF_A_CLAIM = 5;
 const WAY_OUT = 'If the goal cannot be met, call `finish` with outcome "given-up" and say why.';
 
 /**
@@ -111,16 +111,18 @@ export class Judge {
       ...unshown.map(({ text, output }) => `Not shown: ${text}. ${oneLine(output, 300)}`.trim()),
     ];
     const unaccepted = current.suspects().filter(({ acceptedBy }) => !acceptedBy);
-    const reviewable = unaccepted.filter(({ path }) => path !== INTENT);
+    const reviewable = unaccepted.filter(({ ownerOnly }) => !ownerOnly);
     const { review: mode } = current.runner.services.config.relay;
     const sentences = criteria.filter(({ kind }) => kind === "sentence");
-    const ofClaim = reviews.filter(({ startedAt, calledOff }) => startedAt >= claim.at && !calledOff);
+    const ofClaim = reviews.filter(({ startedAt }) => startedAt >= claim.at);
     // The same files get the same answer, so calling `finish` again is no way to find a kinder reviewer.
     const review =
       reviews.findLast(({ answer, tree, demands }) => answer && tree === claim.tree && demands === claim.demands) ??
       ofClaim.find(({ failure }) => failure);
     const needsReview = mode === "always" || sentences.length > 0 || reviewable.length > 0;
-    if (needsReview && !review && mode !== "off" && !obstacles.length && ofClaim.length < MAX_REVIEWS_OF_A_CLAIM) {
+    // A review is not paid for while it could not end in `verified`.
+    const isWorthIt = !obstacles.length && reviewable.length === unaccepted.length;
+    if (needsReview && !review && mode !== "off" && isWorthIt && ofClaim.length < MAX_REVIEWS_OF_A_CLAIM) {
       await this.#reviews.begin(claim, reviewable, cancel);
       return this.#judge(cancel);
     }
@@ -139,7 +141,14 @@ export class Judge {
     obstacles.push(
       ...findings,
       ...(needsReview && !review?.answer ? [noReview] : []),
-      ...unaccepted.map(({ path }) => `Nobody has accepted ${path}; \`relaygent goal --accept\` does.`),
+      ...(unaccepted.length
+        ? [
+            `Nobody has accepted ${firstLines(
+              unaccepted.map(({ path }) => path),
+              5,
+            ).join(", ")}; \`relaygent goal --accept\` does.`,
+          ]
+        : []),
     );
     const place = claim.fresh
       ? "in a fresh checkout"

@@ -172,11 +172,12 @@ export class GoalKeeper {
     const { db, home, kb, alerts } = runner.services;
     const { base, changes } = current.goal;
     const isSettled = !!this.reviews.open() || current.verdict === "verified";
-    if (base)
+    if (base) {
       await checker.compare(
         isSettled && changes ? changes.tree : await checker.look(runner.workspaceReader.folder()),
         runner.agent.generation,
       );
+    }
     const diffFile = await this.#keepDiff();
     // The last goal's text and working state stay in the history.
     await kb.commit("Update notes");

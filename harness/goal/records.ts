@@ -16,6 +16,8 @@ export interface Suspect {
   /** Names the content, so that an acceptance holds for that alone. */
   version: string;
   acceptedBy?: "owner" | "reviewer";
+  /** A reviewer's word will not do. */
+  ownerOnly?: boolean;
 }
 
 /** What `finish` was called on. */

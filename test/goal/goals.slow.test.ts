@@ -82,6 +82,15 @@ test("the next goal leaves the last one's diff in the record", async () => {
   ]);
 });
 
+test("a hook that would run in the reviewer's session is suspect, even in an ignored file, and a permission is not", async () => {
+  const { keeper, after } = goalWith("- It is good");
+  await after({ ".gitignore": ".claude\n" });
+  await after({ ".claude/settings.local.json": '{ "permissions": { "allow": ["Bash"] } }' });
+  expect(keeper.current.suspects()).toEqual([]);
+  await after({ ".claude/settings.local.json": '{ "hooks": { "Stop": [] } }' });
+  expect(keeper.current.suspects()).toMatchObject([{ path: ".claude/settings.local.json", ownerOnly: true }]);
+});
+
 test("decisions and dead ends outlive a letter that leaves them out", async () => {
   const home = openHome();
   const runner = home.runners.get("main");
