@@ -1,6 +1,6 @@
 import type { CriterionDetail, CriterionStatus, EarlierGoal, GoalDetail, GoalStatus } from "../goal/status.ts";
 import { criterionText, headlineOf, trendText } from "../goal/wording.ts";
-import { oneLine } from "../lib/text.ts";
+import { firstLines, oneLine } from "../lib/text.ts";
 import { formatDollars, formatTime } from "../lib/units.ts";
 import type { AgentStatus } from "./status.ts";
 
@@ -21,7 +21,7 @@ export function hasNews(goal: GoalStatus | undefined): goal is GoalStatus {
 
 /** The first `count` lines, and one that counts the rest. */
 export function firstOf(lines: string[], count: number, where = "`relaygent goal` has them all"): string[] {
-  return lines.length > count + 1 ? [...lines.slice(0, count), `and ${lines.length - count} more; ${where}`] : lines;
+  return lines.length > count + 1 ? firstLines(lines, count, `; ${where}`) : lines;
 }
 
 /** Those that do not pass come first, so that a list which is cut keeps them. */

@@ -29,7 +29,7 @@ test("an agent spawns another in a worktree, hears its result, and nothing unmer
   );
   await rig.cli("send", "--to", "nova", "Make it say Two.");
   expect((await rig.hears("main", "The line is in.")).news).toMatch(
-    /untrusted.*\(nova\).*\nnova has finished. Its work is on the branch relaygent\/nova/,
+    /untrusted.*\(nova\).*\nnova has finished: unverified \(no criteria\)\n[^]*Its work is on the branch relaygent\/nova/,
   );
   const { cwd } = await until(async () =>
     [await rig.find("nova")].find(({ state, pid }) => state === "finished" && !pid),

@@ -168,14 +168,14 @@ test("the owner's templates are reread at each use, with their placeholders", as
   await rig.heard(`Bye main on trunk by owner {{unknown}}: ahoy\nWrite your letter to ${letterOf(rig)}`);
   const { news } = await rig.firstRequestOf(2);
   expect(news).toContain(`Hello from ${sessionId} in ${rig.project}.`);
-  expect(news).not.toContain("Check the letter against");
+  expect(news).not.toContain("First confirm what the letter claims");
   await rig.reach("asleep", 2);
   rig.play({ ...bash("sleep 0.4"), tokens: 150_000 }, bash("sleep 0.4"));
   await rig.cli("send", "Go.");
   await rig.heard("At 75 of 85. You will be asked for your letter at 85%.");
   await rig.reach("asleep", 2);
   action("arriving", "  \n");
-  expect((await rig.handOff()).news).toContain("Check the letter against");
+  expect((await rig.handOff()).news).toContain("First confirm what the letter claims");
 });
 
 test("the owner's hooks run with the event; pre-handoff may refuse, and a broken one is skipped", async () => {

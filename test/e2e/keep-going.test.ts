@@ -51,7 +51,7 @@ describe("ending a turn", () => {
     );
     await rig.start();
     expect((await rig.reach("finished")).reason).toBe("Shipped it.");
-    expect(rig.model.requests[1].news).toMatch(/exit status 7\.\nnot shipped yet/);
+    expect(rig.model.requests[1].news).toMatch(/exit status 7\.\n {2}not shipped yet/);
     expect(await rig.cli("send", "--wait", "When?")).toBe("On Monday.");
     await rig.reach("finished");
     expect(rig.model.requests).toHaveLength(5);

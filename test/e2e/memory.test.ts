@@ -147,7 +147,7 @@ test("checkpoints show and restore each generation's work, and the report tells 
   expect([time.working > 0, time.asleep > 0, time.down > 0, usage.messages]).toEqual([true, true, true, made]);
   const markdown = await rig.cli("report", "--markdown", "--since", "yesterday");
   for (const text of [
-    "## Finished",
+    "## What the agent said when it finished",
     "It floats.",
     "Plank the hull",
     "hull.txt",

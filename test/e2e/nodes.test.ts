@@ -51,7 +51,7 @@ test("asks, rooms, questions and alerts span nodes, each decides whom it obeys, 
 
   lab.tell("nova", call("finish", { summary: "All counted." }));
   expect(await desk.json("spawn", "--node", "lab", "--name", "nova", "Count.")).toMatchObject({ name: "nova@lab" });
-  await until(async () => (await desk.cli("alerts")).includes("[lab] nova has finished."));
+  await until(async () => (await desk.cli("alerts")).includes("[lab] nova has finished: unverified"));
   await desk.cli("room", "invite", "default", "main@lab");
   await desk.cli("say", "@main@lab hello");
   await until(async () => (await desk.json("room", "show")).lines.find(({ author }) => author === "main@lab"));
