@@ -4,7 +4,7 @@ import { join, relative } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, test, vi } from "vitest";
-import { writeGoal } from "../../../harness/cli/goal.ts";
+import { setGoal } from "../../../harness/cli/goal.ts";
 import { reportView } from "../../../harness/cli/views/report.ts";
 import { callOf, withResult } from "../../../harness/engines/calls.ts";
 import { memberNamed } from "../../../harness/fleet/members.ts";
@@ -100,11 +100,11 @@ test("the report lists every change of the intent, and a goal waits for a held o
   expect(reportView(report, true)).toMatch(/## Changes of the intent\n\n.*accepted.*sail.*\n.*rejected.*\n.*held/);
 });
 
-test("a goal is added to an intent that was saved as UTF-16", () => {
+test("a goal is added to an intent that was saved as UTF-16", async () => {
   const home = homeAt(scratch());
   mkdirSync(home.kb);
   writeFileSync(home.intent, "\ufeffBäume.\r\n", "utf16le");
-  writeGoal(home, "Add a sail.");
+  await setGoal({ home } as any, { goal: "Add a sail." });
   expect(readFileSync(home.intent, "utf8")).toMatch(/^Bäume\.\n+## The goal from .*\n\nAdd a sail\.\n$/);
 });
 
