@@ -42,9 +42,11 @@ export async function examineProgram(
   try {
     const program = programOf(description, config, cwd);
     const options = { ...asSession(config), reject: false, timeout: 20_000, stdin: "ignore" } as const;
-    const { stdout, stderr, failed, exitCode } = await execa(program, ["--version"], options);
+    const { stdout, stderr, failed, timedOut, exitCode, signal } = await execa(program, ["--version"], options);
+    // A busy machine is no reason to give up a fallback.
+    if (timedOut) return finding("warn", `${program} did not say its version within 20 seconds.`);
     const found = versionIn({ stdout, stderr });
-    const why = oneLine(stderr, 200) || `exit status ${exitCode}`;
+    const why = oneLine(stderr, 200) || (signal ?? `exit status ${exitCode}`);
     if (failed) return finding("fail", `${program} does not run (${why}). Install ${name} again.`);
     if (!found) return finding("warn", `${program} does not say its version.`);
     if (isOlder(found, oldest)) {

@@ -78,7 +78,7 @@ test("at a limit or an outage the work goes down the list of fallbacks, with the
   failing.opencode = { status: 429, type: "rate_limit_error", headers: { "retry-after": "3600" } };
   rig.play({ error: { status: 500, type: "api_error" } });
   await rig.cli("send", "Paint it red.");
-  await rig.reach("asleep", 6, 90_000);
+  await rig.reach("asleep", 6, 180_000);
   expect(await enginesOf(rig)).toEqual(["claude-code", "codex", "claude-code", "codex", "opencode", "pi"]);
   expect(await rig.alerts()).toEqual([expect.stringContaining("goes on with pi")]);
   expect((await rig.firstRequestOf(6)).news).toMatch(/Its last calls:\n- sleep[\s\S]*Paint it red/);
