@@ -142,7 +142,8 @@ export type Signal = { event: string; conversation: string; transcript: string; 
   | { kind: "model"; model: string }
   | { kind: "turn-end"; answer: string; tasks: Task[]; window?: number }
   | { kind: "interrupt" }
-  | { kind: "compacting"; automatic: boolean }
+  /** `mayBeEarly`: the engine prepares summaries ahead of need, and works on when one is refused. */
+  | { kind: "compacting"; automatic: boolean; mayBeEarly?: boolean }
   | { kind: "end"; byPerson: boolean }
   | { kind: "question"; questions: Choice[]; dialogPossible: boolean }
   /** A call is about to run, in an engine that leaves the rules to us. A `contained` one stays in its sandbox. */

@@ -164,7 +164,7 @@ const sessionEvent = fc.oneof(
     }),
   }),
   fc.record({ type: pick("subagent-step", "model-chosen"), model: pick("opus", "haiku") }),
-  fc.record({ type: pick("compacting"), automatic: fc.boolean() }),
+  fc.record({ type: pick("compacting"), automatic: fc.boolean(), mayBeEarly: fc.boolean() }),
   fc.record({ type: pick("letter-refused"), refusal }),
   fc.record({ type: pick("stuck"), cause: pick("dialog", "approval", "stall"), detail: pick("") }),
   fc.record({ type: pick("interrupted", "cleared", "leaving", "renew", "unstuck"), replied: fc.boolean() }),
@@ -343,14 +343,21 @@ test("a compaction that comes early is refused and the letter is still awaited; 
   const world = new World().settle();
   world.step(20_000, 200_000);
   world.step(130_000, 200_000);
-  expect([refused(world.fromCurrent({ type: "compacting", automatic: true })), world.agent.handoff]).toEqual([
-    true,
-    null,
-  ]);
+  expect([
+    refused(world.fromCurrent({ type: "compacting", automatic: true, mayBeEarly: true })),
+    world.agent.handoff,
+  ]).toEqual([true, null]);
   world.step(144_000, 200_000);
-  expect(refused(world.fromCurrent({ type: "compacting", automatic: true }))).toBe(true);
+  expect(refused(world.fromCurrent({ type: "compacting", automatic: true, mayBeEarly: true }))).toBe(true);
   expect(world.agent.handoff.letter).toBe("asking");
   world.step(167_000, 200_000);
+  world.fromCurrent({ type: "compacting", automatic: true, mayBeEarly: true });
+  expect(world.agent.handoff.letter).toBe("writing");
+});
+
+test("an engine whose turn ends with a refused compaction hands off at once, however much room is left", () => {
+  const world = new World().settle();
+  world.step(20_000, 200_000);
   world.fromCurrent({ type: "compacting", automatic: true });
   expect(world.agent.handoff.letter).toBe("writing");
 });

@@ -78,7 +78,7 @@ export function parseSignal(body: unknown, part: number): Signal | undefined {
     case "Interrupt":
       return { ...from, kind: "interrupt" };
     case "PreCompact":
-      return { ...from, kind: "compacting", automatic: payload.trigger === "auto" };
+      return { ...from, kind: "compacting", automatic: payload.trigger === "auto", mayBeEarly: true };
     case "SessionEnd":
       return { ...from, kind: "end", byPerson: payload.reason === "prompt_input_exit" };
     case "PreToolUse":

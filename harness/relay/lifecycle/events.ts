@@ -55,7 +55,7 @@ export type SessionEvent =
   | { type: "model-chosen"; model: string }
   | { type: "interrupted" }
   | { type: "cleared" }
-  | { type: "compacting"; automatic: boolean }
+  | { type: "compacting"; automatic: boolean; mayBeEarly?: boolean }
   | { type: "api-error"; error: ApiError }
   | { type: "stuck"; cause: BlockCause; detail: string }
   /** The session shows life: the model replied, or a dialog closed. */

@@ -146,7 +146,7 @@ function observe(draft: Draft, session: Session, event: SessionEvent): void {
       Object.assign(agent, { rest: restBecause("exited at the terminal"), parked: true });
       return endSession(draft, session);
     case "compacting":
-      return compacting(draft, event.automatic);
+      return compacting(draft, event);
     case "api-error":
       enterStage(draft, session, "idle");
       return apiError(draft, event.error);
@@ -231,12 +231,12 @@ function applyReading({ agent, policy }: Draft, event: FillReading): void {
   if ((event.tokens ?? 0) < thresholdsOf(agent, policy).converge * 0.8) fill.nudged = false;
 }
 
-function compacting(draft: Draft, automatic: boolean): void {
+function compacting(draft: Draft, { automatic, mayBeEarly }: Extract<SessionEvent, { type: "compacting" }>): void {
   const { agent, policy } = draft;
   const { handoff, force } = thresholdsOf(agent, policy);
   if (automatic && (agent.handoff || handoff < Infinity)) {
     // A summary may be prepared long before it is needed, while there is still room for the letter.
-    const hasRoom = !!agent.fill.window && (agent.fill.tokens ?? Infinity) < force;
+    const hasRoom = mayBeEarly && !!agent.fill.window && (agent.fill.tokens ?? Infinity) < force;
     if (!hasRoom) {
       beginHandoff(draft, "context");
       giveUpOnLetter(draft, "the context was about to be compacted");

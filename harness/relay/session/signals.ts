@@ -70,7 +70,10 @@ export class Signals {
     if (signal.kind === "start") return this.#start(live, signal);
     if (!signal.subagent && signal.conversation === live.conversation) {
       live.cwd = signal.cwd;
-      if (signal.transcript !== live.transcript) await runner.monitorOf(live).follower.followTo(signal.transcript);
+      // Some forms of hook name no transcript.
+      if (signal.transcript && signal.transcript !== live.transcript) {
+        await runner.monitorOf(live).follower.followTo(signal.transcript);
+      }
     }
     if (signal.kind === "step") return this.#step(live, signal, previousAt);
     if (signal.kind === "call") return this.#call(live, signal, previousAt);
@@ -92,9 +95,11 @@ export class Signals {
       case "model":
         runner.dispatch({ type: "model-chosen", session, model: signal.model });
         return {};
-      case "compacting":
+      case "compacting": {
+        const { automatic, mayBeEarly } = signal;
         runner.monitorOf(live).follower.measure();
-        return runner.hookReplies.reply(runner.dispatch({ type: "compacting", session, automatic: signal.automatic }));
+        return runner.hookReplies.reply(runner.dispatch({ type: "compacting", session, automatic, mayBeEarly }));
+      }
       case "end":
         if (signal.byPerson) runner.dispatch({ type: "leaving", session });
         return {};
