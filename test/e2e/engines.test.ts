@@ -8,11 +8,11 @@ import { setUp } from "../support/setup.ts";
 import { until } from "../support/wait.ts";
 
 /** OpenCode takes this long to its first request on a busy machine. */
-const START_MS = 60_000;
+const START_MS = 100_000;
 const USER_FILES = [".config/opencode/opencode.json", ".pi/agent/models.json"];
 
 // One long scenario for each engine, because their starts are most of the time.
-test.each(ENGINES)("%s keeps the contract", { timeout: 300_000 }, async (engine) => {
+test.each(ENGINES)("%s keeps the contract", { timeout: 600_000 }, async (engine) => {
   const work = worker({ parts: 9, tokensPerStep: 20_000 });
   let script: typeof work | undefined = work;
   const rig = await setUp({
