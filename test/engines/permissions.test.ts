@@ -19,7 +19,7 @@ function agentWith(agent: object, { readOnly = false, files = {} } = {}) {
   onTestFinished(() => void vi.unstubAllEnvs());
   const [cwd, home, folder] = [join(root, "project"), homeAt(join(root, "home")), join(root, "session")];
   const config = parseConfig(JSON.stringify({ agent }), "config.yaml", {});
-  writeRules({ config, cwd, home, folder, readOnly, tools: ["sleep", "job"] } as any);
+  writeRules({ config, cwd, home, folder, readOnly, hidden: [], tools: ["sleep", "job"] } as any);
   const rules = readRules(folder);
   return {
     cwd,
