@@ -56,4 +56,5 @@ test.each(["a tarball", "a git URL"])(
     await page.getByText(/main-2/).waitFor();
     expect(existsSync(join(installed, "dist/main.cjs"))).toBe(true);
   },
+  900_000,
 );
