@@ -68,7 +68,7 @@ test("Left and Ctrl-Z do no harm, and plan mode that a person leaves on holds no
   await delay(300);
 
   const person = relaygentIn(rig, "attach");
-  await person.shows("Ctrl-b d");
+  await person.shows("inside another tmux");
   person.press("\x1a");
   await person.shows("cannot be suspended");
   person.press("\x02\x1aac");

@@ -120,7 +120,7 @@ test("/exit is respected, and a message or attach brings the conversation back",
   await rig.type("/exit");
   await until(async () => (await rig.processes()).length === 2 && rig.panes().length === 1);
   expect(await rig.agent()).toMatchObject({ state: "asleep", reason: "exited at the terminal", pid: null });
-  await relaygentIn(rig, "attach").shows("Ctrl-b d");
+  await relaygentIn(rig, "attach").shows("inside another tmux");
   await until(() => rig.screen().includes("Answer 2."));
   await rig.cli("send", "Back to work.");
   expect((await rig.heard("Back to work.")).session).toBe(sessionId);
