@@ -125,8 +125,13 @@ export async function createRig(options: RigOptions = {}) {
       rig.explained(
         until(
           async () => {
-            const now = await rig.agent();
-            return now?.state === state && now.generation === (generation ?? now.generation) && now;
+            const isThere = (now) => now?.state === state && now.generation === (generation ?? now.generation) && now;
+            let now = await rig.agent();
+            for (let changes = 0; now && !isThere(now) && changes < 5; changes++) {
+              const seen = { state: now.state, cause: now.cause, generation: now.generation, timeoutMs: 1000 };
+              now = await rig.api("watch", seen).catch(() => undefined);
+            }
+            return isThere(now);
           },
           `${state} ${generation ?? ""}`,
           timeoutMs,
