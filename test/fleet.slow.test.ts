@@ -1,12 +1,9 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { memberRunner } from "../harness/daemon/members.ts";
-import { addMember, memberOf } from "../harness/fleet/members.ts";
-import { planSpawn } from "../harness/fleet/plan.ts";
+import { memberOf } from "../harness/fleet/members.ts";
 import { carryOut } from "../harness/tools/browser/commands.ts";
 import { savedTabs } from "../harness/tools/browser/protocol.ts";
 import { Tabs } from "../harness/tools/browser/tabs.ts";
-import { openHousehold } from "./support/household.ts";
+import { openHousehold, spawnIdle } from "./support/household.ts";
 import { scratch } from "./support/setup.ts";
 
 test("an agent that takes an ended one's name gets none of its asks, traces or answers", async () => {
@@ -14,9 +11,7 @@ test("an agent that takes an ended one's name gets none of its asks, traces or a
   const { id } = await home.as("ant", "ask", { to: "main", text: "What is the private plan?" });
   expect(await home.as("ant", "trace", { id })).toMatchObject({ from: "ant" });
   await home.fleet.endAgent(home.runners.get("ant"), "it was done");
-  await delay(2);
-  const plan = planSpawn(home, undefined, { name: "ant", circle: "outside", prompt: "Be another." });
-  home.runners.set("ant", memberRunner(home, addMember(home.db, { ...plan, ready: true }, undefined)));
+  await spawnIdle(home, { name: "ant", circle: "outside", prompt: "Be another." });
 
   await expect(home.as("ant", "trace", { id })).rejects.toThrow(/neither from you nor to you/);
   expect([await home.as("ant", "asks"), home.exchange.agenda("ant")]).toEqual([[], []]);

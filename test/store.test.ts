@@ -6,7 +6,7 @@ import { MIGRATIONS } from "../harness/store/migrations/index.ts";
 
 const SOURCE = join(import.meta.dirname, "../harness");
 /** These work on a whole database, or on the search index, which is another. */
-const WHOLE = /^(store\/migrations\/|home\/backup|memory\/search-index)/;
+const WHOLE = /^(store\/migrations\/|home\/backup|fleet\/namesakes|memory\/search-index)/;
 /** Tables that a module reads in a join with its own. */
 const JOINS = {
   "chat/messages.ts": "messages",

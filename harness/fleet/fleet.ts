@@ -15,6 +15,7 @@ import { shownStateOf } from "../relay/state.ts";
 import { addWorktree, discardWorktree, type Pruned, prune } from "../work/worktrees.ts";
 import type { Inheritance } from "./inheritance.ts";
 import { addMember, deleteMember, livingMembers, type Member, memberOf, memberWithKey, saveMember } from "./members.ts";
+import { separateNamesakes } from "./namesakes.ts";
 import { type PlanServices, planSpawn, type SpawnRequest } from "./plan.ts";
 import type { HomeServices } from "./services.ts";
 import { type SupervisionServices, supervise, tellOfEnd } from "./supervision.ts";
@@ -39,6 +40,11 @@ export class Fleet {
   constructor(services: FleetServices, runnerFor: (member: Member) => Runner) {
     this.#services = services;
     this.#runnerFor = runnerFor;
+    try {
+      separateNamesakes(services);
+    } catch (error) {
+      services.report(error);
+    }
     for (const member of livingMembers(services.db)) if (member.ready) this.#addRunner(member);
   }
 
@@ -121,11 +127,13 @@ export class Fleet {
         const { path, branch, cwd } = await addWorktree(this.#services, member, inheritance);
         Object.assign(member, { worktree: path, branch, cwd });
       }
+      separateNamesakes(this.#services);
       if (generation > 1) {
-        // The working state of the last agent of this name stays in the knowledge base's history.
+        // The working state of an agent that the database has lost stays in the knowledge base's history.
         await kb.commit("Update notes");
         rmSync(workingStatePath(home, name), { force: true });
       }
+      // Sessions are numbered on, so that no two have one id.
       const launches = findAgent(db, name)?.launches ?? 0;
       const agent: Agent = { ...newAgent(name), generation: generation + Number(!!inheritance), launches };
       if (inheritance) writeAtomic(letterPath(home, name, generation), inheritance.letter);
@@ -203,8 +211,11 @@ export class Fleet {
     const { db, log } = this.#services;
     await discardWorktree(this.#services, member).catch((error: unknown) => log.warn(messageOf(error)));
     db.durably(() => {
-      if (member.ready) this.#removeRunner(member);
-      deleteGenerationsFrom(db, member.name, member.firstGeneration);
+      // Until it is ready, the record under its name may still be another's.
+      if (member.ready) {
+        this.#removeRunner(member);
+        deleteGenerationsFrom(db, member.name, member.firstGeneration);
+      }
       deleteMember(db, member);
     });
   }

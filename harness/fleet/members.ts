@@ -39,14 +39,18 @@ export function membersSince(db: Database, since: number): Member[] {
   return select(db, "member ->> 'spawnedAt' >= ? ORDER BY id", since);
 }
 
-/** The last agent that had the name. */
 export function memberNamed(db: Database, name: string): Member | undefined {
   return select(db, "name = ? ORDER BY id DESC LIMIT 1", name)[0];
 }
 
-/** The agent that had the name at that time. */
-export function memberAt(db: Database, name: string, at: number): Member | undefined {
-  return select(db, "name = ? AND member ->> 'spawnedAt' <= ? ORDER BY id DESC LIMIT 1", name, at)[0];
+/** All that were spawned under the name, whatever they are called now, oldest first. */
+export function holdersOf(db: Database, name: string): Member[] {
+  return select(db, "name = ?1 OR name > ?1 || '.' AND name < ?1 || '/' ORDER BY id", name);
+}
+
+/** The oldest member whose name a later one has too. */
+export function firstWithNamesake(db: Database): Member | undefined {
+  return select(db, "id IN (SELECT min(id) FROM members GROUP BY name HAVING count(*) > 1) ORDER BY id LIMIT 1")[0];
 }
 
 export function memberWithKey(db: Database, key: string): Member | undefined {
@@ -59,8 +63,8 @@ export function addMember(db: Database, member: Omit<Member, "id">, key: string 
 }
 
 export function saveMember(db: Database, member: Member): void {
-  const sql = "UPDATE members SET member = ?, endedAt = ?, outcome = ? WHERE id = ?";
-  db.durably(() => db.run(sql, JSON.stringify(member), member.endedAt, member.outcome, member.id));
+  const sql = "UPDATE members SET name = ?, member = ?, endedAt = ?, outcome = ? WHERE id = ?";
+  db.durably(() => db.run(sql, member.name, JSON.stringify(member), member.endedAt, member.outcome, member.id));
 }
 
 export function deleteMember(db: Database, { id }: Member): void {
@@ -70,11 +74,6 @@ export function deleteMember(db: Database, { id }: Member): void {
 /** Undefined for `main`. */
 export function memberOf({ services }: { services: { assignment?: Assignment } }): Member | undefined {
   return services.assignment as Member | undefined;
-}
-
-/** A name is free again once its agent has ended, and what came before the spawn was another agent's. */
-export function existedAt(runner: Parameters<typeof memberOf>[0] | undefined, time: number): boolean {
-  return !!runner && (memberOf(runner)?.spawnedAt ?? 0) <= time;
 }
 
 function select(db: Database, where: string, ...values: (string | number)[]): Member[] {

@@ -42,6 +42,9 @@ export function planSpawn(home: PlanServices, parent: Runner | undefined, reques
   if (runners.has(name)) {
     throw new RelayError(`There is already an agent named ${name}.`, "Choose another name, or end it first.");
   }
+  const namesake = memberNamed(db, name);
+  // A goal knows its reviews by their agents' names.
+  if (namesake?.reviews) throw misuse(`The name ${name} belongs to a review.`, "Choose another.");
   const circle = above?.circle ?? DEFAULT_CIRCLE;
   if (parent && (request.circle ?? circle) !== circle) {
     throw forbidden(`An agent spawns only into its own circle, ${circle}.`);
@@ -101,7 +104,7 @@ export function planSpawn(home: PlanServices, parent: Runner | undefined, reques
     deadline: least(request.time === undefined ? undefined : spawnedAt + timeBudget(request.time), above?.deadline),
     doneWhen: request.doneWhen,
     fork: source?.fork ?? null,
-    firstGeneration: lastGeneration(db, name) + 1,
+    firstGeneration: namesake ? 1 : lastGeneration(db, name) + 1,
     worktree: null,
     branch: null,
     ready: false,

@@ -49,7 +49,7 @@ export function tellOfEnd(services: SupervisionServices, runner: Runner, by: str
   // The result of one that had finished has been told already.
   const { rest } = runner.agent;
   if ((rest?.kind === "finished" && !rest.pending) || member.reviews || (by && by === (member.parent ?? HUMAN))) return;
-  const [said] = services.events.latest(member.name, "said", 1, member.spawnedAt);
+  const [said] = services.events.latest(member.name, "said", 1);
   const text = paragraphs(
     `${member.name} was ended before it finished: ${member.outcome}.${whereabouts(member)}`,
     said && `Its last words:\n${clip(said.data.text, 4000)}`,

@@ -21,7 +21,7 @@ export class CurrentGoal {
     const { db, assignment } = services;
     const startedAt = assignment?.spawnedAt ?? 0;
     this.#goal =
-      listGoals(db, agent.name, startedAt, 1)[0] ??
+      listGoals(db, agent.name, 1)[0] ??
       blankGoal({ agent: agent.name, startedAt, firstGeneration: assignment?.firstGeneration ?? 1 });
   }
 

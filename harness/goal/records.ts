@@ -135,9 +135,9 @@ export function saveGoal(db: Database, goal: Goal): void {
   db.durably(() => db.run("UPDATE goals SET goal = ? WHERE id = ?", JSON.stringify(goal), goal.id));
 }
 
-/** Newest first. An earlier agent may have had the name, so those from before `since` are left out. */
-export function listGoals(db: Database, agent: string, since: number, limit: number): Goal[] {
-  const sql = "SELECT id, goal FROM goals WHERE agent = ? AND goal ->> 'startedAt' >= ? ORDER BY id DESC LIMIT ?";
-  const rows = db.all<{ id: number; goal: string }>(sql, agent, since, limit);
-  return rows.map(({ id, goal }) => ({ ...(JSON.parse(goal) as Goal), id }));
+/** Newest first. */
+export function listGoals(db: Database, agent: string, limit: number): Goal[] {
+  const sql = "SELECT id, goal FROM goals WHERE agent = ? ORDER BY id DESC LIMIT ?";
+  const rows = db.all<{ id: number; goal: string }>(sql, agent, limit);
+  return rows.map(({ id, goal }) => ({ ...(JSON.parse(goal) as Goal), id, agent }));
 }

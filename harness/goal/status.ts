@@ -121,8 +121,8 @@ export function goalDetailOf(
 
 /** Newest first. */
 export function earlierGoalsOf({ runner }: CurrentGoal, limit: number): EarlierGoal[] {
-  const { db, assignment } = runner.services;
-  return listGoals(db, runner.agent.name, assignment?.spawnedAt ?? 0, limit + 1).flatMap((goal) => {
+  const { db } = runner.services;
+  return listGoals(db, runner.agent.name, limit + 1).flatMap((goal) => {
     if (!goal.ended) return [];
     const { at: endedAt, text, verdict, lastGeneration, diffFile } = goal.ended;
     return { ...summaryOf(db, goal, text), id: goal.id, endedAt, verdict, lastGeneration, diffFile };

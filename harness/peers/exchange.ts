@@ -1,4 +1,3 @@
-import { existedAt } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
 import type { HomeServices } from "../fleet/services.ts";
 import { isAwaited, type Message } from "../inbox/message.ts";
@@ -75,22 +74,20 @@ export class Exchange {
   }
 
   agenda(agent: string): string[] {
-    const asked = this.#services.inbox
-      .openAsks({ from: agent })
-      .filter(({ storedAt }) => this.#isHere(agent, storedAt));
+    const asked = this.#services.inbox.openAsks({ from: agent });
     return asked.map(({ id, agent: to, body }) => `Your ask ${id} to ${to} is open: ${body}`);
   }
 
   #passAnswer(message: Message): void {
     const { inbox, changes, secrets } = this.#services;
-    const { id, agent, sender, source, owed, body, answer, storedAt } = message;
+    const { id, agent, sender, source, owed, body, answer } = message;
     // The node of the asker passes on the answer to an ask itself, when the receipt comes.
     if (owed && message.kind === "node") return;
     if (sender === "owner" && owed) {
       changes.emit("notice", agent, secrets.mask(`${agent} answers ask ${id}: ${answer}`));
     }
     if (sender !== "peer" || !source) return;
-    if (!this.#isHere(source, storedAt) && !/^[a-z\d-]+@[a-z\d-]+$/.test(source)) return;
+    if (!this.#isHere(source) && !/^[a-z\d-]+@[a-z\d-]+$/.test(source)) return;
     const text = `In answer to your ${owed ? "ask" : "message"} ${id}, "${oneLine(body, 200)}":\n${answer}`;
     const quiet = this.#limit.count(agent, source);
     const response = { kind: "response", key: `response:${id}` } as const;
@@ -98,12 +95,12 @@ export class Exchange {
     addTrace(this.#services, id, "passed on", `to ${source} as message ${passed.id}`);
   }
 
-  #bounce({ id, kind, agent, sender, source, owed, quiet, body, answer, deliveredTo, storedAt }: Message): void {
+  #bounce({ id, kind, agent, sender, source, owed, quiet, body, answer, deliveredTo }: Message): void {
     const { inbox, changes } = this.#services;
     if ((!owed && deliveredTo !== null) || kind === "node") return;
     const text = `Your ${owed ? "ask" : "message"} ${id} to ${agent} got no answer ${answer}: ${clip(body, 500)}`;
     if (sender === "owner") changes.emit("notice", agent, this.#services.secrets.mask(text));
-    if (sender !== "peer" || !source || !this.#isHere(source, storedAt)) return;
+    if (sender !== "peer" || !source || !this.#isHere(source)) return;
     inbox.post({ agent: source, sender: "relay", body: text, key: `bounce:${id}`, quiet: !!quiet });
   }
 
@@ -113,10 +110,10 @@ export class Exchange {
     const ttl = parseDuration(config.mesh.queue_ttl);
     try {
       for (const message of inbox.fromPeersUpTo(Date.now() - ttl)) {
-        const { id, agent, source, offers, storedAt } = message;
+        const { id, agent, source, offers } = message;
         if (!offers && !isAwaited(message)) {
           inbox.withdraw(id, `it expired undelivered after ${config.mesh.queue_ttl}`);
-        } else if (offers && source && this.#isHere(source, storedAt) && !inbox.withKey(`overdue:${id}`)) {
+        } else if (offers && source && this.#isHere(source) && !inbox.withKey(`overdue:${id}`)) {
           const body = `${agent} has had your ask ${id} for ${config.mesh.queue_ttl} and has not answered. It stays open.`;
           inbox.post({ agent: source, sender: "relay", body, key: `overdue:${id}` });
         }
@@ -153,7 +150,7 @@ export class Exchange {
     });
   }
 
-  #isHere(sender: string, sentAt: number): boolean {
-    return existedAt(this.#services.runners.get(sender), sentAt);
+  #isHere(sender: string): boolean {
+    return this.#services.runners.has(sender);
   }
 }

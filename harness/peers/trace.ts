@@ -50,11 +50,11 @@ export function hasStage(db: Database, message: number, stage: TracedStage): boo
   return !!db.value("SELECT 1 FROM traces WHERE message = ? AND stage = ?", message, stage);
 }
 
-/** The last message, stored from `since` on and not the relay's own, that the agent was given before `until`. */
-export function lastOffered(db: Database, agent: string, since: number, until: number): Message | undefined {
+/** The last message, other than the relay's own, that the agent was given before `until`. */
+export function lastOffered(db: Database, agent: string, until: number): Message | undefined {
   const sql = `SELECT messages.* FROM messages JOIN traces ON message = messages.id
-    WHERE agent = ? AND sender != 'relay' AND storedAt >= ? AND stage = 'offered' AND at < ? ORDER BY at DESC, messages.id DESC LIMIT 1`;
-  return db.get<Message>(sql, agent, since, until);
+    WHERE agent = ? AND sender != 'relay' AND stage = 'offered' AND at < ? ORDER BY at DESC, messages.id DESC LIMIT 1`;
+  return db.get<Message>(sql, agent, until);
 }
 
 /** Oldest first. */

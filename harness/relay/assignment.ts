@@ -3,7 +3,7 @@ export interface Assignment {
   task: string;
   /** The agent that spawned it; null for the owner. */
   parent: string | null;
-  /** An earlier agent may have had the name, and the generations before this one. */
+  /** 1, unless it went on after the letters of a lost database, or after a namesake in format 1. */
   firstGeneration: number;
   spawnedAt: number;
   /** Further arguments for the engine's program. */

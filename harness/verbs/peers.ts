@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { existedAt } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
 import type { Message } from "../inbox/message.ts";
 import { forbidden, messageOf, RelayError } from "../lib/errors.ts";
@@ -155,9 +154,9 @@ function openAsksOf(call: Call<"inbox">): Message[] {
   return call.inbox.openAsks({ to: agent, from: agent }).filter((each) => mayRead(call, each));
 }
 
-function mayRead({ caller }: Pick<Call, "caller">, { agent, source, storedAt }: Message): boolean {
+function mayRead({ caller }: Pick<Call, "caller">, { agent, source }: Message): boolean {
   if (caller.role === "owner") return true;
-  return [agent, source].includes(caller.live.agent) && existedAt(caller.runner, storedAt);
+  return [agent, source].includes(caller.live.agent);
 }
 
 async function attemptEach(names: string[], send: (to: string) => Sent | Promise<Sent>): Promise<Attempt[]> {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { memberAt } from "../fleet/members.ts";
+import { holdersOf } from "../fleet/members.ts";
 import { realFolder } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
 import { clip } from "../lib/text.ts";
@@ -17,21 +17,25 @@ export const why = verb({
   async run(call: Call<"home" | "secrets">, { target, cwd }) {
     const { db, home, secrets } = call;
     const made = await attribute(realFolder(cwd ?? ".", runnerFor(call).workspaceReader.folder()), target);
-    const { agent, generation, at } = made;
-    const own = findGeneration(db, agent, generation);
+    const { generation, sessionId, at } = made;
     // Git keeps whole seconds.
     const until = at + 1000;
+    // A trailer keeps the name of its day, which may be another agent's by now.
+    const holders = holdersOf(db, made.agent).filter(({ spawnedAt }) => spawnedAt <= until);
+    const member =
+      holders.find(({ name }) => findGeneration(db, name, generation)?.conversation === sessionId) ?? holders.at(-1);
+    const agent = member?.name ?? made.agent;
+    const own = findGeneration(db, agent, generation);
     if (!own || own.startedAt > until) {
       throw new RelayError(
         `${made.commit.slice(0, 7)} is by generation ${generation} of ${agent}, of another home than this.`,
       );
     }
-    const member = memberAt(db, agent, until);
-    const lettered =
-      own.letter || generation === member?.firstGeneration ? own : findGeneration(db, agent, generation - 1);
-    const cause = lastOffered(db, agent, member?.spawnedAt ?? 0, until);
+    const lettered = own.letter ? own : findGeneration(db, agent, generation - 1);
+    const cause = lastOffered(db, agent, until);
     return {
       ...made,
+      agent,
       letter: lettered?.letter
         ? {
             generation: lettered.generation,

@@ -55,7 +55,8 @@ test("an agent spawns another in a worktree, hears its result, and nothing unmer
   rig.git(cwd, "clean", "-fx");
 
   const again = await rig.json("spawn", "--name", "nova", "--worktree", "Something else.");
-  expect(again).toMatchObject({ generation: 2, branch: "relaygent/nova.2" });
+  expect(again).toMatchObject({ generation: 1, branch: "relaygent/nova.2" });
+  expect(await rig.cli("list", "--all")).toMatch(/nova\.1 +stopped.*relaygent\/nova /);
   expect((await rig.hears("nova", "Something else.")).news).not.toContain("Make it say Two");
   expect(await rig.cli("prune")).toMatch(/removed +relaygent\/nova .*\nkept +relaygent\/nova\.2.*has not been ended/);
   expect(existsSync(cwd)).toBe(false);

@@ -1,8 +1,10 @@
+import { vi } from "vitest";
 import { stringify } from "yaml";
 import { memberRunner } from "../../harness/daemon/members.ts";
 import { Fleet } from "../../harness/fleet/fleet.ts";
 import { addMember } from "../../harness/fleet/members.ts";
 import { planSpawn } from "../../harness/fleet/plan.ts";
+import { Runner } from "../../harness/relay/runner.ts";
 import { callVerb } from "../../harness/verbs/index.ts";
 import { openHome } from "./setup.ts";
 
@@ -30,4 +32,12 @@ export function openHousehold(agents: Record<string, object>, config = {}) {
     return waiting;
   };
   return Object.assign(home, { as, take, notices, bodies: (agent: string) => take(agent).map(({ body }) => body) });
+}
+
+/** The real spawn, but for the session: the agent is paused before it gets one. */
+export function spawnIdle(home, request, parent?: string) {
+  vi.spyOn(Runner.prototype, "boot").mockImplementationOnce(async function (this: Runner) {
+    this.agent.pause = { by: "owner", reason: "it has no session" };
+  });
+  return home.fleet.spawn(parent && home.runners.get(parent), request);
 }
