@@ -77,9 +77,14 @@ async function navigate(tabs: Tabs, agent: string, given: string, newTab: boolea
   if (typeof move === "string") return (await loaded(tabs, currentTab(tabs, agent)))[move](options);
   const url = allowedUrl(given, tabs.settings.closed);
   const page = await tabs.pageOf((!newTab && tabs.current(agent)) || tabs.add(agent));
-  const response = await page.goto(url, options).catch(async (error: unknown) => {
+  // The error page of an earlier address may come so late that it interrupts this one.
+  const open = page.goto(url, options).catch((error: unknown) => {
+    if (!/interrupted by another navigation to "chrome-error:/.test(messageOf(error))) throw error;
+    return page.goto(url, options);
+  });
+  const response = await open.catch(async (error: unknown) => {
     if (/Download is starting/.test(messageOf(error))) return undefined;
-    // Chromium's error page comes a moment later, and would interrupt the next navigation.
+    // Chromium's error page comes a moment later.
     await page.waitForEvent("domcontentloaded", { timeout: 500 }).catch(() => undefined);
     const cause = /net::\w+|Timeout \d+ms/.exec(messageOf(error));
     throw cause ? new RelayError(`${url} did not load (${cause[0]}).`, "Check the address, or try later.") : error;
