@@ -20,6 +20,7 @@ const UNREPEATABLE: string[] = [
   "ask_predecessor",
   "restart",
   "rewind",
+  "undo",
   "ask",
   "say",
   "pair",
@@ -65,7 +66,7 @@ export class Client {
     let timer: NodeJS.Timeout | undefined;
     let checking: Promise<void> | undefined;
     let checksLeft =
-      (input as { wait?: boolean }).wait || name === "wait" || name === "check" ? Infinity : CALL_MS / PROBE_MS;
+      (input as { wait?: boolean }).wait || ["wait", "check", "land"].includes(name) ? Infinity : CALL_MS / PROBE_MS;
     try {
       return await new Promise((resolve, reject) => {
         timer = setInterval(() => {

@@ -11,6 +11,7 @@ import { addMessageCommands } from "./commands/messages.ts";
 import { addNodeCommands } from "./commands/nodes.ts";
 import { addPlanCommands } from "./commands/plans.ts";
 import { addRelayCommands } from "./commands/relay.ts";
+import { addReviewCommands } from "./commands/review.ts";
 import { addRoomCommands } from "./commands/rooms.ts";
 import { addSetupCommands } from "./commands/setup.ts";
 import { formatHelp } from "./help.ts";
@@ -32,6 +33,7 @@ export function buildProgram(root: string, wanted?: string): Command {
     addGoalCommands,
     addMessageCommands,
     addPlanCommands,
+    addReviewCommands,
     addMemoryCommands,
     addFleetCommands,
     addGitCommands,

@@ -9,15 +9,18 @@ export function paint(colour: Colour, text: string): string {
   return `${OPEN}${String(COLOURS[colour]).padStart(2, "0")}${text}${CLOSE}`;
 }
 
-/** Prints text that may come from an agent: no control character in it reaches the terminal. */
 export function print(text: string, stream: NodeJS.WriteStream = process.stdout): void {
+  write(`${styled(text, stream)}\n`, stream);
+}
+
+/** Text that may come from an agent, with our colours: no control character in it reaches the terminal. */
+export function styled(text: string, stream: NodeJS.WriteStream): string {
   const coloured = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
   // oxlint-disable-next-line no-control-regex -- these are what it removes
   const safe = text.replace(/\r\n/g, "\n").replace(/[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, "�");
-  const styled = safe.replace(/\u{f8f0}(0[12]|3[1-4])|\u{f8f1}/gu, (_, code?: string) =>
+  return safe.replace(/\u{f8f0}(0[12]|3[1-4])|\u{f8f1}/gu, (_, code?: string) =>
     coloured ? `\x1b[${Number(code ?? 0)}m` : "",
   );
-  write(`${styled}\n`, stream);
 }
 
 /** Writes text as it is. A reader that has left, as `head` does, is no failure. */

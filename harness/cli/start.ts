@@ -40,6 +40,7 @@ const FIRST_REQUEST_MS = 600;
 export interface StartOptions extends Addition {
   foreground?: boolean;
   irc: boolean;
+  worktree?: boolean;
 }
 
 export async function start(kit: Kit, folder: string | undefined, options: StartOptions): Promise<void> {
@@ -75,7 +76,7 @@ export async function start(kit: Kit, folder: string | undefined, options: Start
   if (!existsSync(home.run)) {
     await checkPort(home, config).catch((error: unknown) => existsSync(home.run) || Promise.reject(error as Error));
   }
-  const { foreground: _foreground, irc: _irc, ...asked } = options;
+  const { foreground: _foreground, irc: _irc, worktree, ...asked } = options;
   const addition = await chooseGoal(client, config, asked);
 
   claimHome(home, project);
@@ -87,6 +88,7 @@ export async function start(kit: Kit, folder: string | undefined, options: Start
     writeSchema(home);
     await setGoal(client, addition);
     createKnowledgeBase(home.kb, join(kit.root, "kb-template"));
+    if (worktree) await client.call("use_worktree", {});
     rmSync(home.failure, { force: true });
     // The daemon inherits this, and so does each that tmux starts in its place.
     if (!options.irc) process.env.RELAYGENT_IRC__ENABLED = "false";
@@ -104,9 +106,14 @@ export async function start(kit: Kit, folder: string | undefined, options: Start
   await kit.print(
     status,
     (shown) =>
-      `${statusView(shown)}\n\n${defaultBudgetLine(config, shown)}${criteriaAdvice(shown, home)}\nNext: relaygent open, status, goal, wait, attach, send TEXT or stop.`,
+      `${statusView(shown)}\n\n${worktreeLine(shown)}${defaultBudgetLine(config, shown)}${criteriaAdvice(shown, home)}\nNext: relaygent open, status, goal, wait, attach, send TEXT or stop.`,
   );
   if (status.agents[0]?.cause === "start" && !options.foreground) process.exitCode = 1;
+}
+
+function worktreeLine({ agents: [main] }: Status): string {
+  if (!main?.branch) return "";
+  return `main works on the branch ${main.branch}, in ${main.cwd}\n\`relaygent land main\` brings its work to yours.\n`;
 }
 
 function defaultBudgetLine({ budget }: Config, { quota }: Status): string {
@@ -137,9 +144,12 @@ async function joinRunning(
   kit: Kit,
   client: Client,
   status: Status,
-  { foreground, irc, ...addition }: StartOptions,
+  { foreground, irc, worktree, ...addition }: StartOptions,
 ): Promise<void> {
-  const unmet = foreground ? "--foreground" : !irc && status.parts.some(({ name }) => name === "IRC") && "--no-irc";
+  const unmet =
+    (foreground && "--foreground") ||
+    (worktree && !status.agents[0]?.branch && "--worktree") ||
+    (!irc && status.parts.some(({ name }) => name === "IRC") && "--no-irc");
   if (unmet) {
     throw new RelayError(`The relay is already running, so ${unmet} cannot apply.`, "Run `relaygent stop` first.");
   }

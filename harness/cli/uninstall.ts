@@ -53,8 +53,7 @@ export async function uninstall(kit: Kit, { yes }: { yes?: boolean }): Promise<v
       program,
       kept.length > 0 &&
         `Your knowledge bases, records, settings, secrets and agents' worktrees stay in:\n${bullets(kept.map(({ home, project }) => `${home} (${project})`))}`,
-      kept.length > 0 &&
-        "Each project's repository keeps its checkpoints under refs/relaygent/, and its relaygent/ branches.",
+      kept.length > 0 && "Each project's repository keeps its relaygent/ branches.",
     ),
   );
 }

@@ -2,8 +2,11 @@ import { EventEmitter } from "node:events";
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import type { Config } from "../config/schema.ts";
 import { Fleet } from "../fleet/fleet.ts";
+import { moveReleasedCheckpoints } from "../fleet/released-checkpoints.ts";
 import { Watches } from "../github/watches.ts";
 import { Goals } from "../goal/goals.ts";
+import { Landings } from "../goal/landing/queue.ts";
+import { treesOfGoals } from "../goal/records.ts";
 import { type Home, realFolder, requireProject } from "../home/layout.ts";
 import { newToken, Secrets } from "../home/secrets.ts";
 import { Alerts } from "../inbox/alerts.ts";
@@ -33,7 +36,8 @@ import { Tmux } from "../tmux/tmux.ts";
 import { agentTools, callVerb } from "../verbs/index.ts";
 import { tellAll } from "../verbs/intent.ts";
 import type { Context } from "../verbs/verb.ts";
-import { Checkpoints } from "../work/checkpoints.ts";
+import { Archive } from "../work/archive.ts";
+import { folderOfMain } from "../work/main-worktree.ts";
 import { Trees } from "../work/trees.ts";
 import { agendaOf } from "./agenda.ts";
 import { openChat } from "./chat.ts";
@@ -77,7 +81,7 @@ export function openContext(root: string, home: Home): Context {
     );
   }
   const config = readSettings({ home, alerts, secrets });
-  const cwd = workingFolder(home, config);
+  const cwd = folderOfMain(db, workingFolder(home, config));
   const report = (error: unknown): void => {
     if (codeOf(error) === UNKILLABLE) alerts.tell("process", messageOf(error));
     const isStorage =
@@ -87,11 +91,22 @@ export function openContext(root: string, home: Home): Context {
       log.error((error as Error | undefined)?.stack ?? messageOf(error));
     }
   };
+  const trees = new Trees(home);
   let graph: Graph | undefined;
   const databaseFile = statSync(home.database).ino;
   const core: Omit<
     Context,
-    "reminders" | "jobs" | "parts" | "fleet" | "goals" | "peers" | "exchange" | "router" | "watches" | "rooms"
+    | "reminders"
+    | "jobs"
+    | "parts"
+    | "fleet"
+    | "goals"
+    | "landings"
+    | "peers"
+    | "exchange"
+    | "router"
+    | "watches"
+    | "rooms"
   > = {
     root,
     home,
@@ -117,8 +132,12 @@ export function openContext(root: string, home: Home): Context {
         context.jobs.couldReachIntent(at) ||
         [...context.runners.values()].some(({ intentGuard }) => intentGuard.covers(at)),
     }),
-    checkpoints: new Checkpoints(db, home.run),
-    trees: new Trees(home),
+    trees,
+    archive: new Archive(
+      { db, home, trees, alerts, report },
+      () => moveReleasedCheckpoints(context),
+      () => treesOfGoals(db),
+    ),
     indexer: new Indexer({ root, home, events, secrets, report }),
     tmux: new Tmux(home),
     runners: new Map(),
@@ -141,6 +160,7 @@ export function openContext(root: string, home: Home): Context {
   context.goals = new Goals(context);
   context.runners.set("main", new Runner(context, "main"));
   context.fleet = new Fleet(context, (member) => memberRunner(context, member));
+  context.landings = new Landings(context);
   context.peers = new Peers(context);
   context.exchange = new Exchange(context);
   context.router = new Router(context, context.peers, context.exchange);

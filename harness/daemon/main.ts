@@ -135,6 +135,7 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
   await watchHome(context);
   offerCuriosities(runners.get("main") as Runner);
   await context.goals.endChecks().catch(report);
+  await context.landings.recover().catch(report);
   await adoptSessions(context);
   ready.open();
   tellOfRecovery(context);
@@ -150,7 +151,11 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
     for (const runner of runners.values()) runner.checkSessions();
   });
   for (const chore of [
-    context.fleet.start().then(() => context.goals.start()),
+    context.fleet.start().then(() => {
+      context.goals.start();
+      context.landings.start();
+    }),
+    context.archive.ready(),
     context.jobs.check(),
     context.reminders.syncTasks(),
     context.kb.commit("Update notes"),

@@ -18,6 +18,7 @@ export async function windDown(context: Context, { sessionsMs, stepMs } = LIMITS
     return !!inTime;
   };
   log.info("stopping");
+  void context.landings.stop();
   await Promise.all([
     ...Array.from(runners.values(), async (runner) => {
       const closed = await step(`the last work of ${runner.agent.name}`, sessionsMs, () => {
@@ -37,6 +38,7 @@ export async function windDown(context: Context, { sessionsMs, stepMs } = LIMITS
   await Promise.all(
     Object.entries(context.parts).map(([name, part]) => step(`the end of ${name}`, stepMs, () => part.stop())),
   );
+  await step("the landing's end", sessionsMs, () => context.landings.stop());
   await step("the checks' end", stepMs, () => context.goals.endChecks());
   await step("a commit of the notes", stepMs, () => kb.commit("Update notes"));
   await step("git's end", stepMs, endRunningGit);

@@ -18,6 +18,14 @@ const SUBJECTS = [
 /** An engine cuts a longer result, or passes it on as a file. */
 const MAX_RESULT_TOKENS = 25_000;
 
+/** A shell command that holds one of these may discard uncommitted work. A star stands for any text. */
+export const DISCARDING = [
+  ...["checkout", "restore", "reset", "clean", "switch"].map((command) => `git *${command}`),
+  "rm -",
+  "rm * -",
+  " -delete",
+];
+
 /** Claude Code's tools that other engines have in lower case. */
 export const BASIC_TOOLS = { bash: "Bash", read: "Read", write: "Write", edit: "Edit", grep: "Grep" };
 

@@ -148,6 +148,8 @@ export type Signal = { event: string; conversation: string; transcript: string; 
   | { kind: "question"; questions: Choice[]; dialogPossible: boolean }
   /** A call is about to run, in an engine that leaves the rules to us. A `contained` one stays in its sandbox. */
   | { kind: "call"; call: Call; contained: boolean }
+  /** A shell command that may discard work is about to run. */
+  | { kind: "command"; call: Call }
   | { kind: "permission"; call: Call; questions: Choice[] | null; planning?: boolean }
   | { kind: "quota"; windows: QuotaWindow[] }
   /** Something happened that the transcript or the screen will explain. */

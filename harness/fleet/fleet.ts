@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { causeOf } from "../inbox/alert-cause.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
-import { writeAtomic } from "../lib/files.ts";
+import { isInside, writeAtomic } from "../lib/files.ts";
 import { turns } from "../lib/turns.ts";
 import { letterPath, workingStatePath } from "../memory/letters.ts";
 import { type Agent, newAgent } from "../relay/lifecycle/agent.ts";
@@ -12,7 +12,12 @@ import type { Runner } from "../relay/runner.ts";
 import { originOf } from "../relay/session/live.ts";
 import { groupOf } from "../relay/session/sessions.ts";
 import { shownStateOf } from "../relay/state.ts";
-import { addWorktree, discardWorktree, type Pruned, prune } from "../work/worktrees.ts";
+import { forgetCheckpoints } from "../work/checkpoints.ts";
+import { takeCommits, takeFiles } from "../work/parcel.ts";
+import type { Pruned } from "../work/prune.ts";
+import { prune } from "../work/prune.ts";
+import type { Worktree } from "../work/worktrees.ts";
+import { addWorktree, discardWorktree, prepareWorktree } from "../work/worktrees.ts";
 import type { Inheritance } from "./inheritance.ts";
 import { addMember, deleteMember, livingMembers, type Member, memberOf, memberWithKey, saveMember } from "./members.ts";
 import { separateNamesakes } from "./namesakes.ts";
@@ -23,7 +28,15 @@ import { type SupervisionServices, supervise, tellOfEnd } from "./supervision.ts
 /** A spawn that is neither running nor blocked after this long is returned as it is. */
 const START_MS = 30_000;
 
-export type SpawnOrder = SpawnRequest & { key?: string; worktree?: boolean; inheritance?: Inheritance };
+export type SpawnOrder = SpawnRequest & {
+  key?: string;
+  worktree?: boolean;
+  inheritance?: Inheritance;
+  /** The agents whose work must land first. */
+  awaited?: { id: number; name: string }[];
+  /** The branch to start from and to land on, if not the one that its folder is on. */
+  target?: string;
+};
 
 type FleetServices = PlanServices &
   SupervisionServices &
@@ -54,7 +67,7 @@ export class Fleet {
       const runner = this.#services.runners.get(member.name);
       if (!runner) await this.#undoSpawn(member).catch(this.#services.report);
       else if (member.outcome) await this.endAgent(runner, member.outcome).catch(this.#services.report);
-      else this.#supervise(runner);
+      else if (!member.waiting) this.#supervise(runner);
     }
   }
 
@@ -76,11 +89,50 @@ export class Fleet {
       const known = key && memberWithKey(db, key);
       if (known) return { started: this.#starting.get(known.id) ?? Promise.resolve(known) };
       const member = addMember(db, plan(), key);
-      const starting = this.#launch(await this.#prepare(member, request));
-      this.#starting.set(member.id, starting);
-      return { started: starting.finally(() => this.#starting.delete(member.id)) };
+      const isWaiting = !!request.awaited?.length;
+      return {
+        started: isWaiting ? Promise.resolve(this.#keepWaiting(member, request)) : this.#begin(member, request),
+      };
     });
     return started;
+  }
+
+  /** The work that it waited for is on `target`. If it cannot start, whoever spawned it is told. */
+  async startWaiting(member: Member, target: string | undefined): Promise<void> {
+    const { waiting, deadline, spawnedAt, name, parent } = member;
+    const { inbox, runners, changes } = this.#services;
+    if (!waiting || this.#starting.has(member.id)) return;
+    // Its time counts from its start.
+    if (deadline) member.deadline = deadline + Date.now() - spawnedAt;
+    await this.#begin(member, { worktree: waiting.worktree, target }).catch((error: unknown) => {
+      const body = `${name} did not start, though the work that it waited for has landed. ${messageOf(error)}`;
+      if (parent && runners.has(parent)) inbox.post({ agent: parent, sender: "relay", body });
+      changes.emit("notice", name, body);
+    });
+  }
+
+  #begin(member: Member, request: SpawnOrder): Promise<Member> {
+    const starting = this.#prepare(member, request)
+      .then((runner) => this.#launch(runner))
+      .finally(() => this.#starting.delete(member.id));
+    this.#starting.set(member.id, starting);
+    return starting;
+  }
+
+  /** It has a name and an inbox, and no folder or session yet. Its runner is never booted, so nothing wakes it. */
+  #keepWaiting(member: Member, { awaited = [], worktree, land }: SpawnOrder): Member {
+    const { db, changes } = this.#services;
+    const reason = `it starts when the work of ${awaited.map(({ name }) => name).join(", ")} has landed`;
+    const waiting = { after: awaited.map(({ id }) => id), worktree: !!(worktree || land) };
+    separateNamesakes(this.#services);
+    db.durably(() => {
+      const launches = findAgent(db, member.name)?.launches ?? 0;
+      const rest = { kind: "sleep", reason, since: Date.now(), steps: 0 } as const;
+      saveAgent(db, { ...newAgent(member.name), generation: member.firstGeneration, launches, rest });
+      saveMember(db, Object.assign(member, { waiting, ready: true }));
+    });
+    changes.emit("joined", this.#addRunner(member));
+    return member;
   }
 
   /** Ends an agent for good. Its worktree, letters and record stay. `by` is not told, since it knows. */
@@ -89,6 +141,10 @@ export class Fleet {
     if (!member) throw new RelayError("main cannot be ended by itself.", "Use `relaygent pause` or `relaygent stop`.");
     const { db, events } = this.#services;
     const stopAndRecord = async (): Promise<Member> => {
+      // One that waited may be getting its folder, and then has another runner.
+      if (member.waiting && this.#starting.has(member.id)) {
+        throw new RelayError(`${member.name} is just starting.`, "Try again in a moment.");
+      }
       saveMember(db, Object.assign(member, { outcome }));
       await this.#stop(runner);
       db.durably(() => {
@@ -110,8 +166,14 @@ export class Fleet {
     return !!member?.ready && !this.#starting.has(member.id);
   }
 
-  prune(): Promise<Pruned> {
-    return this.#inTurn(() => prune(this.#services, livingMembers(this.#services.db)));
+  /** `otherUse` says why a worktree that no spawned agent uses must stay. */
+  prune(ignored: boolean, otherUse: (worktree: Worktree) => string | undefined): Promise<Pruned> {
+    const { db } = this.#services;
+    const useOf = (worktree: Worktree): string | undefined => {
+      const user = livingMembers(db).find(({ id, cwd }) => id === worktree.member || isInside(worktree.path, cwd));
+      return user ? `${user.name} has not been ended` : otherUse(worktree);
+    };
+    return this.#inTurn(() => prune(db, useOf, ignored));
   }
 
   /** An ended agent, to read its record with. It is never booted, so it starts nothing. */
@@ -119,14 +181,11 @@ export class Fleet {
     return this.#runnerFor(member);
   }
 
-  async #prepare(member: Member, { worktree, inheritance }: SpawnOrder): Promise<Runner> {
+  async #prepare(member: Member, { worktree, land, inheritance, target }: SpawnOrder): Promise<Runner> {
     const { db, home, kb } = this.#services;
     const { name, firstGeneration: generation } = member;
     try {
-      if (worktree || inheritance) {
-        const { path, branch, cwd } = await addWorktree(this.#services, member, inheritance);
-        Object.assign(member, { worktree: path, branch, cwd });
-      }
+      if (worktree || land || inheritance) await this.#giveWorktree(member, inheritance, target);
       separateNamesakes(this.#services);
       if (generation > 1) {
         // The working state of an agent that the database has lost stays in the knowledge base's history.
@@ -144,13 +203,28 @@ export class Fleet {
           updateGeneration(db, { agent: name, generation }, last);
         }
         saveAgent(db, agent);
-        saveMember(db, Object.assign(member, { ready: true }));
+        saveMember(db, Object.assign(member, { ready: true, waiting: undefined }));
       });
       return this.#addRunner(member);
     } catch (error) {
-      await this.#undoSpawn(member);
+      await this.#inTurn(() => this.#undoSpawn(member));
       throw error;
     }
+  }
+
+  async #giveWorktree(member: Member, brought: Inheritance | undefined, target: string | undefined): Promise<void> {
+    const { db, home } = this.#services;
+    const made = await this.#inTurn(async () => {
+      // A daemon may have been killed while it made one for an agent that had waited.
+      await discardWorktree(db, member.id);
+      const base = brought
+        ? await takeCommits({ home, cwd: member.cwd }, brought.checkpoint)
+        : target && `refs/heads/${target}`;
+      return addWorktree(this.#services, member, { base, target, folder: brought?.folder });
+    });
+    if (brought) await takeFiles({ home, cwd: made.path }, brought.checkpoint);
+    await prepareWorktree(this.#services, made);
+    Object.assign(member, { worktree: made.path, branch: made.branch, cwd: made.cwd });
   }
 
   async #launch(runner: Runner): Promise<Member> {
@@ -186,6 +260,7 @@ export class Fleet {
     const { jobs, tmux, report } = this.#services;
     const { name } = runner.agent;
     runner.dispatch({ type: "stop" });
+    if (runner.services.assignment?.waiting) saveAgent(this.#services.db, { ...runner.agent, stopped: true });
     await runner.idle();
     for (const { id, agent } of jobs.running()) {
       if (agent === name) await jobs.cancel(id, "its agent being ended").catch(report);
@@ -209,13 +284,14 @@ export class Fleet {
 
   async #undoSpawn(member: Member): Promise<void> {
     const { db, log } = this.#services;
-    await discardWorktree(this.#services, member).catch((error: unknown) => log.warn(messageOf(error)));
+    await discardWorktree(db, member.id).catch((error: unknown) => log.warn(messageOf(error)));
     db.durably(() => {
       // Until it is ready, the record under its name may still be another's.
       if (member.ready) {
         this.#removeRunner(member);
         deleteGenerationsFrom(db, member.name, member.firstGeneration);
       }
+      forgetCheckpoints(db, member.id);
       deleteMember(db, member);
     });
   }

@@ -3,8 +3,8 @@ import { projectOf, realFolder } from "../home/layout.ts";
 import { forbidden, RelayError } from "../lib/errors.ts";
 import { isInside } from "../lib/files.ts";
 import type { Runner } from "../relay/runner.ts";
-import { memberOf } from "./members.ts";
-import type { HomeServices, Runners } from "./services.ts";
+import { livingMembers, memberOf } from "./members.ts";
+import type { HomeServices } from "./services.ts";
 
 /** Any other argument could widen what a session may do, and we cannot know every flag of every engine. */
 const HARMLESS_FLAG = /^(-m|--(model|fallback-model|effort|thinking|append-system-prompt|verbose))(=|$)/;
@@ -15,15 +15,18 @@ const DECISIVE_VARIABLE = /CONFIG|HOME|PATH|SETTINGS|PERMISSION|SANDBOX|NODE_OPT
 type LimitServices = Pick<HomeServices, "home" | "cwd" | "runners" | "config">;
 export type Profile = Config["spawn"]["profiles"][string];
 
-export function checkLimits(runners: Runners, { spawn }: Config, depth: number): void {
+export function checkLimits(
+  { db, runners, config: { spawn } }: Pick<HomeServices, "db" | "runners" | "config">,
+  depth: number,
+): void {
   if (depth > spawn.max_depth) {
     throw forbidden(
       `spawn.max_depth is ${spawn.max_depth}, so this agent may not spawn another.`,
       "Do it yourself, or ask a peer.",
     );
   }
-  const unfinished = [...runners.values()].filter(
-    (each) => memberOf(each) && !memberOf(each)?.reviews && each.agent.rest?.kind !== "finished",
+  const unfinished = livingMembers(db).filter(
+    ({ name, reviews }) => !reviews && runners.get(name)?.agent.rest?.kind !== "finished",
   );
   if (unfinished.length >= spawn.max_agents) {
     throw new RelayError(

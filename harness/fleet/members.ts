@@ -6,7 +6,6 @@ export const DEFAULT_CIRCLE = "default";
 
 /** A spawned agent, as it was decided at its spawn. */
 export interface Member extends Assignment {
-  id: number;
   name: string;
   cwd: string;
   branch: string | null;
@@ -51,6 +50,10 @@ export function holdersOf(db: Database, name: string): Member[] {
 /** The oldest member whose name a later one has too. */
 export function firstWithNamesake(db: Database): Member | undefined {
   return select(db, "id IN (SELECT min(id) FROM members GROUP BY name HAVING count(*) > 1) ORDER BY id LIMIT 1")[0];
+}
+
+export function memberWithId(db: Database, id: number): Member | undefined {
+  return select(db, "id = ?", id)[0];
 }
 
 export function memberWithKey(db: Database, key: string): Member | undefined {

@@ -28,21 +28,22 @@ export interface SpawnRequest {
   time?: string;
   budget?: number;
   doneWhen?: string[];
+  land?: boolean;
   /** Who hears of its end, if not the agent that spawns it. */
   reportsTo?: string;
 }
 
 /** Decides what a spawn makes, or refuses it. `parent` is undefined for the owner. */
 export function planSpawn(home: PlanServices, parent: Runner | undefined, request: SpawnRequest): Omit<Member, "id"> {
-  const { db, runners, config } = home;
+  const { db, config } = home;
   const above = parent && memberOf(parent);
   const depth = parent ? (above?.depth ?? 0) + 1 : 0;
-  checkLimits(runners, config, depth);
+  checkLimits(home, depth);
   const name = request.name === undefined ? freshName((each) => !!memberNamed(db, each)) : checkedName(request.name);
-  if (runners.has(name)) {
+  const namesake = memberNamed(db, name);
+  if (namesake && !namesake.endedAt) {
     throw new RelayError(`There is already an agent named ${name}.`, "Choose another name, or end it first.");
   }
-  const namesake = memberNamed(db, name);
   // A goal knows its reviews by their agents' names.
   if (namesake?.reviews) throw misuse(`The name ${name} belongs to a review.`, "Choose another.");
   const circle = above?.circle ?? DEFAULT_CIRCLE;
@@ -62,6 +63,7 @@ export function planSpawn(home: PlanServices, parent: Runner | undefined, reques
   const source = fork === undefined ? undefined : forkSource(home, parent, fork, request.engine ?? config.agent.engine);
   const engine = source?.engine ?? request.engine ?? profile?.engine ?? inherited.engine;
   const readOnly = !!request.readOnly || !!above?.readOnly;
+  if (readOnly && request.land) throw misuse("A read-only agent has nothing to land.");
   if (readOnly) requireFeature(engineNamed(engine), "readOnly");
   if (source) requireFeature(engineNamed(engine), "fork");
   if (source && (request.engine ?? engine) !== engine) {
@@ -103,6 +105,7 @@ export function planSpawn(home: PlanServices, parent: Runner | undefined, reques
     budget: least(request.budget, above?.budget),
     deadline: least(request.time === undefined ? undefined : spawnedAt + timeBudget(request.time), above?.deadline),
     doneWhen: request.doneWhen,
+    lands: request.land,
     fork: source?.fork ?? null,
     firstGeneration: namesake ? 1 : lastGeneration(db, name) + 1,
     worktree: null,

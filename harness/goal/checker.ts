@@ -1,21 +1,23 @@
 import { createHash } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
+import { runAlone } from "../lib/command.ts";
 import { messageOf } from "../lib/errors.ts";
 import { endMarked } from "../lib/processes.ts";
 import { firstLines } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { parseDuration } from "../lib/units.ts";
+import { runSetupHook } from "../work/setup-worktree.ts";
 import type { FileChange } from "../work/trees.ts";
 import { Trees } from "../work/trees.ts";
 import { checkOut, removeCheckout, setupHookOf } from "./checkout.ts";
 import type { Criterion } from "./criteria.ts";
-import { checkOf, keyOf } from "./criteria.ts";
+import { keyOf } from "./criteria.ts";
 import { CurrentGoal } from "./current-goal.ts";
 import type { CheckOutcome, Result } from "./results.ts";
 import { isFlaky, lastResult, saveResult } from "./results.ts";
 import type { Place, Runnable } from "./run-check.ts";
-import { isRunnable, outcomeOf, runAlone } from "./run-check.ts";
+import { isRunnable, outcomeOf } from "./run-check.ts";
 import { DELETED, ENGINE_SETTINGS, findSuspects } from "./suspects/index.ts";
 
 /** A check waits this many times its own length, for each check that there is, so that all take 5% of the time. */
@@ -61,7 +63,7 @@ export class Checker {
     const patterns = current.criteria().flatMap((each) => (each.kind === "protect" ? each.patterns : []));
     try {
       if (!id) current.update({});
-      const tree = await this.#trees.take(`${agent}-${current.goal.id}`, folder, [...patterns, ...ENGINE_SETTINGS]);
+      const { tree } = await this.#trees.take(`${agent}-${current.goal.id}`, folder, [...patterns, ...ENGINE_SETTINGS]);
       if (!current.goal.base) current.update({ base: tree });
       return tree;
     } catch (error) {
@@ -117,13 +119,14 @@ export class Checker {
     target: string,
     { folder, cancel }: Omit<Occasion, "generation">,
   ): Promise<{ cwd: string } | { failure: string }> {
-    const { home, cwd: project } = this.#current.runner.services;
     const cwd = await checkOut(this.#trees, tree, folder, target);
-    const place = this.#place(cwd, cancel);
-    const env = { ...place.env, RELAYGENT_PROJECT: project };
-    const result = await runAlone([setupHookOf(home) ?? ""], { ...place, env }, this.#mark);
-    const { state, output } = outcomeOf(checkOf(""), result, place.timeoutMs);
-    return state === "pass" ? { cwd } : { failure: `hooks/setup-worktree did not prepare a fresh checkout. ${output}` };
+    const failure = await runSetupHook(this.#current.runner.services, cwd, this.#mark, cancel);
+    return failure ? { failure } : { cwd };
+  }
+
+  /** Runs one check where the caller says, and stores nothing. */
+  runOne(criterion: Runnable, folder: string, cancel: AbortSignal): Promise<CheckOutcome> {
+    return this.#inTurn(() => this.#runOne(criterion, folder, cancel));
   }
 
   /** Looks at the protected files and for suspect changes. */

@@ -1,9 +1,9 @@
 import { copyFileSync, existsSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join, relative, resolve } from "node:path";
+import { join, relative } from "node:path";
 import type { Home } from "../home/layout.ts";
 import { readText } from "../lib/files.ts";
-import { findRepository, git, resolveRevision } from "../lib/git.ts";
+import { findRepository, git, gitPath, resolveRevision } from "../lib/git.ts";
 import { Trees } from "../work/trees.ts";
 import { statsOf } from "../work/workspace.ts";
 
@@ -22,9 +22,8 @@ export async function checkOut(trees: Trees, tree: string, folder: string, targe
   const within = join(target, top ? relative(top, folder) : "");
   if (top && (await resolveRevision(top, "HEAD"))) {
     await git(top, ["worktree", "add", "--force", "--detach", "--no-checkout", target, "HEAD"]);
-    const indexOf = async (at: string): Promise<string> =>
-      resolve(at, await git(at, ["rev-parse", "--git-path", "index"]));
-    if (existsSync(await indexOf(top))) copyFileSync(await indexOf(top), await indexOf(target));
+    const index = await gitPath(top, "index");
+    if (existsSync(index)) copyFileSync(index, await gitPath(target, "index"));
     if (within !== target) {
       await git(target, ["checkout-index", "--all"], { timeoutMs: 600_000 });
       rmSync(within, { recursive: true, force: true });

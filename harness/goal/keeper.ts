@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { HomeServices } from "../fleet/services.ts";
-import { RelayError } from "../lib/errors.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
 import { isInside, writeAtomic } from "../lib/files.ts";
 import { clip } from "../lib/text.ts";
 import { listenUntil } from "../lib/waiting.ts";
@@ -9,6 +9,8 @@ import { workingStatePath } from "../memory/letters.ts";
 import type { Session } from "../relay/lifecycle/agent.ts";
 import { findGeneration } from "../relay/record/generations.ts";
 import { Runner } from "../relay/runner.ts";
+import { allChangesSince } from "../work/own-work.ts";
+import type { Edit } from "../work/trees.ts";
 import { Checker } from "./checker.ts";
 import { CurrentGoal } from "./current-goal.ts";
 import { alertOnStagnation } from "./gains.ts";
@@ -207,14 +209,27 @@ export class GoalKeeper {
     if (goal.judgement?.verdict === "verified" && current.verdict === "open") runner.dispatch({ type: "judge-again" });
   }
 
-  /** A goal that never had criteria has no start to compare with, and only its generations' checkpoints. */
+  /** Outside a repository, a goal that never had criteria has no start to compare with. */
   async #keepDiff(): Promise<string | null> {
     const { goal, runner } = this.current;
-    const { home, secrets } = runner.services;
-    if (!goal.base || !goal.changes || goal.problem) return null;
-    const file = join(home.files, "goals", `${goal.id}.diff`);
-    writeAtomic(file, secrets.mask(`${await this.#services.trees.diff(goal.base, goal.changes.tree, "--patch")}\n`));
+    const { home, secrets, trees } = runner.services;
+    const { base, changes, problem } = goal;
+    const edit = base && changes && !problem ? { before: base, after: changes.tree } : await this.#wholeGoal();
+    if (!edit) return null;
+    const summary = (await trees.diff(edit.before, edit.after, "--shortstat")).trim();
+    this.current.update({ changes: { tree: edit.after, summary } });
+    const file = join(home.files, "goals", `${this.current.goal.id}.diff`);
+    writeAtomic(file, secrets.mask(`${await trees.diff(edit.before, edit.after, "--patch")}\n`));
     return file;
+  }
+
+  /** A git that fails has its alert, and must not keep the owner from setting the next goal. */
+  #wholeGoal(): Promise<Edit | undefined> {
+    const { goal, runner } = this.current;
+    return allChangesSince(runner, goal.firstGeneration).catch((error: unknown) => {
+      runner.services.log.warn(`The goal's diff is not kept: ${messageOf(error)}`);
+      return undefined;
+    });
   }
 
   #awaitDeadline(): void {

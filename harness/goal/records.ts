@@ -46,6 +46,8 @@ export interface Review {
   /** Where it works. In the builder's own folder, what it changes is put back. */
   folder: string;
   inCheckout: boolean;
+  /** What a tree does not hold of that folder. */
+  repository?: { head?: string; branch?: string; ignored: string[] };
   /** What it was asked, in the order of its numbers. */
   criteria: { key: string; text: string }[];
   suspects: Suspect[];
@@ -133,6 +135,15 @@ export function blankGoal({
 
 export function saveGoal(db: Database, goal: Goal): void {
   db.durably(() => db.run("UPDATE goals SET goal = ? WHERE id = ?", JSON.stringify(goal), goal.id));
+}
+
+/** The states of folders that each agent's last goal may still need. */
+export function treesOfGoals(db: Database): string[] {
+  const rows = db.all<{ goal: string }>("SELECT goal FROM goals WHERE goal ->> 'ended' IS NULL");
+  return rows.flatMap((row) => {
+    const { base, claim, changes, reviews } = JSON.parse(row.goal) as Goal;
+    return [base, claim?.tree, changes?.tree, reviews.at(-1)?.tree].flatMap((tree) => tree || []);
+  });
 }
 
 /** Newest first. */

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { Fleet } from "../fleet/fleet.ts";
@@ -8,13 +8,14 @@ import type { Home } from "../home/layout.ts";
 import { forbidden, messageOf, RelayError } from "../lib/errors.ts";
 import { writeAtomic } from "../lib/files.ts";
 import { findRepository } from "../lib/git.ts";
-import { plural } from "../lib/text.ts";
+import { firstLines } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { Trees } from "../work/trees.ts";
 import { Checker } from "./checker.ts";
 import { removeCheckout } from "./checkout.ts";
 import { keyOf } from "./criteria.ts";
 import { CurrentGoal } from "./current-goal.ts";
+import { noteRepository, putBack } from "./put-back.ts";
 import type { Answer, Claim, Review, Suspect } from "./records.ts";
 import { briefOf, checkAnswer, planReviewer, troubleOf } from "./reviewer.ts";
 import { goalDetailOf } from "./status.ts";
@@ -51,7 +52,8 @@ export class Reviews {
     // An engine trusts a worktree of a repository that it trusts, and would ask about any other folder.
     const inCheckout = fresh && !!(await findRepository(folder));
     const criteria = current.ownersCriteria().map((each) => ({ key: keyOf(each), text: each.text }));
-    const review = { agent, startedAt: Date.now(), tree, demands, folder, inCheckout, criteria, suspects };
+    const repository = inCheckout ? undefined : await noteRepository(folder, this.#keptOf(agent));
+    const review = { agent, startedAt: Date.now(), tree, demands, folder, inCheckout, repository, criteria, suspects };
     current.update({ reviews: [...current.goal.reviews, review] });
     try {
       const base = current.goal.base ?? tree;
@@ -122,25 +124,22 @@ export class Reviews {
       }
       if (review.inCheckout) await removeCheckout(checkoutOf(this.#current.runner.services.home, agent));
       else await this.#putBack(review);
-      this.#note(agent, { cleanedUp: true });
+      this.#note(agent, { cleanedUp: true, repository: undefined });
     });
   }
 
-  /** An edit that the owner made meanwhile looks like the reviewer's, so what is replaced is kept, and they are told. */
-  async #putBack({ agent, tree, folder }: Review): Promise<void> {
-    const { trees, changes } = this.#services;
-    const now = await this.#checker.look(folder);
-    const changed = now ? await trees.changes(tree, now, []) : [];
+  async #putBack(review: Review): Promise<void> {
+    const { runner, goal } = this.#current;
+    const now = await this.#checker.look(review.folder);
+    const kept = this.#keptOf(review.agent);
+    const changed = now ? await putBack(runner.services, review, now, kept) : [];
     if (!changed.length) return;
-    const kept = join(this.#current.runner.services.home.files, "reviews", agent);
-    for (const { path } of changed.filter(({ after }) => after)) {
-      cpSync(join(folder, path), join(kept, path), { verbatimSymlinks: true });
-      rmSync(join(folder, path));
-    }
-    const restored = changed.filter(({ before }) => before).map(({ path }) => path);
-    if (restored.length) await trees.writeOut(tree, folder, restored);
-    const text = `${plural(changed.length, "file")} changed during the review, such as ${changed[0]?.path}, and ${changed.length === 1 ? "was" : "were"} put back. What was there is in ${kept}`;
-    changes.emit("notice", this.#current.goal.agent, text);
+    const text = `What changed during the review was put back: ${firstLines(changed, 5).join(", ")}. What was there is in ${kept}`;
+    this.#services.changes.emit("notice", goal.agent, text);
+  }
+
+  #keptOf(agent: string): string {
+    return join(this.#current.runner.services.home.files, "reviews", agent);
   }
 
   #note(agent: string, fields: Partial<Review>): void {
@@ -149,7 +148,7 @@ export class Reviews {
   }
 
   #diffOf(agent: string): string {
-    return join(this.#current.runner.services.home.files, "reviews", `${agent}.diff`);
+    return `${this.#keptOf(agent)}.diff`;
   }
 }
 

@@ -1,7 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
 import type { CommandResult } from "../lib/command.ts";
-import { runCommand } from "../lib/command.ts";
-import { endMarked, markedWith } from "../lib/processes.ts";
 import { formatDuration } from "../lib/units.ts";
 import type { Criterion } from "./criteria.ts";
 import type { CheckOutcome, CriterionState } from "./results.ts";
@@ -27,17 +25,6 @@ export function isRunnable(criterion: Criterion): criterion is Runnable {
 export function lastNumberIn(text: string): number | undefined {
   const number = Number(stripVTControlCharacters(text).match(NUMBER)?.at(-1)?.replaceAll(",", ""));
   return Number.isFinite(number) ? number : undefined;
-}
-
-/** Runs a program, and ends all that it leaves behind. Whatever a killed daemon left under the same `mark` goes first. */
-export async function runAlone(argv: string[], place: Place, mark: string): Promise<CommandResult> {
-  try {
-    const result = await runCommand(argv, { ...place, env: { ...place.env, ...markedWith(mark) } });
-    place.cancel.throwIfAborted();
-    return result;
-  } finally {
-    await endMarked(mark);
-  }
 }
 
 export function outcomeOf(criterion: Runnable, result: CommandResult, timeoutMs: number): CheckOutcome {

@@ -27,7 +27,8 @@ import { Secrets } from "./secrets.ts";
 const MARKER = "relaygent-backup";
 /** The search index is rebuilt, and `run` belongs to the processes of one machine. */
 const COPIED = ["config.yaml", "kb", "actions", "hooks", "files", "outbox", "logs"];
-const SECRET = ["token", "secrets.json"];
+/** Checkpoints hold the project's untracked files, and so its local passwords. */
+const SECRET = ["token", "secrets.json", "trees.git"];
 const TAR_TIMEOUT_MS = 3_600_000;
 
 /** Writes the whole home as one archive, and returns what it left out, a sentence each. The relay may be running. */
@@ -43,6 +44,7 @@ export async function backUp(home: Home, file: string, withSecrets: boolean): Pr
     const leftOut = copyFiles(home, stage, withSecrets ? [...COPIED, ...SECRET] : COPIED);
     const secrets = withSecrets ? undefined : new Secrets(home.secrets, readText(home.token)?.trim() ?? "");
     if (secrets) leftOut.push(...removeSecrets(stage, secrets));
+    if (secrets && existsSync(home.trees)) leftOut.push("The checkpoints are left out: they may hold passwords.");
     if (existsSync(join(home.kb, ".git"))) leftOut.push(...(await copyHistory(home.kb, stage, secrets)));
     writeFileSync(`${file}.part`, "", { mode: 0o600 });
     await tar("-czf", `${file}.part`, "-C", stage.root, ".");
@@ -79,6 +81,7 @@ export async function restore(
     if (aside) {
       // A backup made without secrets does not take away the ones that are here.
       if (existsSync(home.secrets)) cpSync(home.secrets, stage.secrets, { force: false });
+      if (existsSync(home.trees) && !existsSync(stage.trees)) cpSync(home.trees, stage.trees, { recursive: true });
       renameSync(home.root, aside);
       rmSync(homeAt(aside).claim, { force: true });
     }

@@ -18,7 +18,7 @@ const LAYOUT = {
   hooks: "hooks",
   /** The owner's hidden check. */
   verify: "hooks/verify",
-  /** The states of folders that goals were checked on. */
+  /** Checkpoints, and the states of folders that goals were checked on. They hold untracked files too. */
   trees: "trees.git",
   /** What `mesh init` writes for nats-server. */
   mesh: "mesh",

@@ -1,8 +1,9 @@
 const AGENT_KINDS = ["agent", "engine", "fallback", "crowded", "move", "notice", "transcript"] as const;
-const GOAL_KINDS = ["criteria", "stagnant"] as const;
+const GOAL_KINDS = ["criteria", "stagnant", "after"] as const;
 const HANDOFF_KINDS = ["arrival", "checkpoint", "letter", "packet", "veto"] as const;
 type DaemonKind = "boot" | "config" | "daemon" | "database" | "home" | "process" | "storage";
-type WorkKind = "chatter" | "intent" | "kb" | "question" | "quota" | "report" | "tasks";
+type WorkKind =
+  "chatter" | "checkpoints" | "discarded" | "landing" | "intent" | "kb" | "question" | "quota" | "report" | "tasks";
 type PartKind = "part" | "chat" | "voice" | "mail" | "mesh" | "node" | "routing" | "watch";
 type Kind = (typeof AGENT_KINDS | typeof GOAL_KINDS | typeof HANDOFF_KINDS)[number] | DaemonKind | WorkKind | PartKind;
 

@@ -1,6 +1,6 @@
 import { execa } from "execa";
 import { publicEnvironment } from "./environment.ts";
-import { signal } from "./processes.ts";
+import { endMarked, markedWith, signal } from "./processes.ts";
 import { tail } from "./text.ts";
 import { latch } from "./waiting.ts";
 
@@ -63,4 +63,15 @@ export async function runCommand([file = "", ...args]: string[], options: Comman
   clearTimeout(timer);
   cancel?.removeEventListener("abort", kill);
   return { exitCode, timedOut, stdout, output: output.trim() || (code ?? "") };
+}
+
+/** The same, and ends all that it leaves behind. The next run under the same `mark` ends what a killed daemon left. */
+export async function runAlone(argv: string[], options: CommandOptions, mark: string): Promise<CommandResult> {
+  try {
+    const result = await runCommand(argv, { ...options, env: { ...options.env, ...markedWith(mark) } });
+    options.cancel?.throwIfAborted();
+    return result;
+  } finally {
+    await endMarked(mark);
+  }
 }

@@ -10,7 +10,7 @@ import { within } from "./waiting.ts";
 
 const TIMEOUT_MS = 60_000;
 /** These copy a whole tree or history. */
-const SLOW = /^(worktree|read-tree|clone|fetch|push|bundle|fsck|gc|fast-export|fast-import)$/;
+const SLOW = /^(worktree|read-tree|clone|fetch|push|bundle|fsck|gc|merge|checkout|commit|fast-export|fast-import)$/;
 const STARTED_BY = "RELAYGENT_GIT_OF";
 
 export const IF_GIT_HANGS =
@@ -73,6 +73,11 @@ export async function resolveRevision(
 ): Promise<string | undefined> {
   const args = ["rev-parse", "--verify", "--quiet", "--end-of-options", revision];
   return (await git(cwd, args, { ...options, mayFindNothing: true })) || undefined;
+}
+
+/** Where git keeps something of this checkout's, such as its `index`. */
+export function gitPath(cwd: string, name: string): Promise<string> {
+  return git(cwd, ["rev-parse", "--path-format=absolute", "--git-path", name]);
 }
 
 /** The root of the repository that holds `cwd`, or undefined outside any. One that git cannot read is a failure. */

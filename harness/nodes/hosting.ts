@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import * as z from "zod";
 import type { Fleet, SpawnOrder } from "../fleet/fleet.ts";
 import { inheritanceSchema } from "../fleet/inheritance.ts";
@@ -5,7 +6,8 @@ import type { Member } from "../fleet/members.ts";
 import { HUMAN } from "../fleet/names.ts";
 import { type PlanServices, planSpawn } from "../fleet/plan.ts";
 import { forbidden } from "../lib/errors.ts";
-import { importBundle, receivePiece, tipsOf } from "./work-bundle.ts";
+import { parcelFile } from "../work/parcel.ts";
+import { receivePiece, tipsOf } from "./work-bundle.ts";
 
 const piece = z.object({ checkpoint: inheritanceSchema.shape.checkpoint, offset: z.int(), base64: z.string() });
 
@@ -51,8 +53,12 @@ export async function hostAgent(
     const free = names.find((each) => !host.runners.has(each ?? "")) ?? request.name;
     return { name: planSpawn(host, parent, { ...request, name: free }).name, tips: await tipsOf(host.cwd) };
   }
-  if (request.inheritance) await importBundle(host, request.inheritance.checkpoint);
+
   const key = request.key && `${from}:${request.key}`;
   const reportsTo = isOwner ? undefined : `${HUMAN}@${from}`;
-  return statusOf(await host.fleet.spawn(parent, { ...request, key, reportsTo }));
+  try {
+    return statusOf(await host.fleet.spawn(parent, { ...request, key, reportsTo }));
+  } finally {
+    if (request.inheritance) rmSync(parcelFile(host.home, request.inheritance.checkpoint), { force: true });
+  }
 }

@@ -14,7 +14,8 @@ import { listPins } from "../memory/pins.ts";
 import { findGeneration } from "../relay/record/generations.ts";
 import { costOf } from "../relay/record/spending.ts";
 import type { Runner } from "../relay/runner.ts";
-import { bundlePieces, checkpointOf } from "./work-bundle.ts";
+import { packParcel } from "../work/parcel.ts";
+import { piecesOf } from "./work-bundle.ts";
 
 const RETRY_MS = 2000;
 /** What a handoff may take beyond its own limits, for a slow step or checkpoint. */
@@ -63,14 +64,14 @@ export class Moves {
       const offer = async (): Promise<{ name: string; tips: string[] }> =>
         (await this.#call(node, "offer", request)) as { name: string; tips: string[] };
       // Whatever can be refused is found out while the agent still works.
-      await Promise.all([offer(), checkpointOf(runner.services)]);
+      await Promise.all([offer(), packParcel(runner.services)]);
       const wasPaused = !!runner.agent.pause;
       let move: Move;
       try {
         const letter = await this.#takeLetter(runner, node);
         const { name, tips } = await offer();
-        const checkpoint = await checkpointOf(runner.services);
-        for await (const piece of bundlePieces(runner.services, checkpoint, tips)) {
+        const { checkpoint, pack } = await packParcel(runner.services, tips);
+        for (const piece of piecesOf(pack)) {
           await this.#call(node, "piece", { checkpoint, ...piece });
         }
         const folder = await git(runner.services.cwd, ["rev-parse", "--show-prefix"]);

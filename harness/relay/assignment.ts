@@ -1,5 +1,6 @@
 /** What sets a spawned agent apart from `main`. */
 export interface Assignment {
+  id: number;
   task: string;
   /** The agent that spawned it; null for the owner. */
   parent: string | null;
@@ -16,6 +17,10 @@ export interface Assignment {
   /** The conversation that its first session is a copy of. With `adopted`, one that the owner began by hand. */
   fork: { conversation: string; transcript: string; adopted: boolean } | null;
   worktree: string | null;
+  /** Its work is to land when it has finished. */
+  lands?: boolean;
+  /** It has not started, and will once the work of these members has landed. */
+  waiting?: { after: number[]; worktree: boolean };
   /** US dollars that it may spend in all. */
   budget: number | null;
   deadline: number | null;

@@ -9,6 +9,7 @@ type Uses = RunnerWith<"report" | "alerts" | "cwd" | "config" | "log" | "inbox" 
     RunnerParts,
     | "sessions"
     | "workspaceReader"
+    | "timeline"
     | "guards"
     | "handoffs"
     | "arrivals"
@@ -60,6 +61,7 @@ export async function perform(runner: Uses, effect: Effect, batch: Effect[]): Pr
       return;
     case "handoff-begun":
       runner.services.alerts.clear(`veto:${runner.agent.name}`);
+      void runner.timeline.catchUp();
       return void runner.workspaceReader.refresh();
     case "handoff-vetoed":
       return void runner.services.alerts.raise(

@@ -1,5 +1,8 @@
 import type { FinishedCall, Reply, Signal } from "../engines/engine.ts";
+import { Discards } from "../work/discards.ts";
+import { FolderHolds } from "../work/holds.ts";
 import type { WorkspaceReader } from "../work/survey.ts";
+import { Timeline } from "../work/timeline.ts";
 import type { Arrivals } from "./handoff/arrival.ts";
 import type { Handoffs } from "./handoff/handoffs.ts";
 import type { Budget } from "./limits/budget.ts";
@@ -16,6 +19,9 @@ import type { Sessions } from "./session/sessions.ts";
 export interface RunnerParts {
   sessions: Sessions;
   workspaceReader: WorkspaceReader;
+  timeline: Timeline;
+  holds: FolderHolds;
+  discards: Discards;
   guards: Guards;
   budget: Budget;
   oversight: Oversight;

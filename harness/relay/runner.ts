@@ -3,7 +3,10 @@ import type { Config } from "../config/schema.ts";
 import type { Engine, FinishedCall, Reply, Signal } from "../engines/engine.ts";
 import { engineNamed } from "../engines/index.ts";
 import type { Pane } from "../tmux/tmux.ts";
+import { Discards } from "../work/discards.ts";
+import { FolderHolds } from "../work/holds.ts";
 import { WorkspaceReader } from "../work/survey.ts";
+import { Timeline } from "../work/timeline.ts";
 import { announce } from "./announce.ts";
 import { Arrivals } from "./handoff/arrival.ts";
 import { Handoffs } from "./handoff/handoffs.ts";
@@ -42,6 +45,9 @@ export class Runner
   readonly services: Services;
   readonly sessions: Sessions;
   readonly workspaceReader: WorkspaceReader;
+  readonly timeline: Timeline;
+  readonly holds: FolderHolds;
+  readonly discards: Discards;
   readonly guards: Guards;
   readonly budget: Budget;
   readonly oversight: Oversight;
@@ -71,6 +77,9 @@ export class Runner
       name,
       () => findGeneration(services.db, name, this.agent.generation)?.folder ?? services.cwd,
     );
+    this.timeline = new Timeline(services, name, () => this.workspaceReader.folder());
+    this.holds = new FolderHolds(this);
+    this.discards = new Discards(this);
     this.guards = new Guards(this, () => this.workspaceReader.fingerprintNow());
     this.budget = new Budget(services, name);
     this.oversight = new Oversight(services);
@@ -103,7 +112,8 @@ export class Runner
 
   /** Adopts what an earlier daemon left, in whatever phase, and goes on from there. */
   async boot(panes: Pane[]): Promise<void> {
-    const { db, url, inbox, intent } = this.services;
+    const { db, url, inbox, intent, assignment } = this.services;
+    if (assignment?.waiting) return;
     updateGeneration(db, originOf(this.agent), {});
     const adopted = this.sessions.adopt(panes);
     const known = new Set(sessionsOf(this.agent).map(({ id }) => id));
@@ -168,7 +178,9 @@ export class Runner
     if (delay < Infinity) {
       this.#timer = setTimeout(() => this.dispatch({ type: "tick" }), Math.min(delay, LONGEST_WAIT_MS));
     }
+    this.timeline.follow(agent, event.type === "step" || (event.type === "turn-end" && event.hooked));
     for (const effect of effects) this.inBackground(perform(this, effect, effects));
+    this.holds.look();
     this.engineHealth.review(before);
     announce(this, event.type === "booted" ? undefined : before);
     this.emit("change");
@@ -183,6 +195,7 @@ export class Runner
   /** Resolves when every effect that is under way has finished. */
   async idle(): Promise<void> {
     while (this.#pending.size) await Promise.allSettled(this.#pending);
+    await this.timeline.saved();
   }
 
   /** The end of a turn, from its hook or, without `signal`, found afterwards. */
@@ -193,7 +206,8 @@ export class Runner
     if (!signal?.tasks.length) settleDialogs(this.services, live);
     if (!signal?.tasks.length) this.services.intent.review();
     const refusal = handoff?.letter === "asking" ? await this.handoffs.review() : undefined;
-    const changed = await this.progress.hasChanged(current);
+    await this.discards.after(() => this.monitorOf(live).follower.catchUp());
+    const [changed] = await Promise.all([this.progress.hasChanged(current), this.timeline.catchUp()]);
     if (!signal && live.lastHookAt !== lastHookAt) return {};
     this.#answer = signal?.answer ?? live.lastSaid;
     const effects = this.dispatch({

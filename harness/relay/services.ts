@@ -10,7 +10,8 @@ import type { Database } from "../store/database.ts";
 import type { EventLog } from "../store/events.ts";
 import type { Log } from "../store/log.ts";
 import type { Tmux } from "../tmux/tmux.ts";
-import type { Checkpoints } from "../work/checkpoints.ts";
+import { Archive } from "../work/archive.ts";
+import { Trees } from "../work/trees.ts";
 import type { Assignment } from "./assignment.ts";
 import type { GoalLink } from "./goal-link.ts";
 
@@ -37,7 +38,8 @@ export interface Services {
   questions: Questions;
   kb: KnowledgeBase;
   intent: Intent;
-  checkpoints: Checkpoints;
+  trees: Trees;
+  archive: Archive;
   goals: GoalLink;
   tmux: Tmux;
   /** Whether the files by which commands find this daemon have been deleted or moved. */

@@ -3,8 +3,11 @@
  * has one. A module above the store adds the kinds whose values are of its own types.
  */
 export interface Facts {
+  /** Format 1 named its refs by this. It is there until they have been moved. */
   "home-id": string;
   heartbeat: number;
+  /** The worktree of `main` is ready to work in. */
+  "main-worktree": true;
   intent: string;
   "intent-held": string;
   "irc-port": number;

@@ -53,6 +53,12 @@ export function ownRunner(call: Call, given?: string): Runner {
   throw forbidden(`You cannot do this for ${given}.`, "Leave out `agent`, or ask that agent.");
 }
 
+/** Whether the caller spawned the agent, or one that did. */
+export function descendsFromCaller(call: Call, runner: Runner): boolean {
+  const parent = call.runners.get(runner.services.assignment?.parent ?? "");
+  return !!parent && (parent.agent.name === nameOf(call) || descendsFromCaller(call, parent));
+}
+
 /** The agent that calls; undefined for the owner. */
 export function callingAgent({ caller }: Call): string | undefined {
   return caller.role === "agent" ? caller.live.agent : undefined;

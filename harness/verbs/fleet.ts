@@ -2,9 +2,11 @@ import * as z from "zod";
 import { ENGINES } from "../config/sections/relay.ts";
 import { endedMembers, type Member, memberOf } from "../fleet/members.ts";
 import { NAME } from "../fleet/names.ts";
-import { forbidden } from "../lib/errors.ts";
+import { lastLandingOf, openLandings } from "../goal/landing/records.ts";
+import { forbidden, RelayError } from "../lib/errors.ts";
 import { oneLine } from "../lib/text.ts";
-import { nameOf, runnerFor, visibleRunners } from "./callers.ts";
+import { worktreeOf } from "../work/worktrees.ts";
+import { descendsFromCaller, nameOf, runnerFor, visibleRunners } from "./callers.ts";
 import { count, modelName, words } from "./inputs.ts";
 import { remoteAgents } from "./nodes.ts";
 import type { AgentParts } from "./status.ts";
@@ -26,6 +28,8 @@ export const spawn = verb({
     time: z.string().optional().describe("End it after this long: 5m, 2h"),
     budget: z.number().positive().optional().describe("Pause it after this many US dollars"),
     doneWhen: z.array(words(5000)).max(100).optional().describe("For the owner: commands that must pass"),
+    land: z.boolean().optional().describe("Land its worktree's work when it has finished"),
+    after: z.array(z.string().max(100)).max(100).optional().describe("Start once these agents' work has landed"),
     circle: z.string().toLowerCase().regex(NAME, "must be a short name of letters, digits and hyphens").optional(),
     service: z.boolean().optional().describe("It is reached only by name"),
     node: z.string().toLowerCase().optional().describe("For the owner: another machine"),
@@ -34,6 +38,8 @@ export const spawn = verb({
   for: "both",
   tool: "deferred",
   live: true,
+  // Work that it is to start from may be that of an agent which has ended.
+  readsRecord: true,
   async run(call: Call<"reloadSettings" | AgentParts>, request) {
     if ((request.node ?? call.config.mesh.node) !== call.config.mesh.node) {
       throw forbidden(
@@ -43,7 +49,17 @@ export const spawn = verb({
     }
     call.reloadSettings();
     const parent = call.caller.role === "agent" ? call.caller.runner : undefined;
-    return statusOfMember(call, await call.fleet.spawn(parent, request));
+    const awaited = request.after?.map((name) => {
+      const { agent, timeline, services } = runnerFor(call, name);
+      const mayLand =
+        worktreeOf(call.db, timeline.member) ||
+        (services.assignment?.waiting?.worktree && !memberOf({ services })?.outcome);
+      if (mayLand || lastLandingOf(call.db, timeline.member)?.state === "landed") {
+        return { id: timeline.member, name: agent.name };
+      }
+      throw new RelayError(`${agent.name} has no worktree, so its work will never land.`, "Leave out `after`.");
+    });
+    return statusOfMember(call, await call.fleet.spawn(parent, { ...request, awaited }));
   },
   say: ({ name, state, reason, branch }) =>
     `${name} is ${state}${branch ? ` on the branch ${branch}` : ""}.${reason ? ` ${reason}` : ""}`,
@@ -82,11 +98,7 @@ export const kill = verb({
   async run(call: Call<AgentParts>, { agent }) {
     const runner = runnerFor(call, agent);
     const by = nameOf(call);
-    const descends = (member: Member | undefined): boolean => {
-      const parent = call.runners.get(member?.parent ?? "");
-      return !!parent && (parent.agent.name === by || descends(memberOf(parent)));
-    };
-    if (call.caller.role === "agent" && !descends(memberOf(runner))) {
+    if (call.caller.role === "agent" && !descendsFromCaller(call, runner)) {
       throw forbidden("An agent may end only those that it spawned, and theirs.");
     }
     const outcome = `ended by ${call.caller.role === "owner" ? "the owner" : by}`;
@@ -97,9 +109,13 @@ export const kill = verb({
 
 export const prune = verb({
   summary: "Remove the worktrees and branches of ended agents that hold nothing of their own",
-  input: {},
+  input: { ignored: z.boolean().default(false).describe("Give up their ignored files too") },
   for: "owner",
-  run: (call) => call.fleet.prune(),
+  run: (call: Call<"daemon">, { ignored }) =>
+    call.fleet.prune(ignored, ({ member }) => {
+      if (openLandings(call.db).some((landing) => landing.member === member)) return "its landing is under way";
+      return !member && call.daemon ? "main works there while the relay runs" : undefined;
+    }),
 });
 
 function statusOfMember(call: Call<AgentParts>, member: Member): AgentStatus {

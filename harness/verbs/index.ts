@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { forbidden, messageOf, misuse, RelayError } from "../lib/errors.ts";
+import { Runner } from "../relay/runner.ts";
 import { report, usage } from "./accounts.ts";
 import { activity, event, generation, timeline } from "./activity.ts";
 import { runnerFor } from "./callers.ts";
@@ -25,6 +26,7 @@ import { HANDS_VERBS } from "./hands.ts";
 import { acceptIntent, intent, pin, pins, rejectIntent, unpin } from "./intent.ts";
 import { cancelJob, job, jobs } from "./jobs.ts";
 import { importFolder, kbChange, kbCheck, kbList, kbLog, kbSave, kbShow } from "./knowledge.ts";
+import { land, useWorktree } from "./land.ts";
 import { maskResult } from "./masking.ts";
 import { inbox, send, upload } from "./messages.ts";
 import { assertHere, elsewhere, move } from "./nodes.ts";
@@ -36,6 +38,7 @@ import { reply } from "./reply.ts";
 import { continueRoom, invite, irc, kick, mute, room, rooms, save, say, topic, unmute } from "./rooms.ts";
 import { secretsDelete, secretsGet, secretsList, secretsSet } from "./secrets.ts";
 import { status } from "./status.ts";
+import { undo } from "./undo.ts";
 import type { Call, Caller, Context, Verb } from "./verb.ts";
 import { unwatch, watches, watchPullRequest } from "./watches.ts";
 import { why } from "./why.ts";
@@ -100,6 +103,9 @@ export const VERBS = {
   report,
   diff,
   rewind,
+  undo,
+  land,
+  use_worktree: useWorktree,
   kb_list: kbList,
   kb_show: kbShow,
   kb_save: { ...kbSave, reveals: ["current"] },
@@ -214,6 +220,12 @@ export async function callVerb(
 function carryOut(call: Call<keyof Context>, verb: Verb, name: string, input: Record<string, unknown>): unknown {
   const remote = call.caller.role === "owner" && elsewhere(call, name, verb, input);
   if (remote) return remote;
-  if (verb.starts) assertHere(call, runnerFor(call, input.agent as string | undefined));
+  if (verb.starts) assertMayStart(call, runnerFor(call, input.agent as string | undefined));
   return verb.run(call, input);
+}
+
+function assertMayStart(call: Call, runner: Runner): void {
+  const { name, rest } = runner.agent;
+  if (runner.services.assignment?.waiting) throw new RelayError(`${name} has not started: ${rest?.reason}.`);
+  assertHere(call, runner);
 }

@@ -3,14 +3,15 @@ import type { Finding, QuotaWindow } from "../engines/engine.ts";
 import { memberOf } from "../fleet/members.ts";
 import type { GoalStatus } from "../goal/status.ts";
 import { goalStatusOf } from "../goal/status.ts";
+import { requireProject } from "../home/layout.ts";
 import type { Alert } from "../inbox/alerts.ts";
 import { oneLine } from "../lib/text.ts";
 import type { State } from "../relay/lifecycle/agent.ts";
 import { percentOf, thresholdsOf } from "../relay/lifecycle/policy.ts";
 import { quotaOf } from "../relay/record/spending.ts";
-
 import type { Runner } from "../relay/runner.ts";
 import { shownStateOf } from "../relay/state.ts";
+import { worktreeOf } from "../work/worktrees.ts";
 import { runnerFor, visibleRunners } from "./callers.ts";
 import { agentName } from "./inputs.ts";
 import { remoteAgents } from "./nodes.ts";
@@ -40,7 +41,7 @@ export interface AgentStatus {
   unread: number;
   engine: string;
   cwd: string;
-  /** These four are null for `main`. */
+  /** These three are null for `main`. */
   task: string | null;
   parent: string | null;
   circle: string | null;
@@ -89,7 +90,7 @@ function statusOf(context: StatusCall, everywhere: boolean): Status {
   return {
     daemon: context.daemon ? { pid: process.pid, url: context.url } : null,
     home: context.home.root,
-    project: context.cwd,
+    project: worktreeOf(context.db, 0) ? requireProject(context.home) : context.cwd,
     agents: [
       ...visibleRunners(context).map((runner) => agentStatusOf(context, runner)),
       ...(others.length ? remoteAgents<AgentStatus>(context) : []),
@@ -143,7 +144,7 @@ export function agentStatusOf(
     task: member ? oneLine(secrets.mask(member.task), 500) : null,
     parent: member?.parent ?? null,
     circle: member?.circle ?? null,
-    branch: member?.branch ?? null,
+    branch: (member ?? worktreeOf(services.db, 0))?.branch ?? null,
     lastAction: call
       ? {
           label: call.data.label,

@@ -4,6 +4,7 @@ import type { Fleet } from "../fleet/fleet.ts";
 import type { HomeServices } from "../fleet/services.ts";
 import type { Watches } from "../github/watches.ts";
 import { Goals } from "../goal/goals.ts";
+import { Landings } from "../goal/landing/queue.ts";
 import type { Graph } from "../memory/graph.ts";
 import type { Indexer } from "../memory/indexer.ts";
 import type { Exchange } from "../peers/exchange.ts";
@@ -13,7 +14,6 @@ import type { Runner } from "../relay/runner.ts";
 import type { LiveSession } from "../relay/session/live.ts";
 import type { Rooms } from "../rooms/rooms.ts";
 import type { Hands } from "../tools/hands.ts";
-import { Trees } from "../work/trees.ts";
 import type { ChatCore } from "./chat-core.ts";
 import type { IrcAccess, Nodes, Part } from "./parts.ts";
 
@@ -21,7 +21,7 @@ import type { IrcAccess, Nodes, Part } from "./parts.ts";
 export interface Context extends HomeServices {
   fleet: Fleet;
   goals: Goals;
-  trees: Trees;
+  landings: Landings;
   peers: Peers;
   exchange: Exchange;
   router: Router;

@@ -1,126 +1,94 @@
-import { randomBytes } from "node:crypto";
-import { existsSync } from "node:fs";
-import { cp, rm } from "node:fs/promises";
-import { join, resolve } from "node:path";
-import { RelayError } from "../lib/errors.ts";
-import { git, requireRepository, timeToStore } from "../lib/git.ts";
+import { firstLines } from "../lib/text.ts";
 import type { Database } from "../store/database.ts";
-import type { Change, Workspace } from "./workspace.ts";
+import type { Edit } from "./trees.ts";
 
-/** Untracked files beyond these limits are data or dependencies, and would swell the user's repository. */
-const MAX_NEW_FILE_BYTES = 20 << 20;
-const MAX_NEW_FILES = 20_000;
-const KEEP_ALL = 50;
-
-export interface Snapshot {
-  /** The repository's root. */
-  top: string;
-  tree: string;
-  /** The commit that the files were at. */
-  parent: string | undefined;
-  /** The paths that were left out. */
-  skipped: string[];
+interface Common extends Edit {
+  id: number;
+  /** The id of a spawned agent, or 0 for `main`. */
+  member: number;
+  generation: number;
+  at: number;
+  folder: string;
+  /** The commit that the folder was at afterwards. */
+  head: string | null;
 }
 
-/** Copies of the working tree under private refs. Checkpoint N is the tree as generation N left it. */
-export class Checkpoints {
-  readonly #scratch: string;
-  readonly #namespace: string;
+type Details =
+  /** A stretch in which the agent acted. `others` had uncommitted edits of someone else's at `headBefore`. */
+  | { kind: "work"; headBefore: string | null; others: string[] }
+  /** `of` are the checkpoints that the owner took back. */
+  | { kind: "undo"; what: string; of: number[]; note: string; files: string[] }
+  /** Edits of someone else's that a command of the agent's discarded. */
+  | { kind: "discard"; files: string[] };
 
-  constructor(db: Database, scratch: string) {
-    this.#scratch = scratch;
-    // Worktrees share their refs, and each may have a home of its own.
-    if (!db.recall("home-id")) db.remember("home-id", randomBytes(4).toString("hex"));
-    this.#namespace = `refs/relaygent/${db.recall("home-id")}`;
-  }
+/** A folder's files before and after one thing happened to them. */
+export type Checkpoint<Kind extends Details["kind"] = Details["kind"]> = Common & Extract<Details, { kind: Kind }>;
 
-  /** Stores the files through a copy of the index. Undefined outside a repository. */
-  async snapshot({ top, head, files }: Workspace): Promise<Snapshot | undefined> {
-    if (!top) return undefined;
-    const index = join(this.#scratch, `index-${randomBytes(4).toString("hex")}`);
-    const real = resolve(top, await git(top, ["rev-parse", "--git-path", "index"]));
-    const tooMany = files.filter(({ status }) => status === "??").length > MAX_NEW_FILES;
-    const isUnfit = ({ status, path, size }: Change): boolean =>
-      status === "??" && (tooMany || size > MAX_NEW_FILE_BYTES || /\/$|\ufffd/.test(path));
-    const stored = files.filter((file) => !isUnfit(file));
-    const input = stored.map(({ path }) => `${path}\0`).join("");
-    const env = { GIT_INDEX_FILE: index };
-    try {
-      if (existsSync(real)) await cp(real, index, { preserveTimestamps: true });
-      // simple-git waits 50 ms after a command that prints nothing, and a successor may be waiting for this one.
-      const update = ["update-index", "--verbose", "--add", "--remove", "--replace", "-z", "--stdin"];
-      if (input) await git(top, update, { env, input, timeoutMs: timeToStore(stored) });
-      const tree = await git(top, ["write-tree"], { env });
-      return { top, tree, parent: head?.commit, skipped: files.filter(isUnfit).map(({ path }) => path) };
-    } finally {
-      for (const file of [index, `${index}.lock`]) await rm(file, { force: true });
-    }
-  }
+/** The agent is still at it. */
+export type OpenCheckpoint = Omit<Checkpoint<"work">, "after"> & { after: null };
 
-  async save(agent: string, generation: number, snapshot: Snapshot): Promise<void> {
-    const commit = await commitSnapshot(snapshot, `Checkpoint ${generation} of ${agent}`);
-    const stale = (await this.#list(snapshot.top, agent)).filter((older) => !isKept(older, generation));
-    const deletions = stale.map((older) => `delete ${this.#ref(agent, older)}\n`).join("");
-    await git(snapshot.top, ["update-ref", "--stdin"], {
-      input: `update ${this.#ref(agent, generation)} ${commit}\n${deletions}`,
-    });
-  }
+type New = Omit<Common, "id" | "at" | "after"> & { after: string | null; at?: number } & Details;
 
-  /** What `generation` changed, or with `tree` what it has changed so far. `since` says where the diff starts. */
-  async diff(
-    folder: string,
-    agent: string,
-    generation: number,
-    format: string,
-    tree?: string,
-  ): Promise<{ since: number; diff: string }> {
-    const { top, saved } = await this.#require(folder, agent, tree ? undefined : generation);
-    const since = saved.findLast((older) => older < generation);
-    if (since === undefined) {
-      throw new RelayError(`There is no checkpoint before generation ${generation} to compare with.`);
-    }
-    const range = [this.#ref(agent, since), tree ?? this.#ref(agent, generation)];
-    // Unlike `git diff`, this has one form whatever the user's settings say.
-    return { since, diff: await git(top, ["diff-tree", "-r", "--find-renames", format, ...range, "--"]) };
-  }
-
-  /** Checks the checkpoint out as a new worktree in `target`. */
-  async restore(folder: string, agent: string, generation: number, target: string): Promise<void> {
-    const { top } = await this.#require(folder, agent, generation);
-    if (existsSync(target)) throw new RelayError(`${target} already exists.`, "Name a new folder with --to.");
-    await git(top, ["worktree", "add", "--detach", target, this.#ref(agent, generation)]);
-  }
-
-  async #list(top: string, agent: string): Promise<number[]> {
-    const names = await git(top, ["for-each-ref", "--format=%(refname:lstrip=-1)", `${this.#namespace}/${agent}/`]);
-    return names
-      .split("\n")
-      .filter(Boolean)
-      .map(Number)
-      .sort((a, b) => a - b);
-  }
-
-  async #require(folder: string, agent: string, generation?: number): Promise<{ top: string; saved: number[] }> {
-    const top = await requireRepository(folder, "it has no checkpoints");
-    const saved = await this.#list(top, agent);
-    if (generation === undefined || saved.includes(generation)) return { top, saved };
-    throw new RelayError(
-      `There is no checkpoint of generation ${generation}.`,
-      `There are: ${saved.join(", ") || "none yet"}.`,
-    );
-  }
-
-  #ref(agent: string, generation: number): string {
-    return `${this.#namespace}/${agent}/${generation}`;
-  }
+export function addCheckpoint(db: Database, checkpoint: New): number {
+  const { member, generation, kind, at = Date.now(), folder, before, after, head, ...details } = checkpoint;
+  const sql = "INSERT INTO checkpoints VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+  return db.insert(sql, member, generation, kind, at, folder, before, after, head, JSON.stringify(details));
 }
 
-export function commitSnapshot({ top, tree, parent }: Snapshot, message: string): Promise<string> {
-  return git(top, ["commit-tree", "--no-gpg-sign", tree, ...(parent ? ["-p", parent] : [])], { input: `${message}\n` });
+export function closeCheckpoint(db: Database, id: number, after: string, head: string | null): void {
+  db.run("UPDATE checkpoints SET after = ?, head = ? WHERE id = ?", after, head, id);
 }
 
-/** The last 50 stay, then every 10th of the last 500, then every 100th. */
-export function isKept(generation: number, newest: number): boolean {
-  const age = newest - generation;
-  return age < KEEP_ALL || generation % (age < 10 * KEEP_ALL ? 10 : 100) === 0;
+export function findCheckpoint(db: Database, id: number): Checkpoint | undefined {
+  return select<Checkpoint>(db, "id = ? AND after IS NOT NULL", id)[0];
+}
+
+/** Oldest first. */
+export function workOf(db: Database, member: number, from = 0, to = Infinity): (Checkpoint<"work"> | OpenCheckpoint)[] {
+  const where = "member = ? AND kind = 'work' AND generation BETWEEN ? AND ? ORDER BY generation, id";
+  return select(db, where, member, from, to);
+}
+
+export function lastWorkOf(db: Database, member: number): Checkpoint<"work"> | OpenCheckpoint | undefined {
+  const where = "member = ? AND kind = 'work' ORDER BY generation DESC, id DESC LIMIT 1";
+  return select<Checkpoint<"work"> | OpenCheckpoint>(db, where, member)[0];
+}
+
+/** Those that are in force, oldest first: one that was itself undone is not. */
+export function undosOf(db: Database, member: number): Checkpoint<"undo">[] {
+  const undone = new Set<number>();
+  const newestFirst = select<Checkpoint<"undo">>(db, "member = ? AND kind = 'undo' ORDER BY id DESC", member);
+  const inForce = newestFirst.filter(({ id, of }) => !undone.has(id) && of.map((each) => undone.add(each)));
+  return inForce.reverse();
+}
+
+/** Oldest first, without each agent's first, which is its start, and its last. */
+export function thinnable(db: Database): Checkpoint[] {
+  const ends = (end: string): string =>
+    `id NOT IN (SELECT ${end}(id) FROM checkpoints WHERE kind = 'work' GROUP BY member)`;
+  return select(db, `after IS NOT NULL AND ${ends("min")} AND ${ends("max")} ORDER BY id`);
+}
+
+export function deleteCheckpoints(db: Database, ids: number[]): void {
+  db.run("DELETE FROM checkpoints WHERE id IN (SELECT value FROM json_each(?))", JSON.stringify(ids));
+}
+
+/** Without a member, everyone's. */
+export function forgetCheckpoints(db: Database, member?: number): void {
+  db.run("DELETE FROM checkpoints WHERE member = coalesce(?, member)", member);
+}
+
+export function treesOfCheckpoints(db: Database): string[] {
+  const sql = "SELECT before AS tree FROM checkpoints UNION SELECT after FROM checkpoints WHERE after IS NOT NULL";
+  return db.all<{ tree: string }>(sql).map(({ tree }) => tree);
+}
+
+function select<Row>(db: Database, where: string, ...values: number[]): Row[] {
+  const rows = db.all<{ details: string }>(`SELECT * FROM checkpoints WHERE ${where}`, ...values);
+  return rows.map(({ details, ...row }) => ({ ...row, ...(JSON.parse(details) as object) }) as Row);
+}
+
+export function describeUndo({ what, files, note }: Pick<Checkpoint<"undo">, "what" | "files" | "note">): string {
+  const said = note && ` Their note: ${note}`;
+  return `The owner undid ${what}, in ${firstLines(files, 20).join(", ")}.${said}`;
 }

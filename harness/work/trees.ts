@@ -1,18 +1,18 @@
-import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { Home } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
-import { isInside, writeAtomic } from "../lib/files.ts";
-import type { GitOptions } from "../lib/git.ts";
-import { findRepository, git, gitBytes, gitEntries, timeToStore } from "../lib/git.ts";
-import { turns } from "../lib/turns.ts";
-import { mapInSlices, readFolder, statsOf } from "./workspace.ts";
+import { isInside } from "../lib/files.ts";
+import { git, gitBytes, gitEntries, resolveRevision, timeToStore } from "../lib/git.ts";
+import { filesIn, MADE, pathspecs } from "./project-files.ts";
+import { TreeStore } from "./tree-store.ts";
+import { mapInSlices, statsOf } from "./workspace.ts";
 
 /** Larger files are data, and are left out unless they are asked for by name. */
-const MAX_FILE_BYTES = 20 << 20;
-const MAX_FILES = 200_000;
-/** What tools make, and make again. */
-const MADE = /^(\.git|node_modules|__pycache__|\.?venv|\.\w*cache|\.DS_Store|target)$/;
+export const MAX_FILE_BYTES = 20 << 20;
+const MAX_FILES = 500_000;
+/** From this many files on, copying the project's pack is quicker than storing each. */
+const MANY_FILES = 2000;
 const MAX_READ_BYTES = 2 << 20;
 
 export interface FileChange {
@@ -22,6 +22,19 @@ export interface FileChange {
   /** Git's ids of its content; undefined on the side where it does not exist. */
   before?: string;
   after?: string;
+  modeBefore: string;
+}
+
+export interface Snapshot {
+  tree: string;
+  /** Files that are too large, or are not named in UTF-8. */
+  leftOut: string[];
+}
+
+/** From one state of a folder to another. */
+export interface Edit {
+  before: string;
+  after: string;
 }
 
 /**
@@ -29,69 +42,78 @@ export interface FileChange {
  * change, so none of them decides what a file is taken to hold. The folder need not be a repository.
  */
 export class Trees {
-  readonly #store: string;
+  readonly store: TreeStore;
   readonly #home: string;
-  readonly #inTurn = turns();
+  /** By index, the tree that it holds. */
+  readonly #held = new Map<string, string>();
+
+  #version: string | undefined;
 
   constructor({ trees, root }: Pick<Home, "trees" | "root">) {
-    this.#store = trees;
+    this.store = new TreeStore(trees);
     this.#home = root;
   }
 
   /** Stores the files that git does not ignore, those that `also` matches, and those that `name` had before. */
-  take(name: string, folder: string, also: string[] = []): Promise<string> {
-    return this.#inTurn(async () => {
-      await this.#create();
-      const options = this.#options(folder, `index-${name}`);
-      // Only a killed daemon leaves it, since nobody else writes here.
-      rmSync(join(this.#store, `index-${name}.lock`), { force: true });
-      const [known, listed, asked] = await Promise.all([
-        gitEntries(folder, ["ls-files", "-z"], options),
+  take(name: string, folder: string, also: string[] = []): Promise<Snapshot> {
+    const index = `index-${name}`;
+    return this.store.write(index, async () => {
+      const options = this.store.options(folder, index);
+      const [own, listed, asked] = await Promise.all([
+        existsSync(join(this.store.path, index))
+          ? gitEntries(folder, ["ls-files", "-z", "-t", "--cached", "--modified"], options)
+          : [],
         filesIn(folder),
-        also.length ? gitEntries(folder, ["ls-files", "-z", "--others", "--", ...pathspecs(also)], options) : [],
+        also.length
+          ? gitEntries(folder, ["ls-files", "-z", "--cached", "--others", "--", ...pathspecs(also)], options)
+          : [],
       ]);
-      const named = asked.filter((path) => !path.split("/").some((part) => MADE.test(part)));
-      const always = new Set([...known, ...named]);
-      const home = isInside(folder, realpathSync(this.#home)) && `${relative(folder, realpathSync(this.#home))}/`;
-      const paths = [...new Set([...always, ...listed])].filter((path) => !home || !path.startsWith(home));
-      if (paths.length > MAX_FILES) {
+      if (listed.length > MAX_FILES) {
         throw new RelayError(`${folder} has more than ${MAX_FILES} files.`, "Add some to .gitignore.");
       }
-      const files = await mapInSlices(paths, (path) => ({ path, stats: statsOf(join(folder, path)) }));
-      const isKept = ({ path, stats }: (typeof files)[number]): boolean =>
-        !!stats && (stats.isSymbolicLink() || (stats.isFile() && (stats.size <= MAX_FILE_BYTES || always.has(path))));
+      const named = new Set(asked.filter((path) => !path.split("/").some((part) => MADE.test(part))));
+      const known = new Set(own.map((line) => line.slice(2)));
+      const modified = own.flatMap((line) => (line.startsWith("C") ? line.slice(2) : []));
+      const home = isInside(folder, realpathSync(this.#home)) && `${relative(folder, realpathSync(this.#home))}/`;
+      const fresh = [...listed, ...named].filter((path) => !known.has(path) && (!home || !path.startsWith(home)));
+      const files = await mapInSlices([...new Set([...modified, ...fresh])], (path) => {
+        const stats = statsOf(join(folder, path));
+        const isHuge = !!stats?.isFile() && stats.size > MAX_FILE_BYTES && !named.has(path);
+        const isKept = !isHuge && (!!stats?.isFile() || !!stats?.isSymbolicLink());
+        return { path, size: stats?.size ?? 0, isKept, isLeftOut: isHuge || (!stats && path.includes("\ufffd")) };
+      });
       const update = async (flags: string[], some: typeof files): Promise<void> => {
+        if (!some.length) return;
+        this.#held.delete(index);
         const input = some.map(({ path }) => `${path}\0`).join("");
-        const timeoutMs = timeToStore(some.map(({ stats }) => ({ size: stats?.size ?? 0 })));
-        if (input) {
-          await git(folder, ["update-index", "--verbose", ...flags, "-z", "--stdin"], { ...options, input, timeoutMs });
-        }
+        // simple-git waits 50 ms after a command that prints nothing, and a session may be waiting for this one.
+        const args = ["update-index", "--verbose", ...flags, "-z", "--stdin"];
+        await git(folder, args, { ...options, input, timeoutMs: timeToStore(some) });
       };
+      if (files.length > MANY_FILES) await this.#seed(folder);
       await update(
         ["--force-remove"],
-        files.filter((file) => !isKept(file) && always.has(file.path)),
+        files.filter(({ isKept, path }) => !isKept && known.has(path)),
       );
-      await update(["--add", "--remove", "--replace"], files.filter(isKept));
-      return git(folder, ["write-tree"], options);
+      await update(
+        ["--add", "--remove", "--replace"],
+        files.filter(({ isKept }) => isKept),
+      );
+      const tree = this.#held.get(index) ?? (await git(folder, ["write-tree"], options));
+      this.#held.set(index, tree);
+      return { tree, leftOut: files.filter(({ isLeftOut }) => isLeftOut).map(({ path }) => path) };
     });
   }
 
   /** With `patterns`, only the files that they match, and a rename counts as two changes. */
   async changes(from: string, to: string, patterns?: string[]): Promise<FileChange[]> {
-    const args = [
-      "diff-tree",
-      "-r",
-      "-z",
-      patterns ? "--no-renames" : "--find-renames",
-      from,
-      to,
-      "--",
-      ...pathspecs(patterns ?? []),
-    ];
-    const entries = await gitEntries(this.#store, args, this.#options());
+    if (from === to) return [];
+    const renames = patterns ? "--no-renames" : "--find-renames";
+    const args = ["diff-tree", "-r", "-z", renames, from, to, "--", ...pathspecs(patterns ?? [])];
+    const entries = await gitEntries(this.store.path, args, this.store.options());
     const changes: FileChange[] = [];
     for (let at = 0; at < entries.length; ) {
-      const [, , before = "", after = "", status = ""] = (entries[at++] ?? "").split(" ");
+      const [mode = "", , before = "", after = "", status = ""] = (entries[at++] ?? "").split(" ");
       const source = entries[at++] ?? "";
       const path = status.startsWith("R") ? (entries[at++] ?? "") : source;
       changes.push({
@@ -99,25 +121,32 @@ export class Trees {
         from: source,
         before: status === "A" ? undefined : before,
         after: status === "D" ? undefined : after,
+        modeBefore: mode.slice(1),
       });
     }
     return changes;
   }
 
   async hasAny(tree: string, patterns: string[]): Promise<boolean> {
-    const empty = await git(this.#store, ["mktree"], this.#options());
+    const empty = await git(this.store.path, ["mktree"], this.store.options());
     return (await this.changes(empty, tree, patterns)).length > 0;
   }
 
-  diff(from: string, to: string, format: "--patch" | "--stat" | "--shortstat"): Promise<string> {
-    return git(this.#store, ["diff-tree", "-r", "--find-renames", format, from, to], this.#options());
+  /** `within` goes before each name in a patch. */
+  diff(from: string, to: string, format: "--patch" | "--stat" | "--shortstat", within = ""): Promise<string> {
+    const names = [`--src-prefix=a/${within}`, `--dst-prefix=b/${within}`];
+    return git(
+      this.store.path,
+      ["diff-tree", "-r", "--find-renames", format, ...names, from, to],
+      this.store.options(),
+    );
   }
 
   /** The texts of ids or of `tree:path`, in their order; undefined for what is no file, or too large to be source. */
   async read(names: string[]): Promise<(string | undefined)[]> {
     if (!names.length) return [];
     const ask = (flag: string, lines: string[]): Promise<Buffer> =>
-      gitBytes(this.#store, ["cat-file", flag], { ...this.#options(), input: `${lines.join("\n")}\n` });
+      gitBytes(this.store.path, ["cat-file", flag], { ...this.store.options(), input: `${lines.join("\n")}\n` });
     const found = (await ask("--batch-check", names))
       .toString()
       .split("\n")
@@ -142,10 +171,9 @@ export class Trees {
 
   /** Writes the files of a tree into a folder, all of them or the given ones. */
   writeOut(tree: string, folder: string, paths?: string[]): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.store.write("index", async () => {
       mkdirSync(folder, { recursive: true });
-      rmSync(join(this.#store, "index.lock"), { force: true });
-      const options = { ...this.#options(folder), timeoutMs: 600_000 };
+      const options = { ...this.store.options(folder), timeoutMs: 600_000 };
       await git(folder, ["read-tree", tree], options);
       const input = paths?.map((path) => `${path}\0`).join("");
       await git(folder, ["checkout-index", "--force", ...(paths ? ["-z", "--stdin"] : ["--all"])], {
@@ -155,43 +183,60 @@ export class Trees {
     });
   }
 
-  async #create(): Promise<void> {
-    const attributes = join(this.#store, "info/attributes");
-    if (existsSync(attributes)) return;
-    mkdirSync(this.#store, { recursive: true, mode: 0o700 });
-    await git(this.#store, ["init", "--bare"], { scope: "own" });
-    // These outrank the folder's own, so that bytes go in and come out unchanged.
-    writeAtomic(attributes, "* -text -ident -filter !working-tree-encoding !diff\n");
+  /** Makes a folder that `name` last took as `before` into `after`. If a file has changed since, nothing is touched. */
+  apply(name: string, folder: string, { before, after }: Edit): Promise<void> {
+    const index = `index-${name}`;
+    return this.store.write(index, async () => {
+      this.#held.delete(index);
+      const options = this.store.options(folder, index);
+      // To git, a file that was only touched would be one that has changed.
+      await git(folder, ["update-index", "--refresh"], { ...options, mayFindNothing: true });
+      await git(folder, ["read-tree", "-m", "-u", before, after], options);
+    });
   }
 
-  #options(folder?: string, index = "index"): GitOptions {
-    const env = { GIT_DIR: this.#store, GIT_INDEX_FILE: join(this.#store, index) };
-    return { scope: "own", env: folder ? { ...env, GIT_WORK_TREE: folder } : env };
+  /** `tree` with the given changes taken back, each file whole. */
+  without(tree: string, changes: FileChange[]): Promise<string> {
+    return this.store.write("index", async () => {
+      const { path } = this.store;
+      const lines = changes.map(({ modeBefore, before, after, from }) => `${modeBefore} ${before ?? after}\t${from}\0`);
+      await git(path, ["read-tree", tree], this.store.options());
+      await git(path, ["update-index", "-z", "--index-info"], { ...this.store.options(), input: lines.join("") });
+      return git(path, ["write-tree"], this.store.options());
+    });
   }
-}
 
-/** A star may stay within a folder or reach below it, and a pattern holds for either reading. */
-function pathspecs(patterns: string[]): string[] {
-  return patterns.flatMap((pattern) => {
-    const path = pattern.replace(/^\.?\//, "");
-    return [`:(glob)${path}`, `:(top)${path}`];
-  });
-}
-
-/** With the files of the repositories within it. */
-async function filesIn(folder: string): Promise<string[]> {
-  if (!(await findRepository(folder))) return (await readFolder(folder, MADE)).files.map(({ path }) => path);
-  const [tracked, others] = await Promise.all([
-    gitEntries(folder, ["ls-files", "-z", "--stage"]),
-    gitEntries(folder, ["ls-files", "-z", "--others", "--exclude-standard"]),
-  ]);
-  const named = tracked.map((line) => line.slice(line.indexOf("\t") + 1) + (line.startsWith("160000 ") ? "/" : ""));
-  const files: string[][] = [];
-  for (const path of [...named, ...others]) {
-    if (!path.endsWith("/")) files.push([path]);
-    else if (existsSync(join(folder, path, ".git")) && !path.startsWith(".claude/worktrees/")) {
-      files.push((await filesIn(join(folder, path))).map((inner) => path + inner));
-    }
+  /** `tree` without an edit, and with all that came after it, through renames too. Or the files where that cannot be. */
+  async revert({ before, after }: Edit, tree: string): Promise<{ tree: string } | { conflicts: string[] }> {
+    if (after === tree) return { tree: before };
+    if (!(await this.canMerge())) throw new RelayError("Keeping the later changes takes git 2.38.", "Update git.");
+    return this.store.write("index", async () => {
+      const [{ path }, options] = [this.store, this.store.options()];
+      const commit = (...args: string[]): Promise<string> => git(path, ["commit-tree", "-m", "-", ...args], options);
+      const base = await commit(after);
+      const sides = await Promise.all([commit("-p", base, tree), commit("-p", base, before)]);
+      const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ...sides];
+      const [merged = "", ...conflicts] = await gitEntries(path, args, { ...options, mayFindNothing: true });
+      return conflicts.length ? { conflicts: [...new Set(conflicts)] } : { tree: merged };
+    });
   }
-  return files.flat();
+
+  /** Whether git can merge with no folder to do it in. */
+  async canMerge(): Promise<boolean> {
+    this.#version ??= (await git(this.store.path, ["version"], { scope: "own" })).replace(/^\D+/, "");
+    return this.#version.localeCompare("2.38", "en", { numeric: true }) >= 0;
+  }
+
+  /** Drops what is known of a folder that will not be taken again. */
+  forget(name: string): void {
+    this.#held.delete(`index-${name}`);
+    rmSync(join(this.store.path, `index-${name}`), { force: true });
+  }
+
+  async #seed(folder: string): Promise<void> {
+    if (readdirSync(join(this.store.path, "objects/pack")).length) return;
+    // It only saves time, and fails outside a repository or in a partial clone.
+    const tree = await resolveRevision(folder, "HEAD:./").catch(() => undefined);
+    if (tree) await this.store.copyFrom(folder, [tree]).catch(() => undefined);
+  }
 }

@@ -1,109 +1,120 @@
+import { createHash } from "node:crypto";
 import { existsSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import type { Member } from "../fleet/members.ts";
-import { messageOf, RelayError } from "../lib/errors.ts";
+import { RelayError } from "../lib/errors.ts";
 import { isInside } from "../lib/files.ts";
-import { findRepository, git, gitStatus, resolveRevision } from "../lib/git.ts";
-import { plural } from "../lib/text.ts";
+import { findRepository, git, resolveRevision } from "../lib/git.ts";
+import { endMarked } from "../lib/processes.ts";
 import type { Services } from "../relay/services.ts";
+import type { Database } from "../store/database.ts";
+import { copyIncluded, runSetupHook } from "./setup-worktree.ts";
 
 export interface Worktree {
   path: string;
+  /** The id of a spawned agent, or 0 for `main`. */
   member: number;
   repository: string;
   branch: string;
   /** The commit that the branch began at. */
   base: string;
+  /** The checkout that it was made from, and the branch which that was on. Format 1 kept neither. */
+  source: string | null;
+  target: string | null;
 }
 
-export interface Pruned {
-  removed: Worktree[];
-  kept: (Worktree & { why: string })[];
+export interface Origin {
+  /** Instead of the commit and the branch that the folder is at. */
+  base?: string;
+  target?: string;
+  /** Where to work, from the repository's root. */
+  folder?: string;
 }
 
-/** Ignored folders that a tool can make again. Any other ignored file may be somebody's only copy. */
-const REBUILT = /(^|\/)(node_modules|__pycache__|\.?venv|target|dist|build|coverage|\.(\w+_)?cache|\.next|\.gradle)\/$/;
-
-/** Branches from the commit that `member.cwd` is at, or from what the agent has brought. Returns the same folder within the new worktree. */
+/** Branches from the commit that `cwd` is at. Returns the same folder within the new worktree. */
 export async function addWorktree(
   { db, home }: Pick<Services, "db" | "home">,
-  { id, name, cwd }: Member,
-  brought?: { checkpoint: string; folder: string },
+  { id, name, cwd }: { id: number; name: string; cwd: string },
+  origin: Origin = {},
 ): Promise<Worktree & { cwd: string }> {
-  const top = await findRepository(cwd);
-  const base = top && (await resolveRevision(top, brought ? `${brought.checkpoint}^` : "HEAD"));
-  if (!top || !base) {
+  const source = await findRepository(cwd);
+  const base = source && (await resolveRevision(source, origin.base ?? "HEAD"));
+  if (!source || !base) {
     throw new RelayError(
       `A worktree needs a git repository with a commit, and ${cwd} is none.`,
-      "Commit there first, or spawn without a worktree.",
+      "Commit there first, or go without a worktree.",
     );
   }
-  const common = await git(top, ["rev-parse", "--path-format=absolute", "--git-common-dir"]);
-  const branches = await git(top, ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/relaygent"]);
+  const [repository, branches, target] = await Promise.all([
+    repositoryOf(source),
+    git(source, ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/relaygent"]),
+    origin.target ?? branchOf(source),
+  ]);
   const placeFor = (count: number): Pick<Worktree, "path" | "branch"> => {
     const label = count > 1 ? `${name}.${count}` : name;
     const place = { path: join(realpathSync(home.root), "worktrees", label), branch: `relaygent/${label}` };
     return existsSync(place.path) || branches.split("\n").includes(place.branch) ? placeFor(count + 1) : place;
   };
   const { path, branch } = placeFor(1);
-  db.durably(() => db.run("INSERT OR REPLACE INTO worktrees VALUES (?, ?, ?, ?, ?)", path, id, common, branch, base));
-  await git(top, ["worktree", "add", "--no-track", "-b", branch, path, base]);
-  if (brought) {
-    // What was uncommitted there is uncommitted here.
-    await git(path, ["read-tree", "-u", "--reset", brought.checkpoint]);
-    await git(path, ["reset", "--quiet"]);
+  const sql = "INSERT OR REPLACE INTO worktrees VALUES (?, ?, ?, ?, ?, ?, ?)";
+  db.durably(() => db.run(sql, path, id, repository, branch, base, source, target));
+  await git(source, ["worktree", "add", "--no-track", "-b", branch, path, base]);
+  const within = resolve(path, origin.folder ?? relative(source, cwd));
+  return { path, member: id, repository, branch, base, source, target: target ?? null, cwd: within };
+}
+
+/** Makes a new worktree ready to build, or says why it is not. */
+export async function prepareWorktree(
+  services: Pick<Services, "home" | "config" | "secrets">,
+  { path, source, cwd }: Worktree & { cwd: string },
+): Promise<void> {
+  if (!existsSync(cwd) || !isInside(path, realpathSync(cwd))) {
+    throw new RelayError(
+      `${relative(path, cwd)} is not in the last commit, so a worktree lacks it.`,
+      "Commit it first.",
+    );
   }
-  const within = resolve(path, brought?.folder ?? relative(top, cwd));
-  if (!existsSync(within) || !isInside(path, realpathSync(within))) {
-    throw new RelayError(`${cwd} is not in the last commit, so a worktree lacks it.`, "Commit it first.");
-  }
-  return { path, member: id, repository: common, branch, base, cwd: within };
+  if (source) await copyIncluded(source, path);
+  const failure = await runSetupHook(services, cwd, setupMarkOf(path));
+  if (failure) throw new RelayError(services.secrets.mask(failure));
+}
+
+export function worktreeOf(db: Database, member: number): Worktree | undefined {
+  return db.get<Worktree>("SELECT * FROM worktrees WHERE member = ?", member);
+}
+
+export function listWorktrees(db: Database): Worktree[] {
+  return db.all<Worktree>("SELECT * FROM worktrees ORDER BY member");
 }
 
 /** Takes back the worktree of an agent that never ran. */
-export async function discardWorktree({ db }: Pick<Services, "db">, member: Pick<Member, "id">): Promise<void> {
-  const made = db.get<Worktree>("SELECT * FROM worktrees WHERE member = ?", member.id);
-  if (made) await remove(db, made, ["--force", "--force"]);
+export async function discardWorktree(db: Database, member: number): Promise<void> {
+  const made = worktreeOf(db, member);
+  if (!made) return;
+  await endMarked(setupMarkOf(made.path));
+  await removeWorktree(db, made, ["--force", "--force"]);
 }
 
-/** Removes each worktree that no agent uses and that holds nothing which exists only there. */
-export async function prune({ db }: Pick<Services, "db">, living: Member[]): Promise<Pruned> {
-  const pruned: Pruned = { removed: [], kept: [] };
-  for (const worktree of db.all<Worktree>("SELECT * FROM worktrees ORDER BY member")) {
-    const user = living.find(({ id, cwd }) => id === worktree.member || isInside(worktree.path, cwd));
-    try {
-      const why = user ? `${user.name} has not been ended` : await valuables(worktree);
-      if (!why) await remove(db, worktree, []);
-      if (why) pruned.kept.push({ ...worktree, why });
-      else pruned.removed.push(worktree);
-    } catch (error) {
-      pruned.kept.push({ ...worktree, why: messageOf(error) });
-    }
-  }
-  return pruned;
-}
-
-async function valuables({ path, repository, branch }: Worktree): Promise<string> {
-  const present = existsSync(path);
-  const files = present ? (await gitStatus(path, ["--ignored", "--untracked-files=normal"])).changes : [];
-  const changed = files.filter(({ status }) => status !== "!!");
-  const ignored = files.filter((file) => file.status === "!!" && !REBUILT.test(file.path));
-  // The agent may have left its branch, so its last commit counts too.
-  const tips = [`refs/heads/${branch}`, ...(present ? [await git(path, ["rev-parse", "HEAD"])] : [])];
-  const elsewhere = ["--not", "--exclude=relaygent/*", "--branches", "--exclude=*/relaygent/*", "--remotes"];
-  const unmerged = Number(await git(repository, ["rev-list", "--count", "--ignore-missing", ...tips, ...elsewhere]));
-  return [
-    changed.length && plural(changed.length, "uncommitted change"),
-    unmerged && plural(unmerged, "unmerged commit"),
-    ignored.length && `ignored files such as ${ignored[0]?.path}`,
-  ]
-    .filter(Boolean)
-    .join(", ");
-}
-
-async function remove(db: Services["db"], { path, repository, branch }: Worktree, flags: string[]): Promise<void> {
+export async function removeWorktree(
+  db: Database,
+  { path, repository, branch }: Worktree,
+  flags: string[],
+): Promise<void> {
   const isKnown = (await git(repository, ["worktree", "list", "--porcelain"])).includes(`worktree ${path}\n`);
   if (isKnown) await git(repository, ["worktree", "remove", ...flags, path]);
   if (await git(repository, ["for-each-ref", `refs/heads/${branch}`])) await git(repository, ["branch", "-D", branch]);
   db.run("DELETE FROM worktrees WHERE path = ?", path);
+}
+
+/** The same for all worktrees of one repository. */
+export function repositoryOf(folder: string): Promise<string> {
+  return git(folder, ["rev-parse", "--path-format=absolute", "--git-common-dir"]);
+}
+
+/** Undefined on a detached HEAD. */
+export async function branchOf(folder: string): Promise<string | undefined> {
+  return (await git(folder, ["branch", "--show-current"])) || undefined;
+}
+
+function setupMarkOf(path: string): string {
+  return `setup-${createHash("sha1").update(path).digest("hex").slice(0, 12)}`;
 }

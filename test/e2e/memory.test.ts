@@ -103,6 +103,8 @@ test("checkpoints show and restore each generation's work, and the report tells 
     git("rev-parse", "HEAD"),
     git("branch", "--all"),
     git("stash", "list"),
+    git("for-each-ref"),
+    git("count-objects"),
   ];
   const before = untouched();
   rig.play(bash("echo one >> hull.txt; echo new > mast.txt; echo x > noise.log"));
@@ -117,7 +119,6 @@ test("checkpoints show and restore each generation's work, and the report tells 
   );
   await rig.handOff();
   await rig.handOff();
-  await until(() => git("for-each-ref", "refs/relaygent").split("\n").length === 3);
   expect(untouched()).toEqual(before);
   const changes = async (generation) => (await rig.cli("diff", generation)).match(/^[+-]\w.*/gm);
   expect([await changes("1"), await changes("2"), await changes("3")]).toEqual([

@@ -48,6 +48,10 @@ test("a home of release 0.1.0 opens whole, and its agent goes on", async () => {
   ]);
   expect((await rig.api("secrets_get", { name: "harbour" })).value).toBe("open-sesame-42");
   expect((await rig.api("diff", { generation: 1 })).diff).toContain("+oak keel");
+  expect(rig.git(rig.project, "for-each-ref", "refs/relaygent")).toBe("");
+  rig.git(rig.project, "gc", "--prune=now");
+  const { folder } = await rig.api("rewind", { generation: 1 });
+  expect(rig.git(folder, "grep", "--untracked", "oak keel")).toContain("oak keel");
 
   const history = await rig.api("history");
   expect(history.map(({ generation, author }) => [generation, author])).toEqual([

@@ -43,7 +43,9 @@ describe("a reviewer", () => {
       reviewer: (task, step) =>
         [
           call("search", { query: "private" }),
-          bash(`cat ${/\S+\.diff/.exec(task)?.[0]}; echo spoilt > sum.js; rm test/zero.test.js; touch litter`),
+          bash(
+            `cat ${/\S+\.diff/.exec(task)?.[0]}; echo spoilt > sum.js; rm test/zero.test.js; touch litter litter.local; git commit -qam Spoilt`,
+          ),
         ][step] ?? accepts(task, step - 2),
     });
     const { rig } = goal;

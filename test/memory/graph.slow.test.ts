@@ -3,7 +3,6 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseNote } from "../../harness/memory/notes.ts";
-import { isKept } from "../../harness/work/checkpoints.ts";
 import { readWorkspace } from "../../harness/work/workspace.ts";
 import { openHome, put, scratch } from "../support/setup.ts";
 
@@ -99,19 +98,4 @@ test("reading a repository never collides with its commits", async () => {
   committing = false;
   await reading;
   expect([(await kb.log(99)).length, alerts.history(9)]).toEqual([16, []]);
-});
-
-test("checkpoints are thinned, and one that was dropped is never wanted again", () => {
-  const kept = (newest: number) =>
-    Array.from({ length: newest + 1 }, (_, generation) => generation).filter((generation) =>
-      isKept(generation, newest),
-    );
-  expect([kept(40).length, kept(5000).length < 150, kept(5000)[0]]).toEqual([41, true, 0]);
-  fc.assert(
-    fc.property(
-      fc.nat(3000),
-      fc.nat(3000),
-      (generation, age) => isKept(generation, generation + age) || !isKept(generation, generation + age + 1),
-    ),
-  );
 });

@@ -1,12 +1,10 @@
-import { existsSync, readFileSync, rmSync, utimesSync } from "node:fs";
+import { rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { homeAt } from "../../harness/home/layout.ts";
-import { isAlive } from "../../harness/lib/processes.ts";
 import { WorkspaceReader } from "../../harness/work/survey.ts";
-import { asUser, gitIn, repository, script } from "../support/git.ts";
+import { repository } from "../support/git.ts";
 import { openHome, put, scratch } from "../support/setup.ts";
-import { until } from "../support/wait.ts";
 
 function open() {
   const home = openHome();
@@ -97,83 +95,10 @@ test("a failing git is an alert of that agent's alone, which the packet repeats,
   ]);
   expect((await home.verb("orient")).text).toMatch(/changes are not known.*git status failed/);
   expect((await home.verb("report")).alerts.at(-1).text).toContain("lacks the commits");
-  await expect(home.verb("diff", { generation: 1 })).rejects.toThrow("git status failed");
   await home.moves(() => {});
   expect([await home.moves(() => {}), await home.moves(() => put(home.cwd, { b: "b" }))]).toEqual([false, true]);
   rmSync(join(home.cwd, ".git/index"));
   git("reset");
   await home.moves(() => {});
   expect(home.texts()).toBe("");
-});
-
-test("checkpoints, diff and packet follow the agent into a worktree, whatever the user's settings", async () => {
-  asUser({
-    ".gitconfig": `[color]\nui=always\ndiff=always\n[diff]\nnoprefix=true\ncontext=0\nexternal=false\n[status]\nshowUntrackedFiles=no
-      [log]\nshowSignature=true\nshowRoot=false\n[commit]\ngpgSign=true\n[core]\nautocrlf=true\nsafecrlf=true\n[i18n]\nlogOutputEncoding=UTF-16`,
-  });
-  const home = open();
-  const git = repository(home.cwd);
-  const worktree = join(home.cwd, ".claude/worktrees/x");
-  let folder = home.cwd;
-  const workspaceReader = new WorkspaceReader(home, "main", () => folder);
-  await workspaceReader.refresh();
-  await workspaceReader.saveCheckpoint(0);
-  git("worktree", "add", "-b", "x", worktree);
-  gitIn(worktree)("commit", "--allow-empty", "-m", "There");
-  folder = worktree;
-  put(worktree, { "né w.txt": "new\n" });
-  expect(await workspaceReader.refresh()).toMatchObject({
-    folder,
-    branch: "x",
-    commits: [expect.stringMatching(/^\w+ There$/), expect.anything()],
-  });
-  await workspaceReader.saveCheckpoint(1);
-  const ref = git("for-each-ref", "--format=%(refname)", "refs/relaygent/*/main/1");
-  expect([git("log", "-1", "--format=%s", `${ref}^`), git("show", `${ref}:né w.txt`), home.texts()]).toEqual([
-    "There",
-    "new",
-    "",
-  ]);
-  expect((await home.checkpoints.diff(folder, "main", 1, "--patch")).diff).toMatch(
-    /^diff --git a\/né w.txt b\/né w.txt\n.*\n\+new$/s,
-  );
-  git("worktree", "remove", "--force", worktree);
-  expect(workspaceReader.folder()).toBe(home.cwd);
-});
-
-/** A project whose new file passes through a filter that waits for `gate`, on a clock that the test moves. */
-async function behindFilter() {
-  const home = open();
-  const [gate, pid] = [join(scratch(), "gate"), join(scratch(), "pid")];
-  const git = repository(home.cwd);
-  const body = `echo $$ > ${pid}.new; mv ${pid}.new ${pid}; until [ -e ${gate} ]; do sleep 0.05; done; cat`;
-  git("config", "filter.slow.clean", script(home.cwd, ".git/filter", body));
-  put(home.cwd, { ".gitattributes": "*.bin filter=slow", "new.bin": "x" });
-  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"], shouldAdvanceTime: true });
-  onTestFinished(() => void vi.useRealTimers());
-  const survey = home.workspaceReader.refresh();
-  await until(() => existsSync(pid));
-  vi.advanceTimersByTime(10_000);
-  expect(await survey).toMatchObject({ files: [{ path: ".gitattributes" }, { path: "new.bin" }] });
-  // The same hang is not waited for again.
-  await home.workspaceReader.latest();
-  const saved = home.workspaceReader.saveCheckpoint(1);
-  vi.advanceTimersByTime(20_000);
-  await saved;
-  expect(home.texts()).toMatch(/Checkpoint 1 of main is not made.*filter/);
-  return { home, git, gate, pid: Number(readFileSync(pid, "utf8")) };
-}
-
-test("a hung filter holds nobody up for long, and ends in an alert", async () => {
-  const { home, pid } = await behindFilter();
-  vi.advanceTimersByTime(35_000);
-  await until(() => /update-index did not end within 60 s.*filter/.test(home.texts()));
-  expect(isAlive(pid)).toBe(false);
-});
-
-test("a slow git still gets its checkpoint", async () => {
-  const { home, git, gate } = await behindFilter();
-  put("/", { [gate]: "" });
-  await until(() => git("for-each-ref", "refs/relaygent") && !home.texts());
-  expect(git("show", `${git("for-each-ref", "--format=%(refname)", "refs/relaygent")}:new.bin`)).toBe("x");
 });

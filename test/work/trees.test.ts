@@ -23,7 +23,7 @@ test("no trick with the project's index, ignore rules or inner repositories hide
   git(join(folder, "inner"), "init");
   git(folder, "add", "a.txt");
   const trees = new Trees(homeAt(scratch()));
-  const before = await trees.take("main", folder, ["out/golden"]);
+  const { tree: before } = await trees.take("main", folder, ["out/golden"]);
   git(folder, "update-index", "--assume-unchanged", "a.txt");
   put(folder, {
     "a.txt": "A",
@@ -34,7 +34,7 @@ test("no trick with the project's index, ignore rules or inner repositories hide
     "out/golden": "G",
   });
   rmSync(join(folder, "gone\n.txt"));
-  const after = await trees.take("main", folder, ["out/golden"]);
+  const { tree: after } = await trees.take("main", folder, ["out/golden"]);
   expect((await trees.changes(before, after)).map(({ path }) => path)).toEqual([
     "a.txt",
     "b.txt",
@@ -57,7 +57,7 @@ test("no trick with the project's index, ignore rules or inner repositories hide
 test("outside a repository too, files come back byte for byte, whatever their attributes say", async () => {
   const folder = scratch({ ".gitattributes": "* text eol=lf ident\n", "a.txt": "$Id$\r\n", "node_modules/x": "x" });
   const trees = new Trees(homeAt(scratch()));
-  const tree = await trees.take("main", folder);
+  const { tree } = await trees.take("main", folder);
   const target = scratch();
   await trees.writeOut(tree, target);
   expect(readFileSync(join(target, "a.txt"), "utf8")).toBe("$Id$\r\n");

@@ -30,6 +30,8 @@ export function addFleetCommands(kit: Kit): void {
     .option("--time <duration>", "end it after this long")
     .option("--budget <dollars>", "pause it when it has spent this much", dollars)
     .option("--done-when <command>", "a check that must pass before it finishes; repeat it for more", repeated)
+    .option("--land", "land its work when it has finished; implies --worktree")
+    .option("--after <name>", "start once that agent's work has landed; repeat it for more", repeated)
     .option("--circle <name>", "it reaches only the agents of this circle")
     .option("--service", "leave it out of routing and broadcasts")
     .option("--node <node>", "start it on another machine")
@@ -56,7 +58,8 @@ export function addFleetCommands(kit: Kit): void {
   });
   kit
     .command("prune", "remove the worktrees of ended agents that hold nothing of their own")
-    .action(() => kit.show("prune", {}, prunedView));
+    .option("--ignored", "give up their ignored files too")
+    .action((options: { ignored?: boolean }) => kit.show("prune", options, prunedView));
   kit.command("peers", "list who can be asked, and what each is for").action(() => kit.show("peers", {}, peersView));
   kit
     .command("describe <name> <text...>", "say what an agent is for")

@@ -3,7 +3,7 @@ import { claimHome, realFolder } from "../../home/layout.ts";
 import { Client, requireOwner } from "../client.ts";
 import { type Kit, textOf, wholeNumber } from "../kit.ts";
 import { projectHome } from "../locate.ts";
-import { note, write } from "../output.ts";
+import { note } from "../output.ts";
 import { checkView, hitsView, importView, kbListView, kbLogView, noteView } from "../views/memory.ts";
 
 export function addMemoryCommands(kit: Kit): void {
@@ -52,29 +52,6 @@ export function addMemoryCommands(kit: Kit): void {
     await kit.print(findings, checkView);
     if (findings.broken.length) process.exitCode = 1;
   });
-
-  kit
-    .command("diff", "show what a generation changed in the project")
-    .argument("<generation>", "from history", wholeNumber)
-    .option("--stat", "only the files")
-    .action(async (generation: number, { stat }: { stat?: boolean }) => {
-      const { since, diff } = await kit.client().call("diff", { generation, stat });
-      if (since !== generation - 1) note(`The checkpoints between are gone, so this is all since generation ${since}.`);
-      // Through a pipe a patch must stay byte for byte what it is.
-      if (diff && !kit.options.json && !process.stdout.isTTY) write(`${diff}\n`);
-      else await kit.print({ since, diff }, () => diff || `Generation ${generation} changed nothing.`);
-    });
-  kit
-    .command("rewind", "check out the project as a generation left it, as a new worktree")
-    .argument("<generation>", "from history; 0 is the start", wholeNumber)
-    .option("--to <dir>", "the new folder")
-    .action(async (generation: number, { to }: { to?: string }) => {
-      await kit.show(
-        "rewind",
-        { generation, to: to && resolve(to) },
-        ({ folder }) => `The project as generation ${generation} left it is in ${folder}`,
-      );
-    });
 
   kit.program.commandsGroup("Move in and out:");
   kit.command("import <dir>", "copy a folder of Markdown into the knowledge base").action(async (folder: string) => {

@@ -30,6 +30,7 @@ export function addRelayCommands(kit: Kit): void {
       .command("start [dir]", "start the relay in a project, or go on after a stop")
       .option("--goal <text>", "what to work on; it is added to intent.md, also while the relay runs"),
   )
+    .option("--worktree", "give main a branch and a folder of its own, so that you can go on working in yours")
     .option("--foreground", "run the daemon in this process, for a service manager")
     .option("--no-irc", "run no IRC server until the next stop")
     .action(async (folder: string | undefined, options: StartOptions) =>

@@ -82,6 +82,7 @@ export function parseSignal(body: unknown, part: number): Signal | undefined {
     case "SessionEnd":
       return { ...from, kind: "end", byPerson: payload.reason === "prompt_input_exit" };
     case "PreToolUse":
+      if (payload.tool_name === "Bash") return { ...from, kind: "command", call: callOf("Bash", payload.tool_input) };
       return {
         ...from,
         kind: "question",

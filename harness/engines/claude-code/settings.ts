@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { isGroup } from "../../config/normalize.ts";
 import { shellQuote } from "../../lib/text.ts";
 import { parseTokens } from "../../lib/units.ts";
+import { DISCARDING } from "../calls.ts";
 import type { Launch } from "../engine.ts";
 import { FOREVER_SECONDS, proxyExemption } from "../launch.ts";
 import { matcherOf, permissionsFor } from "./permissions.ts";
@@ -92,6 +93,8 @@ function hooks(launch: Launch, gated: string[], overHttp: boolean): Record<strin
     matcher: matcherOf(rule),
     hooks: [{ ...script("ask", 60), if: rule.includes("(") ? rule : undefined }],
   }));
+  // Claude Code matches these itself, so any other command is spared the hook.
+  const discarding = { matcher: "Bash", hooks: DISCARDING.map((words) => ({ ...forward, if: `Bash(*${words}*)` })) };
   const refusals = REFUSALS.map(({ tools, holding = "", reason }) => ({
     matcher: `^(${tools.join("|")})$`,
     hooks: [script("refuse", 60, JSON.stringify(`Relaygent: ${reason}`), holding)],
@@ -104,7 +107,7 @@ function hooks(launch: Launch, gated: string[], overHttp: boolean): Record<strin
     SessionStart: [{ hooks: holds }],
     UserPromptSubmit: [{ hooks: [script("gate", 60), forward] }],
     PermissionRequest: [{ hooks: [script("hold", FOREVER_SECONDS)] }],
-    PreToolUse: [{ matcher: "AskUserQuestion", hooks: [forward] }, ...refusals, ...gates],
+    PreToolUse: [{ matcher: "AskUserQuestion", hooks: [forward] }, ...refusals, ...gates, discarding],
   };
 }
 

@@ -5,7 +5,9 @@ import { readText, writeAtomic } from "../../lib/files.ts";
 import { bullets, paragraphs } from "../../lib/text.ts";
 import { within } from "../../lib/waiting.ts";
 import { makeAgentFolders } from "../../memory/letters.ts";
+import { FolderHolds } from "../../work/holds.ts";
 import type { WorkspaceReader } from "../../work/survey.ts";
+import { Timeline } from "../../work/timeline.ts";
 import { thresholdsOf } from "../lifecycle/policy.ts";
 import type { Guards } from "../limits/guards.ts";
 import { updateGeneration } from "../record/generations.ts";
@@ -14,7 +16,10 @@ import { PREFIX } from "../texts.ts";
 import { buildPacket, hookCount, type Packet, splitPacket } from "./packet.ts";
 import type { Needs, Sources } from "./packet-parts.ts";
 
-type Uses = RunnerWith<keyof Needs | "events" | "config" | "alerts" | "report">;
+type Uses = RunnerWith<keyof Needs | "events" | "config" | "alerts" | "report"> & {
+  timeline: Timeline;
+  holds: FolderHolds;
+};
 
 const TOOLS_WAIT_MS = 2000;
 /** A session takes a moment to add the tools that it has listed to its first request. */
@@ -62,7 +67,7 @@ export class Arrivals {
   /** What a successor would be given now, but for the letter that is still to be written. */
   async preview(withMessages = true): Promise<{ packet: Packet; sources: Sources }> {
     const { services, agent, policy } = this.#runner;
-    const workspace = await this.#workspaceReader.look();
+    const workspace = await this.#workspaceReader.refresh();
     const messages = withMessages ? [...services.inbox.waiting(agent.name, { held: true })] : [];
     const sources = { agent, workspace, messages, predecessor: agent.generation };
     return { sources, packet: buildPacket(services, sources, thresholdsOf(agent, policy).limit) };
@@ -82,6 +87,7 @@ export class Arrivals {
       engine: live.engine.name,
     });
     this.#despiteFailure("folders", () => makeAgentFolders(home, live.agent));
+    await this.#runner.holds.pass();
     if (session) await services.goals.beforeSession(live.agent, session).catch(services.report);
     if (session?.resumes) {
       const { cut } = this.#runner.agent;
@@ -89,9 +95,11 @@ export class Arrivals {
       await tools;
       return [paragraphs(`${PREFIX} This session was restarted. A call that was running may not have finished.`, lost)];
     }
-    const workspace = await (afterHandoff ? this.#workspaceReader.latest() : this.#workspaceReader.refresh());
+    const [workspace] = await Promise.all([
+      afterHandoff ? this.#workspaceReader.latest() : this.#workspaceReader.refresh(),
+      session?.prompted && this.#runner.timeline.prepare(afterHandoff && !this.#runner.agent.current?.checking),
+    ]);
     if (live.generation === 1 && !services.events.latest(live.agent, "call", 1).length) {
-      void this.#workspaceReader.saveCheckpoint(0);
       const fingerprint = await this.#workspaceReader.fingerprint();
       if (fingerprint) this.#guards.afterGeneration(fingerprint);
     }

@@ -5,6 +5,7 @@ import { readText, writeAtomic } from "../../lib/files.ts";
 import { letterPath, MAX_LETTER_CHARS, makeAgentFolders, problemWith } from "../../memory/letters.ts";
 import type { Origin } from "../../store/events.ts";
 import type { WorkspaceReader } from "../../work/survey.ts";
+import { Timeline } from "../../work/timeline.ts";
 import type { Effect, Refusal } from "../lifecycle/events.ts";
 import type { Guards } from "../limits/guards.ts";
 import { runOwnerHook } from "../owner-hooks.ts";
@@ -16,8 +17,20 @@ import type { Placeholders } from "../texts.ts";
 import { letterFromRecord } from "./record-letter.ts";
 
 type Uses = RunnerWith<
-  "home" | "config" | "assignment" | "cwd" | "log" | "db" | "events" | "inbox" | "kb" | "goals" | "alerts" | "secrets"
->;
+  | "home"
+  | "config"
+  | "assignment"
+  | "cwd"
+  | "log"
+  | "db"
+  | "events"
+  | "inbox"
+  | "kb"
+  | "goals"
+  | "alerts"
+  | "secrets"
+  | "archive"
+> & { timeline: Timeline };
 
 /** A file's time may lag ours. */
 const CLOCK_SLACK_MS = 1000;
@@ -110,13 +123,14 @@ export class Handoffs {
   async followUp({ from, reason }: Extract<Effect, { type: "handed-off" }>): Promise<void> {
     const { services } = this.#runner;
     const origin = { agent: this.#runner.agent.name, generation: from };
-    const checkpoint = this.quietMoment().then(() => this.#workspaceReader.saveCheckpoint(from));
+    const checkpoint = this.#runner.timeline.saved();
     await this.quietMoment();
     const hadItsChance = reason !== "sleep" && reason !== "fallback";
     const fingerprint = hadItsChance && (await this.#workspaceReader.fingerprint());
     if (fingerprint) this.#guards.afterGeneration(fingerprint);
     await Promise.all([services.kb.commit(`Hand off ${origin.agent} from generation ${from}`), checkpoint]);
     await runOwnerHook(services, "post-handoff", this.#hookFields(origin, this.path(from), reason));
+    void services.archive.thinIfFull();
   }
 
   /** Long enough for a successor's first request to leave before we start other programs. */

@@ -8,6 +8,7 @@ import { formatTime } from "../../lib/units.ts";
 import { letterPath, workingStatePath } from "../../memory/letters.ts";
 import { readStandingNote, withoutGuidance } from "../../memory/notes.ts";
 import { listPins } from "../../memory/pins.ts";
+import { describeUndo, undosOf } from "../../work/checkpoints.ts";
 import type { Survey } from "../../work/survey.ts";
 import type { Agent } from "../lifecycle/agent.ts";
 import { findGeneration, type Generation } from "../record/generations.ts";
@@ -67,6 +68,13 @@ export function partsOf(services: Needs, sources: Sources): Part[] {
     part("Your task", () => ({ items: [taskOf(services, agent)] })),
     part("Pinned by the owner", () => ({ items: listPins(db).map(({ id, text }) => `Pin ${id}: ${text}\n`) })),
     part("The owner's note for this handoff", () => ({ items: [agent.handoff?.note || (previous?.note ?? "")] })),
+    part("Taken back by the owner, newest first; do not redo it unasked", () => ({
+      items: undosOf(db, services.assignment?.id ?? 0)
+        .filter(({ at }) => at >= services.goals.startOf(agent.name).startedAt)
+        .map((undo) => `- ${describeUndo(undo)}`)
+        .reverse(),
+      share: 0.15,
+    })),
     part("Done when", () => ({ items: services.goals.packetLines(agent.name), share: 0.25 })),
     letterPart(services, lettered, sources),
     part(MESSAGES, () => ({
@@ -110,6 +118,7 @@ function taskOf({ assignment, home }: Needs, { name, generation }: Agent): strin
       `You began as a copy of another conversation, whose work is not yours. Your working state is ${workingStatePath(home, name)}`,
     readOnly && "You may read the project and not change it.",
     worktree && "You have a git worktree and a branch of your own: commit your work there.",
+    assignment.lands && "When you finish, the harness merges and checks your branch, and lands it.",
     deadline && `You will be ended at ${formatTime(deadline)}.`,
   ];
   // A fork keeps the system prompt of its source, and an adopted source never had ours.

@@ -184,6 +184,13 @@ export function isWaiting(block: Block | null): boolean {
   return block?.cause === "dialog" || block?.cause === "approval" || block?.cause === "stall";
 }
 
+/** Whether it or a subagent may be changing files, or is about to. */
+export function isActing({ current }: Agent): boolean {
+  if (!current || current.stage === "ending") return false;
+  const { stage, released, tasks } = current;
+  return stage === "busy" || (stage === "waking" && released) || tasks.some(({ kind }) => kind === "subagent");
+}
+
 export function sessionsOf({ current, next }: Agent): Session[] {
   return [current, next].filter((session) => session !== null);
 }

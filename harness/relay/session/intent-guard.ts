@@ -1,13 +1,10 @@
 import { statSync } from "node:fs";
 import type { Call, Entry, FinishedCall } from "../../engines/engine.ts";
 import { isIntent, mayReachIntent } from "../../memory/intent-reach.ts";
+import { CLOCK_SLACK_MS, DETACHES } from "../../work/authorship.ts";
 import type { LiveSession, RunnerWith } from "./live.ts";
 
-/** File times come from a coarser clock than ours. */
-const CLOCK_SLACK_MS = 20;
 const REMEMBERED = 50;
-/** Such a command may leave a process behind, which runs until the session ends. */
-const DETACHES = /(?<![&|<>])&(?![&>])|\b(nohup|setsid)\b/;
 
 /** A call that can write, and when and where it ran. */
 interface Span {

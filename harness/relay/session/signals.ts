@@ -77,6 +77,7 @@ export class Signals {
     }
     if (signal.kind === "step") return this.#step(live, signal, previousAt);
     if (signal.kind === "call") return this.#call(live, signal, previousAt);
+    if (signal.kind === "command") return runner.discards.before(signal.call).then(() => ({}));
     if (signal.kind === "permission") return this.#ask(live, signal);
     if (signal.kind === "question") return onQuestion(runner.services, live, signal);
     if (signal.subagent) return {};
@@ -158,7 +159,7 @@ export class Signals {
     live.rules ??= readRules(live.folder);
     const ask = (): Promise<Reply> => this.#ask(live, { ...signal, kind: "permission", questions: null });
     const refuse = await refusalOf(live.rules, call, contained, ask);
-    if (refuse === undefined) return { allow: {} };
+    if (refuse === undefined) return this.#runner.discards.before(call).then(() => ({ allow: {} }));
     // No hook follows a refused call, and the guards and the inbox must still have their step.
     const calls = [{ ...call, id: "", result: refuse, tokens: estimateTokens(refuse) }];
     const { context } = await this.#step(live, { ...signal, kind: "step", calls }, previousAt);
@@ -175,12 +176,14 @@ export class Signals {
     if (rest?.kind === "finished" || interlude?.steps === 0) await runner.progress.markFinished();
     if (from === "person") runner.guards.heardNews();
     if (from === "task") await this.#countLastWords(live);
+    if (runner.agent.current?.stage !== "busy") await runner.holds.pass();
     const effects = runner.dispatch({ type: "prompt", session: live.id, from, finishedTasks: finishedTasks ?? [] });
     if (finishedTasks) runner.taskEnded();
     const reply =
       runner.agent.current?.stage === "ending"
         ? { refuse: "Relaygent: this session is ending." }
         : runner.hookReplies.reply(effects);
+    await runner.timeline.catchUp();
     if (reply.refuse === undefined || from === "relay") return reply;
     inbox.post({ agent: live.agent, sender: from === "task" ? "task" : "terminal", body: text });
     return { refuse: `${reply.refuse} This was kept as a message.` };
@@ -196,9 +199,11 @@ export class Signals {
     services.intent.review(runner.agent.current?.tasks.some(({ kind }) => kind === "subagent") ? 1500 : 0);
     settleDialogs(services, live, { calls, subagent });
     const aside = await guards.afterStep(calls, subagent);
-    if (runner.agent.handoff && calls.some((call) => this.#mayChangeProject(call))) {
-      void runner.workspaceReader.refresh();
-    }
+    const writes = calls.some((call) => this.#mayChangeProject(call));
+    if (runner.agent.handoff && writes) void runner.workspaceReader.refresh();
+    await runner.discards.after(() => follower.catchUp());
+    await runner.timeline.afterStep(writes, !!(runner.agent.handoff ?? runner.agent.rest));
+    if (!subagent) await runner.holds.pass();
     if (hasOwnerHook(services, "post-tool-use")) this.#tellOwner(live, calls, subagent);
     if (runner.listenerCount("step")) setTimeout(() => runner.emit("step", calls, subagent), NEXT_REQUEST_MS);
     // A subagent may be on a dearer model, so its first reply is always awaited.

@@ -1,0 +1,199 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../../lib/errors.ts";
+import { git, gitEntries, gitPath, gitStatus, resolveRevision } from "../../lib/git.ts";
+import { bullets, firstLines, plural } from "../../lib/text.ts";
+import type { Runner } from "../../relay/runner.ts";
+import { addCheckpoint } from "../../work/checkpoints.ts";
+import { MAX_FILE_BYTES } from "../../work/trees.ts";
+import { statsOf } from "../../work/workspace.ts";
+import { branchOf, type Worktree } from "../../work/worktrees.ts";
+import type { Checker } from "../checker.ts";
+import type { CheckOutcome } from "../results.ts";
+import { type Gate, passGate } from "./gate.ts";
+import { findLanding, type GateCheck, type Landing, type Passed, updateLanding } from "./records.ts";
+
+const UNMERGED = /U|AA|DD/;
+
+/** What the agent must put right. */
+export interface Problem {
+  problem: string;
+}
+
+/** Makes an agent's work into a commit that the target can move to, in the agent's own worktree, while the agent is still. */
+export class Candidate {
+  readonly #runner: Runner;
+  readonly #checker: Checker;
+  readonly #path: string;
+  readonly #id: number;
+
+  constructor(runner: Runner, checker: Checker, { path }: Worktree, landing: number) {
+    this.#runner = runner;
+    this.#checker = checker;
+    this.#path = path;
+    this.#id = landing;
+  }
+
+  /** `from` is the target's commit. */
+  async make(from: string, gate: () => Promise<Gate>, cancel: AbortSignal): Promise<Passed | Problem> {
+    const unfit = await this.#commitWork();
+    if (unfit) return unfit;
+    const [head, counts] = await Promise.all([
+      git(this.#path, ["rev-parse", "HEAD"]),
+      git(this.#path, ["rev-list", "--left-right", "--count", `${from}...HEAD`]),
+    ]);
+    const [behind, ahead] = counts.split("\t").map(Number);
+    const { passed } = this.#landing();
+    if (passed?.commit === head && (passed.from === from || !ahead)) return passed;
+    if (!ahead) return { from, commit: from, own: [], results: {}, checks: 0, commits: 0 };
+    const conflict = behind ? await this.#merge(from) : undefined;
+    if (conflict) return conflict;
+    const [commit, commits, branch, checks] = await Promise.all([
+      git(this.#path, ["rev-parse", "HEAD"]),
+      git(this.#path, ["rev-list", "--count", "--no-merges", `${from}..HEAD`]),
+      branchOf(this.#path),
+      gate(),
+    ]);
+    const run = async (some: GateCheck[], at?: string): Promise<CheckOutcome[]> => {
+      if (!some.length) return [];
+      this.#update({ checking: { branch, commit } });
+      const outcomes: CheckOutcome[] = [];
+      try {
+        if (at) await git(this.#path, ["checkout", "--no-overwrite-ignore", "--detach", at]);
+        for (const { criterion, within } of some) {
+          outcomes.push(await this.#checker.runOne(criterion, join(this.#path, within), cancel));
+        }
+      } finally {
+        await this.putBack();
+      }
+      return outcomes;
+    };
+    const { failures, ...seen } = await passGate(checks, { onMerge: run, onTarget: (some) => run(some, from) });
+    if (!failures.length) return { from, commit, commits: Number(commits), own: checks.own, ...seen };
+    const { target } = this.#landing();
+    return {
+      problem: `With ${target} merged in, ${plural(failures.length, "check")} did not hold.\n${bullets(failures)}`,
+    };
+  }
+
+  /** After checks, or a kill during them. What they left would be committed as the agent's, so it goes to a checkpoint. */
+  async putBack(): Promise<void> {
+    const { checking } = this.#landing();
+    if (!checking) return;
+    const { timeline, agent, services } = this.#runner;
+    const [{ branch, changes }, head] = await Promise.all([
+      gitStatus(this.#path, ["--untracked-files=all"]),
+      resolveRevision(this.#path, "HEAD"),
+    ]);
+    if (changes.length) {
+      const before = await timeline.take(this.#path);
+      await git(this.#path, ["reset", "--hard"]);
+      await git(this.#path, ["clean", "--force", "-d"]);
+      const now = await timeline.take(this.#path);
+      if (before && now) {
+        const place = { member: timeline.member, generation: agent.generation, folder: this.#path, head: now.head };
+        const files = changes.map(({ path }) => path);
+        const leftovers = addCheckpoint(services.db, {
+          kind: "discard",
+          ...place,
+          before: before.tree,
+          after: now.tree,
+          files,
+        });
+        this.#update({ leftovers });
+      }
+    }
+    if (head !== checking.commit || (checking.branch && branch !== checking.branch)) {
+      await git(this.#path, [
+        "checkout",
+        ...(checking.branch ? [checking.branch, "--"] : ["--detach", checking.commit]),
+      ]);
+    }
+    this.#update({ checking: undefined });
+  }
+
+  /** Nobody is there to resolve the conflict that the merge left. */
+  async abortMerge(): Promise<void> {
+    await git(this.#path, ["merge", "--abort"]);
+    this.#update({ conflicts: [] });
+  }
+
+  async #commitWork(): Promise<Problem | undefined> {
+    const [{ changes }, folder] = await Promise.all([
+      gitStatus(this.#path, ["--untracked-files=all"]),
+      gitPath(this.#path, "."),
+    ]);
+    if (["rebase-merge", "rebase-apply"].some((name) => existsSync(join(folder, name)))) {
+      return { problem: "A rebase is under way in its worktree.\nFinish or abort it." };
+    }
+    const unmerged = changes.filter(({ status }) => UNMERGED.test(status)).map(({ path }) => path);
+    const marked = await this.#withMarkers(this.#landing().conflicts);
+    if (unmerged.length || marked.length) return this.#conflictIn([...new Set([...unmerged, ...marked])]);
+    const unfit = changes.find(
+      ({ status, path }) =>
+        status === "??" && (path.endsWith("/") || (statsOf(join(this.#path, path))?.size ?? 0) > MAX_FILE_BYTES),
+    );
+    if (unfit) {
+      return { problem: `${unfit.path} is untracked, and is huge or a repository.\nCommit, ignore or remove it.` };
+    }
+    if (!changes.length && !existsSync(join(folder, "MERGE_HEAD"))) return undefined;
+    try {
+      await git(this.#path, ["add", "--all", "--verbose"]);
+      await git(this.#path, ["commit", "--no-gpg-sign", "-m", `Commit the work of ${this.#runner.agent.name}`]);
+    } catch (error) {
+      return { problem: `Its uncommitted files could not be committed.\n${messageOf(error)}` };
+    }
+    this.#update({
+      committed: firstLines(
+        changes.map(({ path }) => path),
+        20,
+      ),
+    });
+    return undefined;
+  }
+
+  /** A conflict is left in place, so that what the target brings is not taken for the agent's own work. */
+  async #merge(from: string): Promise<Problem | undefined> {
+    const message = `Merge ${this.#landing().target} into the work of ${this.#runner.agent.name}`;
+    const fixed = ["--ff", "--commit", "--no-squash", "--no-autostash", "--no-gpg-sign", "--no-verify-signatures"];
+    try {
+      await git(this.#path, ["merge", ...fixed, "--no-overwrite-ignore", "-m", message, from]);
+      return undefined;
+    } catch (error) {
+      const { changes } = await gitStatus(this.#path, ["--untracked-files=no"]);
+      const conflicts = changes.filter(({ status }) => UNMERGED.test(status)).map(({ path }) => path);
+      if (!conflicts.length) {
+        return { problem: `The target could not be merged into its worktree.\n${messageOf(error)}` };
+      }
+      this.#update({ conflicts });
+      return this.#conflictIn(conflicts);
+    }
+  }
+
+  #conflictIn(paths: string[]): Problem {
+    return { problem: `It conflicts with ${this.#landing().target} in ${firstLines(paths, 30).join(", ")}.` };
+  }
+
+  #withMarkers(paths: string[]): Promise<string[]> | string[] {
+    if (!paths.length) return [];
+    const args = [
+      "grep",
+      "-z",
+      "-l",
+      "--no-color",
+      "-E",
+      "^(<{7}|>{7}) ",
+      "--",
+      ...paths.slice(0, 1000).map((path) => `:(literal)${path}`),
+    ];
+    return gitEntries(this.#path, args, { mayFindNothing: true });
+  }
+
+  #landing(): Landing {
+    return findLanding(this.#runner.services.db, this.#id);
+  }
+
+  #update(fields: Partial<Landing>): void {
+    updateLanding(this.#runner.services.db, this.#id, fields);
+  }
+}
