@@ -1,10 +1,8 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { letterWanted, writeLetter } from "../../harness/demo/worker.ts";
 import type { Rig } from "../support/rig.ts";
 import { delay, until } from "../support/wait.ts";
 import { corpus } from "./corpus.ts";
-import { bare, compare, inTurns, withRigs } from "./kit.ts";
+import { bare, compare, inTurns, largeProject, withRigs } from "./kit.ts";
 
 function measure(name: string, prepare: (rig: Rig) => void) {
   return withRigs(async (create) => {
@@ -42,10 +40,5 @@ export const handoff = () => measure("Predecessor's last reply to successor's fi
 export const largeHandoff = () =>
   measure("Handoff gap with 10,000 notes and 50,000 files", (rig) => {
     corpus(3).notes(rig.kb, 10_000);
-    for (let index = 0; index < 50_000; index++) {
-      mkdirSync(join(rig.project, `part-${index % 500}`), { recursive: true });
-      writeFileSync(join(rig.project, `part-${index % 500}/${index}.txt`), String(index));
-    }
-    rig.git(rig.project, "add", "-A");
-    rig.git(rig.project, "-c", "gc.auto=0", "commit", "-qm", "Start");
+    largeProject(rig);
   });

@@ -69,6 +69,15 @@ export const timeProgram = (rig: Rig, file: string, ...args: string[]) =>
 
 export const timeCommand = (rig: Rig, ...args: string[]) => timeProgram(rig, process.execPath, rig.bin, ...args);
 
+/** Commits 50,000 files to the rig's repository. */
+export function largeProject(rig: Rig) {
+  for (let index = 0; index < 50_000; index++) {
+    rig.write(join(rig.project, `part-${index % 500}/${index}.txt`), String(index));
+  }
+  rig.git(rig.project, "add", "-A");
+  rig.git(rig.project, "-c", "gc.auto=0", "commit", "-qm", "Start");
+}
+
 export const megabytes = (pid: number) => Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)])) / 1024;
 
 /** Claude Code in tmux with no relay. */

@@ -7,6 +7,7 @@ import { fleet, hundred } from "./fleet.ts";
 import { handoff, largeHandoff } from "./handoff.ts";
 import { hands } from "./hands.ts";
 import { irc } from "./irc.ts";
+import { landing } from "./landing.ts";
 import { drift, search } from "./memory.ts";
 import { nodes, twenty } from "./nodes.ts";
 import { rest } from "./rest.ts";
@@ -24,6 +25,7 @@ const GROUPS = {
   largeTranscript,
   history,
   largeHandoff,
+  landing,
   drift,
   search,
   dashboard,

@@ -11,7 +11,12 @@ import { until } from "../support/wait.ts";
 const FINISH = call("finish", { summary: "Done." });
 
 test("work lands when it is finished, a conflict goes back, and an agent that waits starts from it", async () => {
-  const rig = await createFleet({}, setUp);
+  const mind = (agent, { news }) => {
+    if (!/has not landed on trunk.*conflicts with trunk in README/s.test(news)) return undefined;
+    rig.tell(agent, FINISH);
+    return bash("echo 'Owner, keel.' > README; git commit -am Resolve");
+  };
+  const rig = await createFleet({ mind }, setUp);
   rig.repository();
   await rig.asleep();
   await rig.cli("spawn", "--name", "nova", "--land", "--done-when", "grep -q keel README", "Lay the keel.");
@@ -22,16 +27,9 @@ test("work lands when it is finished, a conflict goes back, and an agent that wa
   rig.write(join(rig.project, "README"), "Owner.\n");
   rig.git(rig.project, "commit", "-am", "Reword");
   rig.tell("nova", bash("echo keel > README; git commit -am Keel"), FINISH);
+  await rig.cli("send", "--to", "oak", "Early.");
+  expect(await rig.find("oak")).toMatchObject({ pid: null, reason: expect.stringContaining("nova has landed") });
   await rig.cli("send", "--to", "nova", "Go.");
-  await rig.hears("nova", /has not landed on trunk.*conflicts with trunk in README/s);
-  await rig.is("nova", "asleep");
-  expect([rig.requestsOf("oak"), (await rig.find("oak")).reason]).toEqual([
-    [],
-    expect.stringContaining("nova has landed"),
-  ]);
-
-  rig.tell("nova", bash("echo 'Owner, keel.' > README; git commit -am Resolve"), FINISH);
-  await rig.cli("send", "--to", "nova", "Resolve it.");
   await rig.hears("oak", "oak landed on trunk after 1 check");
   expect([rig.read(join(rig.project, "seen")), rig.git(rig.project, "status", "-s")]).toEqual(["Owner, keel.\n", ""]);
   expect(await rig.cli("diff", "oak", "--stat")).toMatch(/^ seen \| 1 \+\n 1 file changed/);
