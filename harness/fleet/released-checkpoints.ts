@@ -3,9 +3,11 @@ import { requireProject } from "../home/layout.ts";
 import { findRepository, git, resolveRevision } from "../lib/git.ts";
 import { findGeneration } from "../relay/record/generations.ts";
 import type { Services } from "../relay/services.ts";
+import type { Checkpoint } from "../work/checkpoints.ts";
 import { addCheckpoint, workOf } from "../work/checkpoints.ts";
 import { holdersOf, membersSince } from "./members.ts";
 
+type Place = Pick<Checkpoint, "member" | "generation" | "folder" | "head">;
 type Needs = Pick<Services, "db" | "cwd" | "home" | "trees">;
 
 /**
@@ -32,7 +34,14 @@ async function moveFrom({ db, cwd, trees }: Needs, repository: string, namespace
     repository,
     refs.map(([, tree]) => tree),
   );
-  const last = new Map<number, { tree: string; head: string | null }>();
+  const last = new Map<number, Place & { name: string; tree: string }>();
+  const add = (
+    place: Place,
+    edit: { before: string; after: string | null; headBefore: string | null; since?: number },
+  ): void => {
+    if (workOf(db, place.member, place.generation, place.generation).length) return;
+    db.durably(() => addCheckpoint(db, { kind: "work", ...place, ...edit, others: [] }));
+  };
   for (const [ref, whole, parent] of refs) {
     const [name = "", number] = ref.split("/").slice(-2);
     const generation = Number(number);
@@ -43,12 +52,17 @@ async function moveFrom({ db, cwd, trees }: Needs, repository: string, namespace
     const within = existsSync(folder) ? await git(folder, ["rev-parse", "--show-prefix"]) : "";
     const tree = (within && (await resolveRevision(repository, `${whole}:${within}`))) || whole;
     const head = parent || null;
-    const before = last.get(member) ?? { tree, head };
-    last.set(member, { tree, head });
-    if (workOf(db, member, generation, generation).length) continue;
-    const at = findGeneration(db, holder?.name ?? name, Math.max(1, generation))?.startedAt;
-    const work = { kind: "work", member, generation, at, folder, head, headBefore: before.head } as const;
-    db.durably(() => addCheckpoint(db, { ...work, before: before.tree, after: tree, others: [] }));
+    const place = { member, generation, folder, head };
+    const { tree: before = tree, head: headBefore = head, generation: since = generation } = last.get(member) ?? {};
+    last.set(member, { ...place, name: holder?.name ?? name, tree });
+    add(place, { before, after: tree, headBefore, ...(since < generation - 1 && { since }) });
+  }
+  // The generation that was under way ends with the files as they are next taken.
+  for (const { name, tree, ...place } of last.values()) {
+    const { generation: since, head: headBefore } = place;
+    if (findGeneration(db, name, since + 1)) {
+      add({ ...place, generation: since + 1 }, { before: tree, after: null, headBefore, since });
+    }
   }
   await git(repository, ["update-ref", "--stdin"], { input: refs.map(([ref]) => `delete ${ref}\n`).join("") });
 }

@@ -3,12 +3,12 @@ import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import { runAlone } from "../lib/command.ts";
 import { messageOf } from "../lib/errors.ts";
+import type { FileChange } from "../lib/git.ts";
 import { endMarked } from "../lib/processes.ts";
 import { firstLines } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { parseDuration } from "../lib/units.ts";
 import { runSetupHook } from "../work/setup-worktree.ts";
-import type { FileChange } from "../work/trees.ts";
 import { Trees } from "../work/trees.ts";
 import { checkOut, removeCheckout, setupHookOf } from "./checkout.ts";
 import type { Criterion } from "./criteria.ts";
@@ -18,7 +18,7 @@ import type { CheckOutcome, Result } from "./results.ts";
 import { isFlaky, lastResult, saveResult } from "./results.ts";
 import type { Place, Runnable } from "./run-check.ts";
 import { isRunnable, outcomeOf } from "./run-check.ts";
-import { DELETED, ENGINE_SETTINGS, findSuspects } from "./suspects/index.ts";
+import { ENGINE_SETTINGS, findSuspects } from "./suspects/index.ts";
 
 /** A check waits this many times its own length, for each check that there is, so that all take 5% of the time. */
 const SPACING = 19;
@@ -168,9 +168,8 @@ export class Checker {
   }
 
   async #protection(patterns: string[], base: string, tree: string): Promise<CheckOutcome> {
-    const { accepted } = this.#current.goal;
     const differing = (await this.protectedChanges(tree, patterns))
-      .filter(({ path, after = DELETED }) => accepted[path]?.acceptedBy !== "owner" || accepted[path].version !== after)
+      .filter((change) => !this.#current.isAcceptedByOwner(change))
       .map(({ path, before, after }) => `${before ? (after ? "changed" : "deleted") : "added"}: ${path}`);
     if (differing.length) return { state: "fail", value: null, output: firstLines(differing, LISTED).join("\n") };
     for (const pattern of patterns) {

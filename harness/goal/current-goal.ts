@@ -1,11 +1,13 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { RelayError } from "../lib/errors.ts";
+import type { FileChange } from "../lib/git.ts";
 import { Runner } from "../relay/runner.ts";
 import type { Criterion } from "./criteria.ts";
 import { checkOf, demandOf, keyOf, parseCriteria } from "./criteria.ts";
 import type { Goal, GoalVerdict, Suspect } from "./records.ts";
 import { blankGoal, insertGoal, listGoals, saveGoal } from "./records.ts";
+import { DELETED } from "./suspects/index.ts";
 
 const MAX_OWN_CHECKS = 50;
 
@@ -120,6 +122,11 @@ export class CurrentGoal {
       ...suspect,
       acceptedBy: accepted[suspect.path]?.version === suspect.version ? accepted[suspect.path]?.acceptedBy : undefined,
     }));
+  }
+
+  isAcceptedByOwner({ path, after = DELETED }: FileChange): boolean {
+    const accepted = this.#goal.accepted[path];
+    return accepted?.acceptedBy === "owner" && accepted.version === after;
   }
 
   accept(changes: Pick<Suspect, "path" | "version">[], acceptedBy: "owner" | "reviewer"): void {

@@ -40,6 +40,41 @@ export async function gitEntries(cwd: string, args: string[], options: GitOption
   return (await gitBytes(cwd, args, options)).toString().split("\0").filter(Boolean);
 }
 
+export interface FileChange {
+  path: string;
+  /** Its name before, where it was renamed. */
+  from: string;
+  /** Git's ids of its content; undefined on the side where it does not exist. */
+  before?: string;
+  after?: string;
+  modeBefore: string;
+}
+
+/** The files that differ between two trees. */
+export async function changesBetween(
+  cwd: string,
+  trees: string[],
+  flags: string[],
+  pathspecs: string[] = [],
+  options: GitOptions = {},
+): Promise<FileChange[]> {
+  const entries = await gitEntries(cwd, ["diff-tree", "-r", "-z", ...flags, ...trees, "--", ...pathspecs], options);
+  const changes: FileChange[] = [];
+  for (let at = 0; at < entries.length; ) {
+    const [mode = "", , before = "", after = "", status = ""] = (entries[at++] ?? "").split(" ");
+    const source = entries[at++] ?? "";
+    const path = status.startsWith("R") ? (entries[at++] ?? "") : source;
+    changes.push({
+      path,
+      from: source,
+      before: status === "A" ? undefined : before,
+      after: status === "D" ? undefined : after,
+      modeBefore: mode.slice(1),
+    });
+  }
+  return changes;
+}
+
 /** Commits, newest first, each with the fields that `format` gives as git's placeholders. */
 export async function gitLog<Fields extends Record<string, string>>(
   cwd: string,

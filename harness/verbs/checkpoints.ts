@@ -33,13 +33,17 @@ export const diff = verb({
     const isWhole = through === undefined && !runner.services.assignment;
     const whole = isWhole ? await allChangesSince(runner, first) : undefined;
     const last = through ?? runner.agent.generation;
-    const edits = whole ? [whole] : await joined(call.trees, await stretchesOf(runner, Math.min(first, last), last));
+    const stretches = whole ? [] : await stretchesOf(runner, Math.min(first, last), last);
+    const edits = whole ? [whole] : await joined(call.trees, stretches);
     const folder = runner.workspaceReader.folder();
     const within = existsSync(folder) ? await git(folder, ["rev-parse", "--show-prefix"]) : "";
     const parts = await Promise.all(
       edits.map(({ before, after }) => call.trees.diff(before, after, stat ? "--stat" : "--patch", within)),
     );
-    return { since: Math.max(0, first - 1), diff: call.secrets.mask(parts.filter(Boolean).join("\n")) };
+    return {
+      since: stretches[0]?.since ?? Math.max(0, first - 1),
+      diff: call.secrets.mask(parts.filter(Boolean).join("\n")),
+    };
   },
 });
 

@@ -111,11 +111,14 @@ export const prune = verb({
   summary: "Remove the worktrees and branches of ended agents that hold nothing of their own",
   input: { ignored: z.boolean().default(false).describe("Give up their ignored files too") },
   for: "owner",
-  run: (call: Call<"daemon">, { ignored }) =>
-    call.fleet.prune(ignored, ({ member }) => {
-      if (openLandings(call.db).some((landing) => landing.member === member)) return "its landing is under way";
-      return !member && call.daemon ? "main works there while the relay runs" : undefined;
-    }),
+  async run({ db, fleet, daemon, alerts }: Call<"daemon" | "alerts">, { ignored }) {
+    const pruned = await fleet.prune(ignored, ({ member }) => {
+      if (openLandings(db).some((landing) => landing.member === member)) return "its landing is under way";
+      return !member && daemon ? "main works there while the relay runs" : undefined;
+    });
+    for (const { member } of pruned.removed) alerts.clear(`landing:${member}`);
+    return pruned;
+  },
 });
 
 function statusOfMember(call: Call<AgentParts>, member: Member): AgentStatus {

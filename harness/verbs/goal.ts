@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import type { Config } from "../config/schema.ts";
 import { timeZoneOf } from "../config/schema.ts";
@@ -147,9 +148,14 @@ export const wait = verb({
   at: "agent",
   readsRecord: true,
   async run(
-    call: Call<"goals" | "daemon" | "watches" | "exchange" | "reminders" | "jobs">,
+    call: Call<"goals" | "daemon" | "watches" | "exchange" | "reminders" | "jobs" | "alerts">,
     { agent, until = Infinity },
   ) {
+    const isToStart = ({ services, agent: { name } }: Runner): boolean =>
+      !!services.assignment?.waiting && call.runners.has(name) && !call.alerts.isOpen(`after:${name}`);
+    while (call.daemon && isToStart(runnerFor(call, agent)) && Date.now() < until) {
+      await delay(250, undefined, { signal: call.cancel });
+    }
     const runner = runnerFor(call, agent);
     const { name } = runner.agent;
     const keeper = call.goals.of(runner);

@@ -1,5 +1,6 @@
 import { standingText } from "../goal/landing/wording.ts";
 import { forbidden, RelayError } from "../lib/errors.ts";
+import { isInside } from "../lib/files.ts";
 import { listenUntil, orAfter } from "../lib/waiting.ts";
 import { giveMainWorktree } from "../work/main-worktree.ts";
 import { descendsFromCaller, runnerFor } from "./callers.ts";
@@ -51,8 +52,13 @@ export const useWorktree = verb({
   summary: "Give main a worktree and a branch of its own, from its next start on",
   input: {},
   for: "owner",
-  run(call: Call<"home" | "secrets" | "cwd" | "daemon">) {
+  async run(call: Call<"home" | "secrets" | "cwd" | "daemon" | "inbox">) {
     if (call.daemon) throw new RelayError("The relay is running, so main cannot move.", "Run `relaygent stop` first.");
-    return giveMainWorktree(call);
+    const worktree = await giveMainWorktree(call);
+    if (runnerFor(call).agent.launches && !isInside(worktree.path, call.cwd)) {
+      const body = `You now work in ${worktree.path}, on the branch ${worktree.branch}. ${call.cwd} is the owner's: change nothing there. What was uncommitted there has not come along.`;
+      call.inbox.post({ agent: "main", sender: "relay", body, quiet: true });
+    }
+    return worktree;
   },
 });

@@ -8,7 +8,7 @@ import type { Runner } from "../relay/runner.ts";
 import {
   addCheckpoint,
   type Checkpoint,
-  deleteCheckpoints,
+  deleteCheckpoint,
   describeUndo,
   findCheckpoint,
   undosOf,
@@ -62,7 +62,7 @@ export const undo = verb({
       await trees.apply(runner.timeline.indexOf(folder), folder, edit).catch(async (error: unknown) => {
         const [left, touched] = [await runner.timeline.take(folder), new Set(record.files)];
         const written = left && (await trees.changes(edit.before, left.tree, [])).some(({ path }) => touched.has(path));
-        if (!written) deleteCheckpoints(db, [checkpoint]);
+        if (!written) deleteCheckpoint(db, checkpoint);
         throw written
           ? new RelayError(
               messageOf(error),
@@ -74,6 +74,10 @@ export const undo = verb({
       const body = `${describeUndo(record)}\nThe files have changed in ${folder}, uncommitted. Do not put them back unasked.`;
       for (const each of new Set([runner, ...occupants])) {
         const { name, rest } = each.agent;
+        const { current } = call.goals.of(each);
+        if (current.verdict === "verified" && occupants.includes(each)) {
+          current.update({ judgement: { verdict: "unverified", notes: [`After the verdict, you undid ${what}.`] } });
+        }
         // Only the agent whose work it was is woken, and only to go on with work that is open or to heed a note.
         const quiet = each !== runner || (!!rest && !note);
         if (call.runners.has(name)) inbox.post({ agent: name, sender: "relay", body, quiet });
@@ -84,7 +88,7 @@ export const undo = verb({
   },
 });
 
-type UndoParts = "trees" | "inbox" | "alerts" | "cwd";
+type UndoParts = "trees" | "inbox" | "alerts" | "cwd" | "goals";
 
 interface Undone {
   agent: string;
@@ -116,6 +120,10 @@ function subjectOf(
         : `the work of ${runner.agent.name}'s generation ${generation}`;
   const find = async (): Promise<Checkpoint[]> => {
     const all = found ? [found] : await stretchesOf(runner, generation ?? 0, generation ?? 0);
+    if (all.some((each) => each.kind === "work" && each.since !== undefined)) {
+      const why = `An earlier release kept the work of generation ${generation} only together with other changes.`;
+      throw new RelayError(why, "`relaygent diff` and `rewind` still show it.");
+    }
     const undos = undosOf(call.db, runner.timeline.member);
     const changing = all.filter(({ before, after }) => before !== after);
     const left = changing.filter(({ id }) => !undos.some(({ of }) => of.includes(id)));

@@ -2,6 +2,8 @@ import { firstLines } from "../lib/text.ts";
 import type { Database } from "../store/database.ts";
 import type { Edit } from "./trees.ts";
 
+const WHOLE = "details ->> 'thinned' IS NULL";
+
 interface Common extends Edit {
   id: number;
   /** The id of a spawned agent, or 0 for `main`. */
@@ -15,7 +17,15 @@ interface Common extends Edit {
 
 type Details =
   /** A stretch in which the agent acted. `others` had uncommitted edits of someone else's at `headBefore`. */
-  | { kind: "work"; headBefore: string | null; others: string[] }
+  | {
+      kind: "work";
+      headBefore: string | null;
+      others: string[];
+      /** From format 1: it holds all that anyone did since this generation, and so cannot be undone. */
+      since?: number;
+      /** Its files were dropped to make room. */
+      thinned?: 1;
+    }
   /** `of` are the checkpoints that the owner took back. */
   | { kind: "undo"; what: string; of: number[]; note: string; files: string[] }
   /** Edits of someone else's that a command of the agent's discarded. */
@@ -40,7 +50,7 @@ export function closeCheckpoint(db: Database, id: number, after: string, head: s
 }
 
 export function findCheckpoint(db: Database, id: number): Checkpoint | undefined {
-  return select<Checkpoint>(db, "id = ? AND after IS NOT NULL", id)[0];
+  return select<Checkpoint>(db, `id = ? AND after IS NOT NULL AND ${WHOLE}`, id)[0];
 }
 
 /** Oldest first. */
@@ -62,15 +72,20 @@ export function undosOf(db: Database, member: number): Checkpoint<"undo">[] {
   return inForce.reverse();
 }
 
-/** Oldest first, without each agent's first, which is its start, and its last. */
-export function thinnable(db: Database): Checkpoint[] {
-  const ends = (end: string): string =>
-    `id NOT IN (SELECT ${end}(id) FROM checkpoints WHERE kind = 'work' GROUP BY member)`;
-  return select(db, `after IS NOT NULL AND ${ends("min")} AND ${ends("max")} ORDER BY id`);
+/** Oldest first, without an agent's first generation and its last, and that in which the goal began. */
+export function thinnable(db: Database, goalStart: number): Checkpoint[] {
+  const ends = (end: string): string => `SELECT member, ${end}(generation) FROM checkpoints GROUP BY member`;
+  const spared = `${ends("min")} UNION ${ends("max")} UNION SELECT 0, ?`;
+  return select(db, `${WHOLE} AND (member, generation) NOT IN (${spared}) ORDER BY id`, goalStart);
 }
 
-export function deleteCheckpoints(db: Database, ids: number[]): void {
-  db.run("DELETE FROM checkpoints WHERE id IN (SELECT value FROM json_each(?))", JSON.stringify(ids));
+export function markThinned(db: Database, ids: number[]): void {
+  const sql = "UPDATE checkpoints SET details = json_set(details, '$.thinned', 1)";
+  db.run(`${sql} WHERE id IN (SELECT value FROM json_each(?))`, JSON.stringify(ids));
+}
+
+export function deleteCheckpoint(db: Database, id: number): void {
+  db.run("DELETE FROM checkpoints WHERE id = ?", id);
 }
 
 /** Without a member, everyone's. */
@@ -79,8 +94,7 @@ export function forgetCheckpoints(db: Database, member?: number): void {
 }
 
 export function treesOfCheckpoints(db: Database): string[] {
-  const sql = "SELECT before AS tree FROM checkpoints UNION SELECT after FROM checkpoints WHERE after IS NOT NULL";
-  return db.all<{ tree: string }>(sql).map(({ tree }) => tree);
+  return select<Checkpoint | OpenCheckpoint>(db, WHOLE).flatMap(({ before, after }) => [before, after ?? before]);
 }
 
 function select<Row>(db: Database, where: string, ...values: number[]): Row[] {

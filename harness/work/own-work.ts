@@ -21,6 +21,11 @@ export async function stretchesOf(worker: Worker, from: number, to: number): Pro
   await Promise.all([services.archive.ready(), timeline.saved()]);
   const found = workOf(services.db, timeline.member, from, to);
   if (!found.length) await explainAbsence(worker, from, to);
+  const thinned = found.findLast((each) => each.thinned);
+  if (thinned) {
+    const gone = `The checkpoints of generation ${thinned.generation} were dropped to make room.`;
+    throw new RelayError(gone, "Name later generations.");
+  }
   return Promise.all(
     found.map(async (each) => {
       const now = each.after === null && existsSync(each.folder) ? await timeline.take(each.folder) : undefined;

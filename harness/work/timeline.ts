@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
+import { repositoryAround } from "../home/layout.ts";
 import { messageOf } from "../lib/errors.ts";
-import { findRepository, git, gitStatus, IF_GIT_HANGS, resolveRevision } from "../lib/git.ts";
+import { git, gitStatus, IF_GIT_HANGS, resolveRevision } from "../lib/git.ts";
 import { firstLines, plural } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { within } from "../lib/waiting.ts";
@@ -36,8 +37,8 @@ export class Timeline {
   #endedAt = 0;
   /** The folder that was last asked for. */
   #taken = "";
-  /** The files have been taken for a session that is about to act. */
-  #isPrepared = false;
+  /** When the files were taken for a session that is about to act. */
+  #preparedAt = 0;
   #isAside = false;
   /** A step may have changed files since they were last taken. */
   #isBehind = false;
@@ -60,7 +61,7 @@ export class Timeline {
   async take(folder = this.#folder()): Promise<FolderState | undefined> {
     const { trees, archive } = this.#services;
     await archive.ready();
-    if (!(await findRepository(folder))) return undefined;
+    if (!repositoryAround(folder)) return undefined;
     const [snapshot, head = null] = await Promise.all([
       trees.take(this.indexOf(folder), folder),
       resolveRevision(folder, "HEAD"),
@@ -92,7 +93,7 @@ export class Timeline {
   prepare(atOnce: boolean): Promise<void> {
     const isCurrent = atOnce && Date.now() - this.#endedAt < SAME_MOMENT_MS && this.#taken === this.#folder();
     if (!isCurrent) this.refresh();
-    this.#isPrepared = true;
+    this.#preparedAt = Date.now();
     return this.catchUp();
   }
 
@@ -108,8 +109,8 @@ export class Timeline {
     }
     if (this.#open || !isActing(agent)) return;
     this.#open = { generation, folder: this.#folder() };
-    if (!this.#isPrepared) this.refresh();
-    this.#isPrepared = false;
+    if (Date.now() - this.#preparedAt > SAME_MOMENT_MS) this.refresh();
+    this.#preparedAt = 0;
     if (!this.#isAside) this.#start(generation);
   }
 
@@ -122,7 +123,8 @@ export class Timeline {
       await this.saved();
       return await work();
     } finally {
-      this.#isAside = this.#isPrepared = false;
+      this.#isAside = false;
+      this.#preparedAt = 0;
       if (this.#open) {
         this.refresh(this.#folder());
         this.#start(this.#open.generation);

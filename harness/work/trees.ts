@@ -3,7 +3,8 @@ import { join, relative } from "node:path";
 import type { Home } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
 import { isInside } from "../lib/files.ts";
-import { git, gitBytes, gitEntries, resolveRevision, timeToStore } from "../lib/git.ts";
+import type { FileChange } from "../lib/git.ts";
+import { changesBetween, git, gitBytes, gitEntries, resolveRevision, timeToStore } from "../lib/git.ts";
 import { filesIn, MADE, pathspecs } from "./project-files.ts";
 import { TreeStore } from "./tree-store.ts";
 import { mapInSlices, statsOf } from "./workspace.ts";
@@ -14,16 +15,6 @@ const MAX_FILES = 500_000;
 /** From this many files on, copying the project's pack is quicker than storing each. */
 const MANY_FILES = 2000;
 const MAX_READ_BYTES = 2 << 20;
-
-export interface FileChange {
-  path: string;
-  /** Its name before, where it was renamed. */
-  from: string;
-  /** Git's ids of its content; undefined on the side where it does not exist. */
-  before?: string;
-  after?: string;
-  modeBefore: string;
-}
 
 export interface Snapshot {
   tree: string;
@@ -109,22 +100,7 @@ export class Trees {
   async changes(from: string, to: string, patterns?: string[]): Promise<FileChange[]> {
     if (from === to) return [];
     const renames = patterns ? "--no-renames" : "--find-renames";
-    const args = ["diff-tree", "-r", "-z", renames, from, to, "--", ...pathspecs(patterns ?? [])];
-    const entries = await gitEntries(this.store.path, args, this.store.options());
-    const changes: FileChange[] = [];
-    for (let at = 0; at < entries.length; ) {
-      const [mode = "", , before = "", after = "", status = ""] = (entries[at++] ?? "").split(" ");
-      const source = entries[at++] ?? "";
-      const path = status.startsWith("R") ? (entries[at++] ?? "") : source;
-      changes.push({
-        path,
-        from: source,
-        before: status === "A" ? undefined : before,
-        after: status === "D" ? undefined : after,
-        modeBefore: mode.slice(1),
-      });
-    }
-    return changes;
+    return changesBetween(this.store.path, [from, to], [renames], pathspecs(patterns ?? []), this.store.options());
   }
 
   async hasAny(tree: string, patterns: string[]): Promise<boolean> {

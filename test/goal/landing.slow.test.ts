@@ -62,6 +62,13 @@ test("a part lands before the goal is met, but not if it breaks an earlier one o
   expect([read("keel"), oak.git("branch", "--show-current")]).toEqual(["oak", "relaygent/oak"]);
 });
 
+test("work that changes a protected file does not land", async () => {
+  const { spawn, land } = open(["It stays (protect: `*.txt`)"]);
+  const nova = await spawn("nova");
+  nova.commit({ "a.txt": "weakened\n", "b.md": "" });
+  expect((await land("nova")).text).toContain("It changes protected files: a.txt.");
+});
+
 test("with no check it says so; uncommitted work is committed, and what checks leave behind is not", async () => {
   const { spawn, land, git } = open();
   const [nova, oak] = [await spawn("nova"), await spawn("oak", { doneWhen: ["touch coverage; echo x >> a.txt"] })];

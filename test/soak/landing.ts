@@ -108,11 +108,13 @@ export async function landingSoak({
     }
     const log = git("show", "trunk:log").split("\n");
     for (const part of parts) {
-      if (!landed().includes(part) || (flaws.get(part) === "conflict" && !log.includes(part)))
+      if (!landed().includes(part) || (flaws.get(part) === "conflict" && !log.includes(part))) {
         problems.push(`${part} was lost`);
+      }
     }
-    if (git("status", "-s") !== "M README" || !rig.read(edit).includes("uncommitted"))
+    if (git("status", "-s") !== "M README" || !rig.read(edit).includes("uncommitted")) {
       problems.push("The owner's folder is not as it was");
+    }
     return {
       landings: tips.length - 1,
       sentBack: returns.size,

@@ -74,17 +74,15 @@ describe("the store", () => {
   });
 
   test("keeps every generation up to its size, and then drops the oldest and says so", async () => {
-    const { main, archive, alerts, events, lines, verb, db } = openProject();
+    const { main, archive, alerts, lines, verb } = openProject();
     for (let generation = 1; generation <= 8; generation++) {
       await main.acts(generation, { data: randomBytes(100_000), "a.txt": `number${generation}\n` });
-      events.add({ agent: "main", generation }, "call", { id: "", tool: "Bash", label: "", text: "" }, generation);
-      updateGeneration(db, { agent: "main", generation }, { endedAt: generation + 1 });
     }
     await archive.thinIfFull(1_000_000);
     expect([alerts.history(1), await lines({ generation: 2 })]).toEqual([[], ["-number1", "+number2"]]);
     await archive.thinIfFull(700_000);
     expect(alerts.history(1)[0].text).toMatch(/oldest \d generations? are gone/);
-    await expect(verb("diff", { generation: 2 })).rejects.toThrow(/generation 2: it was not made, or is gone/);
+    await expect(verb("diff", { generation: 1, through: 2 })).rejects.toThrow("generation 2 were dropped");
     expect(await lines({ generation: 7 })).toEqual(["-number6", "+number7"]);
     expect(await lines({})).toEqual(["-one", "+number8"]);
   });

@@ -63,6 +63,9 @@ async function showDiff(
   if (isName && options.agent) throw misuse("That names two agents.", "Give one of them.");
   const range = from ? { generation: Number(from), through: Number(through ?? from) } : {};
   const found = await kit.client().call("diff", { ...options, ...range, ...(isName && { agent: what }) });
+  if (found.since < Number(from) - 1) {
+    note(`The checkpoints between are gone, so this is all since generation ${found.since}.`);
+  }
   const nothing = !from
     ? "Nothing has changed."
     : `Generation${through ? `s ${from} to ${through}` : ` ${from}`} changed nothing.`;

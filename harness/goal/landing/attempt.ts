@@ -1,10 +1,13 @@
 import { existsSync } from "node:fs";
+import { relative } from "node:path";
 import type { HomeServices } from "../../fleet/services.ts";
+import { repositoryAround } from "../../home/layout.ts";
 import { messageOf, RelayError } from "../../lib/errors.ts";
-import { findRepository, git } from "../../lib/git.ts";
+import { changesBetween, findRepository, git } from "../../lib/git.ts";
 import { orAfter } from "../../lib/waiting.ts";
 import type { Runner } from "../../relay/runner.ts";
 import { betweenSteps, occupantsOf } from "../../work/holds.ts";
+import { pathspecs } from "../../work/project-files.ts";
 import { repositoryOf, type Worktree } from "../../work/worktrees.ts";
 import type { Criterion } from "../criteria.ts";
 import type { Goals } from "../goals.ts";
@@ -130,22 +133,22 @@ export class Attempt {
   async #gate(target: string, from: string): Promise<Gate> {
     const { db, goals, runners, cwd } = this.#services;
     const main = goals.of(runners.get("main") as Runner).current;
-    const placed = async (criteria: Criterion[], folder: string): Promise<GateCheck[]> => {
-      const runnable = criteria.filter(isRunnable);
-      if (!runnable.length || !(await findRepository(folder))) return [];
-      const [repository, within] = await Promise.all([
-        repositoryOf(folder),
-        git(folder, ["rev-parse", "--show-prefix"]),
-      ]);
-      return repository === this.#worktree.repository ? runnable.map((criterion) => ({ criterion, within })) : [];
-    };
+    const { path, repository } = this.#worktree;
+    const isHere = (await findRepository(cwd)) && (await repositoryOf(cwd)) === repository;
+    const ofGoal = isHere ? main.criteria() : [];
+    const goalFolder = relative(repositoryAround(cwd) ?? cwd, cwd);
+    const placed = (criteria: Criterion[], within: string): GateCheck[] =>
+      criteria.filter(isRunnable).map((criterion) => ({ criterion, within }));
+    const patterns = ofGoal.flatMap((each) => (each.kind === "protect" ? each.patterns : []));
+    const trees = [from, "HEAD"].map((commit) => `${commit}:${goalFolder}`);
+    const touched = patterns.length ? await changesBetween(path, trees, ["--no-renames"], pathspecs(patterns)) : [];
     const { current } = goals.of(this.#runner);
     const own = current === main ? main.criteria().filter((each) => each.own) : current.criteria();
     const earlier = landedSince(db, target, main.goal.startedAt).flatMap(({ passed }) => passed ?? []);
-    const [owns, ofGoal] = await Promise.all([placed(own, this.#runner.services.cwd), placed(main.criteria(), cwd)]);
     return {
-      own: owns,
-      shared: [...earlier.flatMap((each) => each.own), ...ofGoal],
+      own: placed(own, relative(path, this.#runner.services.cwd)),
+      shared: [...earlier.flatMap((each) => each.own), ...placed(ofGoal, goalFolder)],
+      touched: touched.filter((change) => !main.isAcceptedByOwner(change)).map((change) => change.path),
       known: earlier.findLast(({ commit, commits }) => commits && commit === from)?.results ?? {},
     };
   }

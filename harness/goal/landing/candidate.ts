@@ -54,6 +54,9 @@ export class Candidate {
       branchOf(this.#path),
       gate(),
     ]);
+    if (checks.touched.length) {
+      return { problem: `It changes protected files: ${firstLines(checks.touched, 30).join(", ")}.` };
+    }
     const run = async (some: GateCheck[], at?: string): Promise<CheckOutcome[]> => {
       if (!some.length) return [];
       this.#update({ checking: { branch, commit } });

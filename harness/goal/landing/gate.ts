@@ -10,6 +10,8 @@ export interface Gate {
   shared: GateCheck[];
   /** What is known of the target. */
   known: Results;
+  /** The goal's protected files that the work changes, without the owner's word. */
+  touched: string[];
 }
 
 export interface Runs {

@@ -118,7 +118,7 @@ export class Landings extends EventEmitter<{ change: [] }> {
       throw new RelayError(`There is no branch to land on, since ${source ?? cwd} is on none.`, "Check one out there.");
     }
     const last = lastLandingOf(db, member);
-    if (last && isOpen(last)) return updateLanding(db, last.id, { state: "queued" });
+    if (last && isOpen(last)) return updateLanding(db, last.id, { state: "queued", byOwner: byOwner || last.byOwner });
     const { id } = addLanding(db, { member, target, byOwner });
     // Files that were left with markers stay suspect, and what has passed need not run again.
     return updateLanding(db, id, last?.state === "failed" ? { conflicts: last.conflicts, passed: last.passed } : {});

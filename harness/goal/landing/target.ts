@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { RelayError } from "../../lib/errors.ts";
-import { git, gitEntries, gitStatus, resolveRevision } from "../../lib/git.ts";
+import { changesBetween, git, gitStatus, resolveRevision } from "../../lib/git.ts";
 import { firstLines } from "../../lib/text.ts";
 import { statsOf } from "../../work/workspace.ts";
 import type { Passed } from "./records.ts";
@@ -72,20 +72,16 @@ export async function moveTarget(
 /** Of the files that the move changes: those that hold its content already, as after a kill, and those that hold another. */
 async function obstacles(folder: string, { from, commit }: Passed): Promise<{ written: string[]; inTheWay: string[] }> {
   const [entries, { changes }] = await Promise.all([
-    gitEntries(folder, ["diff-tree", "-r", "-z", "--no-renames", from, commit]),
+    changesBetween(folder, [from, commit], ["--no-renames"]),
     gitStatus(folder, ["--untracked-files=all"]),
   ]);
   const statuses = new Map(changes.map(({ path, status }) => [path, status]));
   const found: { written: string[]; inTheWay: string[] } = { written: [], inTheWay: [] };
-  for (let at = 0; at < entries.length; at += 2) {
-    const [, , , wanted, change] = (entries[at] as string).split(" ");
-    const path = entries[at + 1] as string;
+  for (const { path, before, after } of entries) {
     const [stats, status] = [statsOf(join(folder, path)), statuses.get(path)];
-    if (!status && !(change === "A" && stats && !stats.isDirectory())) continue;
+    if (!status && !(!before && stats && !stats.isDirectory())) continue;
     const isStaged = /^[^ ?]/.test(status ?? "");
-    const isWritten = stats
-      ? stats.isFile() && (await git(folder, ["hash-object", "--", path])) === wanted
-      : change === "D";
+    const isWritten = stats ? stats.isFile() && (await git(folder, ["hash-object", "--", path])) === after : !after;
     if (isWritten && !isStaged) found.written.push(path);
     else if (!isWritten || status?.[1] !== " ") found.inTheWay.push(path);
   }

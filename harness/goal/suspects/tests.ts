@@ -1,5 +1,5 @@
+import type { FileChange } from "../../lib/git.ts";
 import { plural } from "../../lib/text.ts";
-import type { FileChange } from "../../work/trees.ts";
 
 const TEST_FILE =
   /(^|\/)(tests?|specs?|__tests__|__snapshots__|e2e|testdata)\/|[._-](test|spec)s?\.\w+$|(^|\/)(tests?([._-][^/]*)?\.(py|[cm]?[jt]sx?|sh|rs))$|\.snap$/;
