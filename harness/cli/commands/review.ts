@@ -85,7 +85,7 @@ function undoSubject(text: string): InputOf<"undo"> {
 function undoneView({ what, folder, files, checkpoint, lands }: ResultOf<"undo">): string {
   const subject = what.replace(/\btheir\b/g, "your");
   if (!files.length) return `Nothing of ${subject} is left to take back.`;
-  const list = table(files.map(({ change, path }) => [change, /[\0-\x1f]/.test(path) ? JSON.stringify(path) : path]));
+  const list = table(files.map(({ change, path }) => [change, /\p{Cc}/u.test(path) ? JSON.stringify(path) : path]));
   const count = `${plural(files.length, "file")} in ${folder}`;
   if (checkpoint === null) return `${list}\nUndoing ${subject} would change ${count}`;
   const onward = lands ? `\n\`relaygent land ${lands}\` takes it to the branch that it lands on.` : "";

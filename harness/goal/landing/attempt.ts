@@ -80,13 +80,8 @@ export class Attempt {
     await betweenSteps(occupants, orAfter(stopping, url ? STEP_MS : 1000), async () => {
       if (await moveTarget(repository, target, folder, passed)) this.#landed(occupants);
     }).catch((error: unknown) => {
-      if (!stopping.aborted) this.settle("blocked", messageOf(error));
+      if (!stopping.aborted) settle(this.#services, this.#runner, this.#id, "blocked", messageOf(error));
     });
-  }
-
-  /** It goes no further by itself, or not yet. The owner is told. */
-  settle(state: "blocked" | "failed", problem: string): void {
-    settle(this.#services, this.#runner, this.#id, state, problem);
   }
 
   #canReturn(): boolean {
@@ -100,7 +95,8 @@ export class Attempt {
     const problem = secrets.mask(evidence);
     if (!this.#canReturn()) {
       const how = wasAborted ? `Run \`git merge ${target}\` in` : "Put that right in";
-      return void this.settle("failed", `${problem}\n${how} ${this.#worktree.path}`);
+      settle(this.#services, this.#runner, this.#id, "failed", `${problem}\n${how} ${this.#worktree.path}`);
+      return undefined;
     }
     const remedy = conflicts.length
       ? `${target} is being merged into your worktree: resolve the conflicts that are left, and commit.`
