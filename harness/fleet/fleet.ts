@@ -19,7 +19,16 @@ import { prune } from "../work/prune.ts";
 import type { Worktree } from "../work/worktrees.ts";
 import { addWorktree, discardWorktree, prepareWorktree } from "../work/worktrees.ts";
 import type { Inheritance } from "./inheritance.ts";
-import { addMember, deleteMember, livingMembers, type Member, memberOf, memberWithKey, saveMember } from "./members.ts";
+import {
+  addMember,
+  deleteMember,
+  holdersOf,
+  livingMembers,
+  type Member,
+  memberOf,
+  memberWithKey,
+  saveMember,
+} from "./members.ts";
 import { separateNamesakes } from "./namesakes.ts";
 import { type PlanServices, planSpawn, type SpawnRequest } from "./plan.ts";
 import type { HomeServices } from "./services.ts";
@@ -220,7 +229,10 @@ export class Fleet {
       const base = brought
         ? await takeCommits({ home, cwd: member.cwd }, brought.checkpoint)
         : target && `refs/heads/${target}`;
-      return addWorktree(this.#services, member, { base, target, folder: brought?.folder });
+      // Even a pruned branch is not given to a second agent.
+      const count = holdersOf(db, member.name).length;
+      const name = count > 1 ? `${member.name}.${count}` : member.name;
+      return addWorktree(this.#services, { ...member, name }, { base, target, folder: brought?.folder });
     });
     if (brought) await takeFiles({ home, cwd: made.path }, brought.checkpoint);
     await prepareWorktree(this.#services, made);

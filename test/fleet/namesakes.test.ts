@@ -84,6 +84,16 @@ test("a commit is traced to the agent that made it, whoever has the name now", a
   expect(await home.verb("why", { target: "HEAD" })).toMatchObject({ agent: "nova", task: "Task bravo." });
 });
 
+test("a new agent has a branch of its own, even if the old one's was pruned", async () => {
+  const home = household();
+  repository(home.cwd);
+  for (const branch of ["relaygent/nova", "relaygent/nova.2"]) {
+    expect(await spawnIdle(home, { name: "nova", prompt: "Go.", worktree: true })).toMatchObject({ branch });
+    await end(home);
+    expect((await home.fleet.prune()).removed).toHaveLength(1);
+  }
+});
+
 test("a new agent's keys and children are not the old one's", async () => {
   const home = household();
   const children = [];
