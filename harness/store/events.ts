@@ -33,6 +33,16 @@ export type StoredEvent<Kind extends EventKind = EventKind> = {
   [Each in Kind]: Origin & { id: number; at: number; kind: Each; data: EventData[Each] };
 }[Kind];
 
+/** A call that may have made a commit, and when it ran. */
+export interface CommittingCall {
+  agent: string;
+  text: string;
+  from: number;
+  to: number;
+}
+
+/** No call is taken to have run for longer. */
+const LONGEST_CALL_MS = 600_000;
 const NEVER = Number.MAX_SAFE_INTEGER;
 
 /** The record of what happened, with secrets masked. It outlives Claude Code's transcripts. */
@@ -88,6 +98,25 @@ export class EventLog extends EventEmitter<{ added: [] }> {
   ): StoredEvent[] {
     const where = `id > ? AND id < ? AND +agent = ? AND +kind != 'state' ORDER BY id ${after === undefined ? "DESC" : ""} LIMIT ?`;
     return this.#select(where, after ?? 0, before, agent, limit).sort((a, b) => a.id - b.id);
+  }
+
+  /** The changes of state from `since` on, after enough of the earlier ones to tell what had become of the agent. */
+  states(agent: string, since: number): (Pick<EventData["state"], "state" | "cause"> & { at: number })[] {
+    const own = "FROM events WHERE agent = ?1 AND kind = 'state'";
+    const lastOwnDoing = `SELECT at ${own} AND at < ?2 AND data ->> 'state' NOT IN ('stopped', 'down', 'paused') ORDER BY at DESC LIMIT 1`;
+    const sql = `SELECT json_group_array(json_object('at', at, 'state', data ->> 'state', 'cause', data ->> 'cause'))
+      FROM (SELECT at, data ${own} AND at >= coalesce((${lastOwnDoing}), 0) ORDER BY at, id)`;
+    return JSON.parse(this.#db.value<string>(sql, agent, since) as string) as ReturnType<EventLog["states"]>;
+  }
+
+  /** Those that ran at `since` or later, oldest first. The condition is that of the index `events_committing`. */
+  committingCalls(since: number): CommittingCall[] {
+    const end = `SELECT at FROM events WHERE agent = call.agent AND kind = 'result' AND at BETWEEN call.at AND call.at + ?2
+      AND data ->> 'id' = call.data ->> 'id' ORDER BY at LIMIT 1`;
+    const sql = `SELECT agent, data ->> 'text' AS text, at AS "from", coalesce((${end}), at + ?2) AS "to"
+      FROM events AS call INDEXED BY events_committing WHERE at >= ?1 - ?2 AND kind = 'call'
+      AND (data GLOB '*git *commit*' OR data GLOB '*git *merge*' OR data GLOB '*git *revert*') ORDER BY at`;
+    return this.#db.all(sql, since, LONGEST_CALL_MS);
   }
 
   firstStateAt(agent: string): number | undefined {

@@ -43,7 +43,7 @@ const WRITES: typeof READS = [
   ["say", { room: "quiet", text: "A line." }, "say --in quiet A line."],
 ];
 
-async function age(rig: Rig, years: number) {
+export async function age(rig: Rig, years: number) {
   const db = new Database(join(rig.home, "state.db"), []);
   const [end, span] = [Date.now() - 60_000, years * 365 * 86_400_000];
   const generations = YEAR.generations * years;
@@ -57,7 +57,7 @@ async function age(rig: Rig, years: number) {
   );
   fill(
     YEAR.steps * years,
-    "INSERT INTO usage SELECT 'm' || i, at, 'main', generation, 'opus', 20000 + i % 200 * 700, 10, 300, 90000, 700, 0.05 FROM n",
+    "INSERT INTO usage SELECT 'm' || i, at, 'main', generation, 'opus', 20000 + i % 200 * 700, 10, 300, 90000, 700, 0.05, 0 FROM n",
   );
   fill(
     generations,

@@ -1,6 +1,7 @@
 import type { QuotaWindow, Spend } from "../../engines/engine.ts";
 import type { Price } from "../../engines/prices.ts";
 import { listPriceOf } from "../../engines/prices.ts";
+import { DAY_MS } from "../../lib/units.ts";
 import type { Database } from "../../store/database.ts";
 import type { Origin } from "../../store/events.ts";
 import type { Services } from "../services.ts";
@@ -22,7 +23,15 @@ export interface Totals {
 
 type Fill = { at: number; tokens: number; generation: number };
 
-const SUMS = ["input", "output", "cacheRead", "cacheWrite", "cost"].map((column) => `total(${column}) AS ${column}`);
+const COLUMNS = ["input", "output", "cacheRead", "cacheWrite", "cost"] as const;
+const SUMS = COLUMNS.map((column) => `total(${column}) AS ${column}`);
+const [FIRST_DAY, END_DAY] = [`CAST((?1 + ${DAY_MS - 1}) / ${DAY_MS} AS INTEGER)`, `CAST(?2 / ${DAY_MS} AS INTEGER)`];
+/** What was spent from ?1 until before ?2: whole days by their sums, and the two ends request by request. */
+const PERIOD = `(
+  SELECT agent, messages, ${COLUMNS.join()} FROM daily_usage WHERE day >= ${FIRST_DAY} AND day < ${END_DAY} AND messages
+  UNION ALL SELECT agent, 1, ${COLUMNS.join()} FROM usage WHERE at >= ?1 AND at < min(?2, ${FIRST_DAY} * ${DAY_MS})
+  UNION ALL SELECT agent, 1, ${COLUMNS.join()} FROM usage WHERE at >= max(${FIRST_DAY}, ${END_DAY}) * ${DAY_MS} AND at < ?2
+)`;
 const GROUPS = {
   agent: "agent",
   session: "agent || ' ' || generation",
@@ -65,11 +74,11 @@ export function costOf(
 ): number {
   const covered = "SELECT agent, generation FROM generations WHERE onQuota AND coalesce(endedAt, ?1) >= ?1";
   const conditions = [
-    "at >= ?1 AND at < ?2",
+    billedOnly ? "at >= ?1 AND at < ?2" : "TRUE",
     agents && "agent IN (SELECT value FROM json_each(?3))",
     billedOnly && `(extra OR (agent, generation) NOT IN (${covered}))`,
   ];
-  const sql = `SELECT total(cost) FROM usage WHERE ${conditions.filter(Boolean).join(" AND ")}`;
+  const sql = `SELECT total(cost) FROM ${billedOnly ? "usage" : PERIOD} WHERE ${conditions.filter(Boolean).join(" AND ")}`;
   return db.value<number>(sql, since, before, ...(agents ? [JSON.stringify(agents)] : [])) ?? 0;
 }
 
@@ -80,7 +89,18 @@ export function dearestOfLatest(db: Database, agent: string): number {
 }
 
 export function totalsSince(db: Database, since: number): Totals {
-  return db.get<Totals>(`SELECT count(*) AS messages, ${SUMS.join()} FROM usage WHERE at >= ?`, since) as Totals;
+  return sumOf([...totalsByAgent(db, since).values()]);
+}
+
+export function totalsByAgent(db: Database, since: number): Map<string, Totals> {
+  const sql = `SELECT agent, total(messages) AS messages, ${SUMS.join()} FROM ${PERIOD} GROUP BY agent`;
+  const rows = db.all<Totals & { agent: string }>(sql, since, Number.MAX_SAFE_INTEGER);
+  return new Map(rows.map(({ agent, ...totals }) => [agent, totals]));
+}
+
+export function sumOf(all: Totals[]): Totals {
+  const sum = (key: keyof Totals): [string, number] => [key, all.reduce((total, each) => total + each[key], 0)];
+  return Object.fromEntries([sum("messages"), ...COLUMNS.map(sum)]) as unknown as Totals;
 }
 
 export function totalsBy(db: Database, group: keyof typeof GROUPS, since: number): (Totals & { name: string })[] {
