@@ -94,7 +94,9 @@ export async function runCommand(parts: CommandNeeds, entry: Addressed, command:
       return `Question ${id} is ${(await callVerb(name, input)).outcome}.`;
     }
     case "report":
-      return parts.reportView(await callVerb("report", { agent, since: command.since }));
+      return parts.reportView(
+        await callVerb("report", { agent: agent === "main" ? undefined : agent, since: command.since }),
+      );
     case "usage":
       return usageView(await callVerb("usage", { since: command.since }));
     case "health":

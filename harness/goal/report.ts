@@ -1,146 +1,225 @@
+import { existsSync } from "node:fs";
+import type { Fleet } from "../fleet/fleet.ts";
+import { memberNamed, memberOf, membersLivingSince } from "../fleet/members.ts";
+import type { HomeServices } from "../fleet/services.ts";
 import { causeOf } from "../inbox/alert-cause.ts";
 import type { Alert } from "../inbox/alerts.ts";
 import type { Question } from "../inbox/questions.ts";
 import { messageOf } from "../lib/errors.ts";
-import { gitEntries, gitLog } from "../lib/git.ts";
 import { sectionsOf } from "../memory/letters.ts";
+import type { State } from "../relay/lifecycle/agent.ts";
 import { endedSince } from "../relay/record/generations.ts";
 import { pointsIn } from "../relay/record/points.ts";
-import { type Totals, totalsSince } from "../relay/record/spending.ts";
-import { lastSignOfLife } from "../relay/record/uptime.ts";
-import type { Services } from "../relay/services.ts";
+import { sumOf, type Totals, totalsByAgent } from "../relay/record/spending.ts";
+import type { Runner } from "../relay/runner.ts";
+import { shownStateOf } from "../relay/state.ts";
 import type { EventData } from "../store/events.ts";
-import { readWorkspace } from "../work/workspace.ts";
-import type { EarlierGoal, GoalDetail } from "./status.ts";
+import type { Goals } from "./goals.ts";
+import { titleOf } from "./intent-text.ts";
+import { type Loss, spansOf, timeOf, type Use } from "./report-time.ts";
+import { uncommittedWorkOf, type Work, type Worker, workOf } from "./report-work.ts";
+import { type EarlierGoal, earlierGoalsOf, type GoalDetail, type GoalStatus, goalStatusOf } from "./status.ts";
+import { type Unlanded, unlandedWork } from "./unlanded.ts";
 
-type Uses = Pick<Services, "db" | "events" | "cwd" | "alerts" | "questions" | "url" | "report">;
+export type ReportServices = Pick<
+  HomeServices,
+  "db" | "events" | "alerts" | "questions" | "intent" | "url" | "report" | "runners"
+> & { fleet: Fleet; goals: Goals };
 
-export const USES = ["working", "asleep", "limited", "blocked", "paused", "down"] as const;
-export type Use = (typeof USES)[number];
+/** What belongs to exactly one agent, or to none. A file that several changed is in the share of each. */
+interface Share {
+  commits: string[];
+  changedFiles: string[];
+  alerts: Alert[];
+}
 
-export interface Report {
-  goal: GoalDetail;
-  /** Those that ended in the period, newest first. */
-  earlierGoals: EarlierGoal[];
+interface Figures extends Share {
   agent: string;
   since: number;
   until: number;
   handoffs: number;
   /** Milliseconds, which add up to the period. */
   time: Record<Use, number>;
-  finished: { at: number; summary: string }[];
+  questions: Question[];
+  usage: Totals;
+}
+
+/** One agent in its own part of the period. */
+export interface AgentReport extends Figures {
+  state: State | "ended";
+  /** For a reviewer, the agent whose work it judged. It has no goal of its own. */
+  reviews: string | null;
+  goal: (GoalStatus & { text: string; withdrawn: { command: string; reason: string }[] }) | null;
+  /** Of its time, what it could not work in though it had not finished. */
+  lost: Record<Loss, number>;
+}
+
+type Point = { agent: string; generation: number; text: string };
+
+/** `goal`, `earlierGoals`, `standing` and `time` are those of `agent`. All else is that of `agents` and `others` together. */
+export interface Report extends Figures {
+  agents: AgentReport[];
+  /** What no agent did, or is about the whole home. */
+  others: Share;
+  goal: GoalDetail;
+  /** Those that ended in the period, newest first. */
+  earlierGoals: EarlierGoal[];
+  unlanded: Unlanded[];
+  finished: { agent: string; at: number; summary: string }[];
   /** Every change of the intent, oldest first. */
   intentChanges: (EventData["intent"] & { at: number })[];
   /** From the newest letter. */
   standing: { generation: number; state: string; next: string } | null;
-  commits: string[];
-  changedFiles: string[];
-  decisions: { generation: number; text: string }[];
-  deadEnds: { generation: number; text: string }[];
-  questions: Question[];
-  alerts: Alert[];
-  usage: Totals;
+  decisions: Point[];
+  deadEnds: Point[];
 }
 
-/** What happened since `from`, from the record alone. */
+/** What happened since `from`, with no model call: to every agent of the period, or to `only` one. */
 export async function buildReport(
-  services: Uses,
-  agent: string,
+  services: ReportServices,
   from: number,
-): Promise<Omit<Report, "goal" | "earlierGoals">> {
-  const { db, events, cwd } = services;
-  const until = Date.now();
-  const first = events.firstStateAt(agent) ?? until;
-  const since = Math.min(until, Math.max(from, first));
-  const letters = endedSince(db, agent, since);
+  reader: "owner" | "agent",
+  only?: Runner,
+): Promise<Report> {
+  const { db, events, goals, runners } = services;
+  const lead = only ?? (runners.get("main") as Runner);
+  const { name } = lead.agent;
+  const now = Date.now();
+  const start = Math.min(now, Math.max(from, events.firstStateAt("main") ?? now));
+  const spending = totalsByAgent(db, start);
+  const questions = services.questions.open();
   const alerts = services.alerts
     .open()
     .filter(({ key }) => causeOf(key).kind !== "question" && causeOf(key).state !== "finished");
-  const work = await workSince(cwd, since).catch((error: unknown) => {
-    const text = `This report lacks the commits and changed files: ${messageOf(error)}`;
-    alerts.push({ key: "report", text, raisedAt: until, clearedAt: null });
-    return { commits: [], changedFiles: [] };
+  const isNews = ({ agent: { name: each, rest } }: Runner): boolean =>
+    each === "main" ||
+    rest?.kind !== "finished" ||
+    rest.since >= start ||
+    spending.has(each) ||
+    questions.some(({ agent }) => agent === each) ||
+    alerts.some(({ key }) => causeOf(key).agents[0] === each);
+  const everyone = runnersOf(services, start, [name, ...spending.keys()]).map((runner) => {
+    const { spawnedAt = 0, endedAt, branch = null } = memberOf(runner) ?? {};
+    const since = Math.max(start, spawnedAt);
+    const until = Math.max(since, endedAt ?? now);
+    const spans = spansOf(services, runner.agent.name, since, until);
+    return { runner, name: runner.agent.name, cwd: runner.services.cwd, branch, spawnedAt, since, until, spans };
   });
-  const written = letters
+  const shown = everyone.filter(({ runner, name: each }) => (only ? each === name : isNews(runner)));
+  const { since, until } = shown[0] as (typeof shown)[number];
+
+  const gaps: Alert[] = [];
+  const workers = everyone.filter(({ runner }) => !runner.services.assignment?.reviews);
+  const [goal, allWork] = await Promise.all([
+    goals.of(lead).detail(reader),
+    readWork(services, workers, start, only && shown[0]).catch((error: unknown): Work[] => {
+      const text = `This report lacks the commits and changed files: ${messageOf(error)}`;
+      gaps.push({ key: "report", text, raisedAt: now, clearedAt: null });
+      return [];
+    }),
+  ]);
+  const partOf = (agent: string | undefined): string | undefined => shown.find((each) => each.name === agent)?.name;
+  const work = allWork.filter(({ agent }) => !only || agent === name);
+  // The alerts of the whole home hold up `main` too, and there is no other report that a node gives of them.
+  const open = [...alerts, ...gaps].filter(({ key }) => {
+    const [about = "main"] = causeOf(key).agents;
+    return !only || about === name || key === "report";
+  });
+  const shareOf = (agent: string | undefined): Share => ({
+    ...listed(work.filter((each) => partOf(each.agent) === agent)),
+    alerts: open.filter(({ key }) => partOf(causeOf(key).agents[0]) === agent),
+  });
+  const generations = shown.flatMap((each) => endedSince(db, each.name, start));
+  const agents = shown.map(
+    (each): AgentReport => ({
+      agent: each.name,
+      ...standingOf(services, each.runner, start),
+      since: each.since,
+      until: each.until,
+      handoffs: generations.filter(({ agent }) => agent === each.name).length,
+      ...timeOf(each.spans),
+      ...shareOf(each.name),
+      questions: questions.filter(({ agent }) => agent === each.name),
+      usage: spending.get(each.name) ?? sumOf([]),
+    }),
+  );
+  const letters = generations
     .filter(({ author }) => author === "agent")
-    .map(({ generation, letter }) => ({ generation, ...sectionsOf(letter ?? "") }));
-  const last = written.at(-1);
+    .sort((a, b) => (a.endedAt ?? 0) - (b.endedAt ?? 0))
+    .map(({ agent, generation, letter }) => ({ agent, generation, ...sectionsOf(letter ?? "") }));
+  const last = letters.findLast(({ agent }) => agent === name);
   return {
-    agent,
+    agent: name,
     since,
     until,
-    handoffs: letters.length,
-    time: timeSpent(services, agent, since, until),
-    finished: events
-      .latest(agent, "finished", 100, since)
-      .reverse()
-      .map(({ at, data }) => ({
-        at,
-        summary: data.text,
-      })),
+    goal,
+    earlierGoals: earlierGoalsOf(goals.of(lead).current, 100).filter(({ endedAt }) => endedAt >= from),
+    agents,
+    others: shareOf(undefined),
+    unlanded: unlandedWork(services).filter(({ agent }) => !only || agent === name),
+    handoffs: generations.length,
+    time: (agents[0] as AgentReport).time,
+    finished: shown
+      .flatMap((each) => events.latest(each.name, "finished", 100, start))
+      .map(({ agent, at, data }) => ({ agent, at, summary: data.text }))
+      .sort((a, b) => a.at - b.at),
     intentChanges: events
-      .latest("main", "intent", -1, agent === "main" ? from : since)
+      .latest("main", "intent", -1, name === "main" ? from : since, name === "main" ? undefined : until)
       .reverse()
       .map(({ at, data }) => ({ at, ...data })),
-    standing: last
-      ? {
-          generation: last.generation,
-          state: last.State ?? "",
-          next: last["Next action"] ?? "",
-        }
-      : null,
-    ...work,
-    decisions: pointsOf(written.map(({ generation, Decisions }) => [generation, Decisions])),
-    deadEnds: pointsOf(written.map((letter) => [letter.generation, letter["Dead ends"]])),
-    questions: services.questions.open(agent),
-    alerts,
-    usage: totalsSince(db, since),
+    standing: last ? { generation: last.generation, state: last.State ?? "", next: last["Next action"] ?? "" } : null,
+    ...listed(work),
+    decisions: pointsOf(letters.map((letter) => ({ ...letter, text: letter.Decisions ?? "" }))),
+    deadEnds: pointsOf(letters.map((letter) => ({ ...letter, text: letter["Dead ends"] ?? "" }))),
+    questions: agents.flatMap((each) => each.questions).sort((a, b) => a.id - b.id),
+    alerts: open,
+    usage: sumOf(agents.map(({ usage }) => usage)),
   };
 }
 
-async function workSince(cwd: string, since: number): Promise<Pick<Report, "commits" | "changedFiles">> {
-  const { head, files } = await readWorkspace(cwd);
-  const range = [`--since=${new Date(since).toISOString()}`, "--max-count=5000"];
-  const names = ["log", ...range, "-z", "--format=", "--name-only", "--no-relative", "--no-renames", "--no-color"];
-  const [log, committed] = head
-    ? await Promise.all([gitLog(cwd, { short: "%h", subject: "%s" }, range), gitEntries(cwd, names)])
-    : [[], []];
-  const touched = files.filter(({ modifiedAt }) => !modifiedAt || modifiedAt >= since).map(({ path }) => path);
+/** `main`, then those that lived in the period or are `named`, in the order of their spawns. */
+function runnersOf({ db, runners, fleet }: ReportServices, since: number, named: string[]): Runner[] {
+  const members = membersLivingSince(db, since).filter(({ ready }) => ready);
+  const more = [...new Set(named)].filter((name) => !members.some((each) => each.name === name));
+  const all = [...more.flatMap((name) => memberNamed(db, name) ?? []), ...members];
+  return [runners.get("main") as Runner, ...all.map((member) => runners.get(member.name) ?? fleet.former(member))];
+}
+
+async function readWork({ events }: ReportServices, workers: Worker[], since: number, own?: Worker): Promise<Work[]> {
+  const inWorktree = own?.branch && existsSync(own.cwd) ? [uncommittedWorkOf(own, since)] : [];
+  return (await Promise.all([workOf(events, workers, since), ...inWorktree])).flat();
+}
+
+function standingOf(
+  { goals, intent, url }: ReportServices,
+  runner: Runner,
+  since: number,
+): Pick<AgentReport, "state" | "reviews" | "goal"> {
+  const member = memberOf(runner);
+  const state = member?.endedAt ? "ended" : url ? shownStateOf(runner.agent).state : "stopped";
+  if (member?.reviews) return { state, reviews: member.reviews, goal: null };
+  const { current } = goals.of(runner);
+  const withdrawn = current.goal.ownChecks.flatMap(({ command, withdrawn: why }) =>
+    why && why.at >= since ? { command, reason: why.reason } : [],
+  );
+  const text = titleOf(member?.task ?? intent.text());
+  return { state, reviews: null, goal: { ...goalStatusOf(current), text, withdrawn } };
+}
+
+function listed(work: Work[]): Omit<Share, "alerts"> {
   return {
-    commits: log.map(({ short, subject }) => `${short} ${subject}`),
-    changedFiles: [...new Set([...committed, ...touched])].sort(),
+    commits: work.flatMap(({ commit }) => commit ?? []),
+    changedFiles: [...new Set(work.flatMap(({ files }) => files))].sort(),
   };
-}
-
-function timeSpent(services: Uses, agent: string, since: number, until: number): Record<Use, number> {
-  const { events, url } = services;
-  const changes = [...events.latest(agent, "state", -1, since), ...events.latest(agent, "state", 1, 0, since)]
-    .reverse()
-    .map(({ at, data }) => ({ at, use: useOf(data) }));
-  if (!url) changes.push({ at: lastSignOfLife(services), use: "down" });
-  const time = Object.fromEntries(USES.map((use) => [use, 0])) as Record<Use, number>;
-  let last: { at: number; use: Use } = { at: since, use: "down" };
-  for (const change of [...changes, { at: until, use: "down" as const }]) {
-    const at = Math.min(until, Math.max(last.at, change.at));
-    time[last.use] += at - last.at;
-    last = { at, use: change.use };
-  }
-  return time;
-}
-
-function useOf({ state, cause }: EventData["state"]): Use {
-  if (cause === "limit") return "limited";
-  if (state === "asleep" || state === "finished") return "asleep";
-  if (state === "stopped" || state === "down") return "down";
-  return state === "blocked" || state === "paused" ? state : "working";
 }
 
 /** Each point once, under the generation that first made it: letters carry points forward. */
-function pointsOf(sections: [generation: number, text: string | undefined][]): { generation: number; text: string }[] {
-  const points = new Map<string, { generation: number; text: string }>();
-  for (const [generation, section = ""] of sections) {
+function pointsOf(sections: Point[]): Point[] {
+  const points = new Map<string, Point>();
+  for (const { agent, generation, text: section } of sections) {
     for (const text of pointsIn(section)) {
-      if (!points.has(text.toLowerCase())) points.set(text.toLowerCase(), { generation, text });
+      const key = `${agent} ${text.toLowerCase()}`;
+      if (!points.has(key)) points.set(key, { agent, generation, text });
     }
   }
   return [...points.values()];

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { type Config, timeZoneOf } from "../config/schema.ts";
-import { buildReport, type Report } from "../goal/report.ts";
-import { earlierGoalsOf } from "../goal/status.ts";
+import { buildReport, type Report, type ReportServices } from "../goal/report.ts";
 import { misuse } from "../lib/errors.ts";
 import { parseDuration } from "../lib/units.ts";
 import { allowances } from "../relay/limits/budget.ts";
@@ -38,21 +37,15 @@ export const usage = verb({
 });
 
 export const report = verb({
-  summary: "Say what happened while the owner was away",
+  summary: "Say what happened while the owner was away, to every agent or to one",
   input: { since: since(), agent: agentName() },
   for: "both",
   at: "agent",
   readsRecord: true,
-  async run(call: Call<"secrets" | "goals">, input) {
-    const runner = runnerFor(call, input.agent);
-    const from = await startOf(call.config, input.since);
-    const keeper = call.goals.of(runner);
-    const [goal, rest] = await Promise.all([
-      keeper.detail(call.caller.role),
-      buildReport(runner.services, runner.agent.name, from),
-    ]);
-    const earlierGoals = earlierGoalsOf(keeper.current, 100).filter(({ endedAt }) => endedAt >= from);
-    const built: Report = { goal, earlierGoals, ...rest };
+  async run(call: Call<"secrets" | keyof ReportServices>, input) {
+    const { role } = call.caller;
+    const only = role === "owner" && input.agent === undefined ? undefined : runnerFor(call, input.agent);
+    const built = await buildReport(call, await startOf(call.config, input.since), role, only);
     return JSON.parse(call.secrets.stringify(built)) as Report;
   },
 });

@@ -10,6 +10,7 @@ import { irc } from "./irc.ts";
 import { landing } from "./landing.ts";
 import { drift, search } from "./memory.ts";
 import { nodes, twenty } from "./nodes.ts";
+import { report } from "./report.ts";
 import { rest } from "./rest.ts";
 import { largeTranscript, step } from "./step.ts";
 import { tokens } from "./tokens.ts";
@@ -39,6 +40,7 @@ const GROUPS = {
   engines,
   tokens,
   verbs,
+  report,
 };
 
 /** Prints a Markdown table. A missed target is a row to read, not a failure. */

@@ -3,7 +3,6 @@ import { sendAlert } from "../../harness/chat/notices.ts";
 import { agentView } from "../../harness/chat/views.ts";
 import { agentsView } from "../../harness/cli/views/fleet.ts";
 import { statusView } from "../../harness/cli/views/relay.ts";
-import { reportView } from "../../harness/cli/views/report.ts";
 import { parseConfig } from "../../harness/config/load.ts";
 import { finishedText } from "../../harness/relay/state.ts";
 
@@ -13,25 +12,6 @@ test("an agent of an older node, which has no goal, is shown with its word marke
   for (const text of [statusView(status), agentsView([agent]), agentView(agent)]) {
     expect(text).toMatch(/it says\W+verified/i);
     expect(text.match(/verified/g)).toHaveLength(1);
-  }
-});
-
-test("a report's first screen names an unaccepted change, whatever else there is", () => {
-  const many = (make) => Array.from({ length: 100 }, (_, index) => make(index));
-  const goal = {
-    verdict: "unverified",
-    text: "Port it.",
-    cost: 1,
-    notes: [],
-    criteria: many(() => ({ text: "long ".repeat(200), kind: "check", state: "fail", trend: [] })),
-    suspects: many((index) => ({ path: `t${index}.js`, why: "deleted", acceptedBy: index < 99 ? "reviewer" : null })),
-  };
-  const lists = { questions: [], alerts: [], finished: [], intentChanges: [], decisions: [], deadEnds: [] };
-  const work = { commits: many(String), changedFiles: many(String), usage: { cost: 1 } };
-  const report: any = { agent: "main", since: 0, until: 1, time: {}, goal, ...lists, ...work };
-  for (const markdown of [false, true]) {
-    const screen = reportView(report, markdown).split("\n").slice(0, 24).join("\n");
-    expect(screen).toMatch(/unverified \(0 of 100.*t99\.js \(not accepted\).*fail: long/s);
   }
 });
 

@@ -33,7 +33,7 @@ test("a goal is set, checked, waited for and followed by the next, all from the 
   expect(await rig.cli("status")).toMatch(
     /^main {2}finished: verified .*\n.*pass +test -e hull[\s\S]*it says +It floats/,
   );
-  expect(await rig.cli("report", "--markdown")).toMatch(/^# Report on main: verified/);
+  expect(await rig.cli("report", "--markdown")).toMatch(/^# Report on main,.*## Goal: verified/s);
 
   const { cost } = await rig.json("goal");
   expect([await exitOf("goal", "main"), await exitOf("goal", "Paint.", "--budget", "0")]).toEqual([2, 2]);

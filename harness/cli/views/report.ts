@@ -1,80 +1,69 @@
 import type { Report } from "../../goal/report.ts";
-import { bullets, clip, firstLines, oneLine, paragraphs, plural } from "../../lib/text.ts";
-import { formatDollars, formatDuration, formatTime, formatTokens } from "../../lib/units.ts";
+import { bullets, clip, firstLines, paragraphs } from "../../lib/text.ts";
+import { formatDollars, formatTime, formatTokens } from "../../lib/units.ts";
 import type { Totals } from "../../relay/record/spending.ts";
-import {
-  byUrgency,
-  earlierLine,
-  firstOf,
-  goalFacts,
-  headlineOf,
-  movementOf,
-  shortText,
-  suspectCount,
-  suspectLines,
-} from "../../verbs/goal-words.ts";
 import type { ResultOf } from "../../verbs/index.ts";
+import {
+  agentsOf,
+  completed,
+  laterSections,
+  leadingSections,
+  periodOf,
+  ROW_CHARS,
+  type Section,
+  timeOf,
+  titleOf,
+} from "../../verbs/report-words.ts";
 import { paint, table } from "../output.ts";
 
 const LISTED = 30;
-/** So many criteria and so many suspect changes fit on the first screen together. */
-const LEADING = 5;
+/** The rows that each leading section is sure of. With their titles and the report's they fill 23 rows of 80 columns. */
+const ROWS = [4, 6, 2, 2, 1, 1];
 
-export function reportView(report: Report, markdown: boolean): string {
-  const { agent, since, until, handoffs, time, usage, standing } = report;
-  // A node with an older release reports no goal.
-  const { goal, earlierGoals = [] } = report as Partial<Report>;
-  const heading = (text: string, level = "##"): string => (markdown ? `${level} ${text}\n` : paint("bold", text));
+export function reportView(given: Report, markdown: boolean): string {
+  const report = completed(given);
+  const { agent, standing } = report;
+  const heading = (text: string, level = "##"): string => (markdown ? `${level} ${text}` : paint("bold", text));
   // Text from an agent must not become a tag or a remote image in whatever shows the Markdown.
   const plain = (text: string): string => (markdown ? text.replace(/<|!(?=\[)/g, "\\$&") : text);
-  const section = (title: string, lines: string[]): string | false =>
-    lines.length > 0 && `${heading(title)}\n${bullets(firstLines(lines, LISTED, "; --json has them all").map(plain))}`;
-  const points = (list: Report["decisions"]): string[] =>
-    list.toReversed().map(({ generation, text }) => `${text} (generation ${generation})`);
-  const spent = Object.entries(time).filter(([, ms]) => ms > 0);
-  const criteria = byUrgency(goal?.criteria ?? []).map(
-    (each) => `${each.state}: ${[shortText(each), movementOf(each)].filter(Boolean).join(". ")}`,
-  );
-  const title = `Report on ${agent}${goal ? `: ${headlineOf(goal)}` : ""}`;
+  const gap = markdown ? "\n\n" : "\n";
+  const section = ({ title, lines }: Section): string =>
+    [heading(title), bullets(lines.map(plain))].filter(Boolean).join(gap);
+  const listed = ({ title, lines }: Section): string =>
+    section({ title, lines: firstLines(lines, LISTED, "; --json has them all") });
+  const { screen, cut } = firstScreen(leadingSections(report));
+  const [byAgent, time] = [agentsOf(report), timeOf(report)];
   return paragraphs(
-    `${heading(title, "#")}\n${goal?.text ? `${plain(goal.text)}\n${markdown ? "\n" : ""}` : ""}${formatTime(since)} to ${formatTime(until)}: ${formatDuration(until - since)}, ${plural(handoffs, "handoff")}, about ${formatDollars(usage.cost)}.`,
-    goal && section(`Suspect changes: ${suspectCount(goal)}`, firstOf(suspectLines(goal, 100), LEADING)),
-    section("What the harness saw", firstOf(criteria, LEADING)),
-    section("The harness notes", firstOf(goal?.notes.map((note) => oneLine(note, 300)) ?? [], LEADING)),
-    section("Waiting for you", [
-      ...report.questions.map(({ id, kind, text }) => `${kind} ${id}: ${oneLine(text, 300)}`),
-      ...report.alerts.map(({ text }) => oneLine(text, 300)),
-    ]),
-    section(
-      "What the agent said when it finished",
-      report.finished.map(({ at, summary }) => `${formatTime(at)}: ${oneLine(summary, 1000)}`),
-    ),
-    section(
-      "Changes of the intent",
-      report.intentChanges
-        .toReversed()
-        .map(({ at, outcome, text }) => `${formatTime(at)}, ${outcome}: ${oneLine(text, 500)}`),
-    ),
+    [heading(`${titleOf(report)}, ${periodOf(report)}`, "#"), ...screen.map(section)].join(gap),
+    ...cut.map(listed),
+    report.agents.length > 0 &&
+      section({ title: byAgent.title, lines: byAgent.rows.map(({ name, text }) => `${name}: ${text}`) }),
     standing &&
-      `${heading(`Where generation ${standing.generation} left it`)}\n${plain(`${clip(standing.state, 1500)}\nNext: ${clip(standing.next, 500)}`)}`,
-    section("Commits", report.commits),
-    section("Changed files", report.changedFiles),
-    section("Decisions", points(report.decisions)),
-    section("Dead ends", points(report.deadEnds)),
-    section(
-      "Time",
-      spent.map(([use, ms]) => `${use}: ${formatDuration(ms)} (${Math.round((100 * ms) / (until - since))}%)`),
-    ),
-    goal &&
-      section(
-        "This goal",
-        goalFacts(goal).map(([name, value]) => `${name}: ${value}`),
-      ),
-    section("Earlier goals", earlierGoals.map(earlierLine)),
-    section("Cost", [
-      `about ${formatDollars(usage.cost)} at API prices, for ${plural(usage.messages, "model request")}`,
-    ]),
+      `${heading(`Where generation ${standing.generation} of ${agent} left it`)}${gap}${plain(`${clip(standing.state, 1500)}\nNext: ${clip(standing.next, 500)}`)}`,
+    ...laterSections(report).map(listed),
+    time.uses.length > 0 && section({ title: time.title, lines: time.uses.map((each) => each.join(": ")) }),
   );
+}
+
+/** Fits the sections on one screen. Those that had to be `cut` for it are to follow in full. */
+function firstScreen(sections: Section[]): { screen: Section[]; cut: Section[] } {
+  const rowsOf = (lines: string[]): number =>
+    lines.reduce((rows, line) => rows + Math.ceil(line.length / ROW_CHARS), 0);
+  let spare = sections.reduce((rows, { lines }, index) => rows + Math.max(0, (ROWS[index] ?? 0) - rowsOf(lines)), 0);
+  const cut: Section[] = [];
+  const screen = sections.map((section, index) => {
+    const { title, lines, brief = lines } = section;
+    const own = ROWS[index] ?? 0;
+    const room = own + spare;
+    const fits = rowsOf(lines) <= room;
+    const shown = fits
+      ? lines
+      : (lines.length <= room ? lines : brief).slice(0, room).map((line) => clip(line, ROW_CHARS));
+    spare -= Math.max(0, rowsOf(shown) - own);
+    if (!fits) cut.push(section);
+    return { title: fits ? title : `${title} (in full below)`, lines: shown };
+  });
+  return { screen, cut };
 }
 
 export function usageView({ since, total, agents, sessions, days, models, budgets, quota }: ResultOf<"usage">): string {

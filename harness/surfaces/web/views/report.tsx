@@ -1,113 +1,168 @@
 import type { VNode } from "preact";
-import { oneLine } from "../../../lib/text.ts";
-import { formatDollars, formatDuration, formatTime } from "../../../lib/units.ts";
-import { earlierLine, goalFacts } from "../../../verbs/goal-words.ts";
+import { useState } from "preact/hooks";
+import { clip } from "../../../lib/text.ts";
+import { formatDollars } from "../../../lib/units.ts";
+import {
+  agentsOf,
+  completed,
+  laterSections,
+  leadingSections,
+  periodOf,
+  rounded,
+  type Section,
+  timeOf,
+  titleOf,
+} from "../../../verbs/report-words.ts";
 import { useVerb, type ViewProps } from "../hooks.ts";
-import { Card, Empty, Problem, Segments, Stat } from "../parts/basics.tsx";
+import { Card, Empty, Problem, Segments } from "../parts/basics.tsx";
 import { Verdict } from "../parts/goal.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { hrefOf, navigate } from "../route.ts";
 
 const PERIODS: Record<string, string> = { Day: "1d", Week: "7d", Month: "30d", All: "all" };
 const LISTED = 50;
+/** So many lines of each leading section stay in sight together. */
+const UNFOLDED = 3;
+const ROW_CHARS = 110;
+const DAYS = 14;
 
+/** The report of `main` is that of all agents, from which one can be picked, also one that has ended. */
 export function Report({ agent, rest }: ViewProps): VNode {
   const since = rest || "7d";
+  const [picked, pick] = useState<string | undefined>(undefined);
+  const about = picked ?? (agent.name === "main" ? undefined : agent.name);
   const version = `${agent.generation} ${agent.state}`;
-  const { data: report, error } = useVerb("report", { agent: agent.name, since }, "nothing", version);
-  const days = useVerb("usage", { since }, "nothing", version).data?.days.slice(-14) ?? [];
+  const { data, error } = useVerb("report", { agent: about, since }, "nothing", version);
   const names = Object.keys(PERIODS);
   const choose = (name: string): void => navigate(hrefOf(agent.name, "report", PERIODS[name]));
   const chosen = names.find((name) => PERIODS[name] === since);
-  const periods = <Segments label="Period" names={names} chosen={chosen} onChoose={choose} />;
+  const report = data && completed(data);
+  const controls = (
+    <div class="row">
+      <Segments label="Period" names={names} chosen={chosen} onChoose={choose} />
+      {report && <span class="muted">{`${titleOf(report)}, ${periodOf(report)}`}</span>}
+      {picked && (
+        <button type="button" class="quiet" onClick={() => pick(undefined)}>
+          All agents
+        </button>
+      )}
+    </div>
+  );
   if (!report) {
     return (
       <div class="stack wide">
-        {periods}
+        {controls}
         <Problem text={error} />
       </div>
     );
   }
-  // A node with an older release reports no goal.
-  const { goal, earlierGoals = [] } = report as Partial<typeof report>;
-  const spent = Object.entries(report.time).filter(([, ms]) => ms > 0);
-  const dearest = Math.max(...days.map(({ cost }) => cost), 0.0001);
-  const points = (list: typeof report.decisions): string[] =>
-    list.toReversed().map(({ generation, text }) => `${text} (generation ${generation})`);
+  const { goal, standing } = report;
+  const [byAgent, time] = [agentsOf(report), timeOf(report)];
   return (
     <div class="stack wide">
-      {periods}
-      {goal && <Verdict goal={goal} said={goal.said} />}
-      <dl class="card stats">
-        <Stat label="Period" value={formatDuration(report.until - report.since)} />
-        <Stat label="Handoffs" value={report.handoffs} />
-        <Stat label="Commits" value={report.commits.length} />
-        <Stat label="Estimated cost" value={formatDollars(report.usage.cost)} />
-      </dl>
+      {controls}
+      <div class="card leading">
+        {leadingSections(report).map((section, index) => (
+          <Leading key={index} {...section} />
+        ))}
+      </div>
+      {goal?.criteria.length > 0 && <Verdict goal={goal} said={goal.said} />}
       <div class="columns">
-        <Card title="Where the time went">
+        {report.agents.length > 0 && (
+          <Card title={byAgent.title}>
+            <ul class="items">
+              {byAgent.rows.map(({ agent: one, name, text }) => (
+                <li key={name}>
+                  {one && !about ? (
+                    <button type="button" class="quiet" onClick={() => pick(one)}>
+                      {name}
+                    </button>
+                  ) : (
+                    <span>{name}</span>
+                  )}
+                  <span>{text}</span>
+                </li>
+              ))}
+            </ul>
+          </Card>
+        )}
+        <Card title={time.title}>
           <div class="shares" aria-hidden="true">
-            {spent.map(([use, ms]) => (
-              <span key={use} class={`use-${use}`} style={{ flexGrow: ms }} />
-            ))}
+            {Object.entries(report.time).map(
+              ([use, ms]) => ms > 0 && <span key={use} class={`use-${use}`} style={{ flexGrow: ms }} />,
+            )}
           </div>
           <p class="legend">
-            {spent.map(([use, ms]) => (
+            {time.uses.map(([use, text]) => (
               <span key={use} class={`key use-${use}`}>
-                {use} {formatDuration(ms)}
+                {use} {text}
               </span>
             ))}
           </p>
         </Card>
-        <Card title="Cost by day">
-          {!days.length && <Empty title="Nothing was spent" />}
-          {days.map(({ name, cost }) => (
-            <p key={name} class="day">
-              <span class="muted">{name.slice(5)}</span>
-              <span>
-                <span class="use-working" style={{ width: `${(100 * cost) / dearest}%` }} />
-              </span>
-              <span>{formatDollars(cost)}</span>
-            </p>
-          ))}
-        </Card>
-        <Lines title="Waiting for you" lines={[...report.questions, ...report.alerts].map(({ text }) => text)} />
-        {goal && <Lines title="This goal" lines={goalFacts(goal).map(([name, value]) => `${name}: ${value}`)} />}
-        <Lines title="Earlier goals" lines={earlierGoals.map(earlierLine)} />
-        <Lines
-          title="What the agent said when it finished"
-          lines={report.finished.map(({ at, summary }) => `${formatTime(at)}: ${summary}`)}
-        />
-        <Lines
-          title="Changes of the intent"
-          lines={report.intentChanges
-            .toReversed()
-            .map(({ at, outcome, text }) => `${formatTime(at)}, ${outcome}: ${oneLine(text, 500)}`)}
-        />
-        {report.standing && (
-          <Card title={`Where generation ${report.standing.generation} left it`}>
-            <Markdown text={`${report.standing.state}\n\n**Next:** ${report.standing.next}`} agent={agent.name} />
+        {!about && <CostByDay since={since} version={version} />}
+        {standing && (
+          <Card title={`Where generation ${standing.generation} of ${report.agent} left it`}>
+            <Markdown text={`${standing.state}\n\n**Next:** ${standing.next}`} agent={agent.name} />
           </Card>
         )}
-        <Lines title="Decisions" lines={points(report.decisions)} />
-        <Lines title="Dead ends" lines={points(report.deadEnds)} />
-        <Lines title="Commits" lines={report.commits} mono />
-        <Lines title="Changed files" lines={report.changedFiles} mono />
+        {laterSections(report).map(({ title, lines }) => (
+          <Card key={title} title={title}>
+            <Lines lines={lines} />
+          </Card>
+        ))}
       </div>
     </div>
   );
 }
 
-function Lines({ title, lines, mono }: { title: string; lines: string[]; mono?: boolean }): VNode | null {
-  if (!lines.length) return null;
+function Leading({ title, lines, brief }: Section): VNode {
+  const shown = lines.length > UNFOLDED ? (brief?.slice(0, UNFOLDED + 2) ?? lines.slice(0, UNFOLDED - 1)) : lines;
+  const isCut = shown !== lines || lines.some((line) => line.length > ROW_CHARS);
   return (
-    <Card title={title}>
-      <ul class={`items ${mono ? "mono" : ""}`}>
-        {lines.slice(0, LISTED).map((line, index) => (
-          <li key={index}>{line}</li>
-        ))}
-        {lines.length > LISTED && <li class="muted">and {lines.length - LISTED} more</li>}
-      </ul>
+    <section>
+      <h2>{title}</h2>
+      <Lines lines={shown.map((line) => clip(line, ROW_CHARS))} />
+      {isCut && (
+        <details>
+          <summary>In full</summary>
+          <Lines lines={lines} />
+        </details>
+      )}
+    </section>
+  );
+}
+
+function CostByDay({ since, version }: { since: string; version: string }): VNode {
+  const { data, error } = useVerb("usage", { since }, "nothing", version);
+  const all = data?.days.map(({ name, cost }): [string, number] => [name.slice(5), 100 * cost]) ?? [];
+  const earlier = all.slice(0, -DAYS).reduce((sum, [, cents]) => sum + cents, 0);
+  const days = rounded([["earlier", earlier], ...all.slice(-DAYS)]);
+  const dearest = Math.max(...days.map(([, cents]) => cents));
+  return (
+    <Card title="Cost by day">
+      <Problem text={error} />
+      {data && !days.length && <Empty title="Nothing was spent" />}
+      {days.map(([name, cents]) => (
+        <p key={name} class="day">
+          <span class="muted">{name}</span>
+          <span>
+            <span class="use-working" style={{ width: `${(100 * cents) / dearest}%` }} />
+          </span>
+          <span>{formatDollars(cents / 100)}</span>
+        </p>
+      ))}
     </Card>
+  );
+}
+
+function Lines({ lines }: Pick<Section, "lines">): VNode {
+  return (
+    <ul class="items">
+      {lines.slice(0, LISTED).map((line, index) => (
+        <li key={index}>{line}</li>
+      ))}
+      {lines.length > LISTED && <li class="muted">and {lines.length - LISTED} more</li>}
+    </ul>
   );
 }
