@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { createAdaptorServer } from "@hono/node-server";
 import { type DaemonInfo, type Keeper, writeDaemonInfo } from "../home/daemon-info.ts";
 import { manifestOf } from "../home/install.ts";
+import { noteHome } from "../home/known-homes.ts";
 import { type Home, requireProject } from "../home/layout.ts";
-import { RelayError } from "../lib/errors.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
 import { birthOf, signal } from "../lib/processes.ts";
 import { turns } from "../lib/turns.ts";
 import { latch, within } from "../lib/waiting.ts";
@@ -83,6 +84,11 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
   context.url = await listen(server, home, context.config);
   const info = { pid: process.pid, birth: birthOf(process.pid), url: context.url, keeper };
   writeDaemonInfo(home, info);
+  try {
+    noteHome(home);
+  } catch (error) {
+    log.warn(`\`relaygent projects\` will not find this home: ${messageOf(error)}`);
+  }
   const endWatchdog = startWatchdog(context);
   setInterval(() => mendAccess(home, info, token), MEND_MS).unref();
 

@@ -1,18 +1,27 @@
 import * as z from "zod";
 import { ENGINES } from "../config/sections/relay.ts";
 import { engineNamed, examineEngine } from "../engines/index.ts";
-import { RelayError } from "../lib/errors.ts";
+import { memberOf } from "../fleet/members.ts";
+import { messageOf, RelayError } from "../lib/errors.ts";
 import { orAfter, until } from "../lib/waiting.ts";
 import { listGenerations } from "../relay/record/generations.ts";
+import type { Runner } from "../relay/runner.ts";
 import { groupOf } from "../relay/session/sessions.ts";
 import { template } from "../relay/texts.ts";
 import { runnerFor } from "./callers.ts";
 import { agentName, count, modelName } from "./inputs.ts";
+import { assertHere } from "./nodes.ts";
 import type { AgentParts } from "./status.ts";
 import { agentStatusOf } from "./status.ts";
 import { type Call, verb } from "./verb.ts";
 
 const LAUNCH_MS = 15_000;
+
+export interface Steered {
+  agent: string;
+  outcome: "done" | "left" | "failed";
+  why: string | null;
+}
 
 export const watch = verb({
   summary: "Wait until the agent's state, block or generation differs from the given ones",
@@ -92,6 +101,48 @@ export const resume = verb({
     return agentStatusOf(call, runner);
   },
 });
+
+export const pauseAll = verb({
+  summary: "Hold every agent at its next step",
+  input: {},
+  for: "owner",
+  live: true,
+  run: (call) =>
+    steerEach(call, (runner) => {
+      const { pause: held } = runner.agent;
+      // A pause that only the owner can end keeps its reason, so that `resume_all` leaves it.
+      if (held && !held.until && !held.unwatched && !held.budget) return `was paused already: ${held.reason}`;
+      runner.dispatch({ type: "pause", pause: { by: "owner", reason: "paused by the owner" } });
+      return undefined;
+    }),
+});
+
+export const resumeAll = verb({
+  summary: "Let every agent that the owner paused go on. It wakes none that rests, and waives no budget",
+  input: {},
+  for: "owner",
+  live: true,
+  run: (call) =>
+    steerEach(call, (runner) => {
+      const { pause: held } = runner.agent;
+      if (held?.by !== "owner") return held ? `stays paused: ${held.reason}` : "was not paused";
+      assertHere(call, runner);
+      runner.dispatch({ type: "resume" });
+      return undefined;
+    }),
+});
+
+/** `steer` says why it left an agent alone. One that fails does not keep the others from their turn. */
+function steerEach(call: Call, steer: (runner: Runner) => string | undefined): Steered[] {
+  return [...call.runners].map(([agent, runner]) => {
+    try {
+      const why = steer(runner);
+      return { agent, outcome: why ? "left" : "done", why: why ?? null };
+    } catch (error) {
+      return { agent, outcome: "failed", why: messageOf(error) };
+    }
+  });
+}
 
 export const requestHandoff = verb({
   summary: "Ask the agent for its letter, and start a successor",
@@ -179,6 +230,7 @@ export const history = verb({
     const runner = runnerFor(call, agent);
     return listGenerations(call.db, runner.agent.name, limit).map(({ conversation, letter, ...generation }) => ({
       ...generation,
+      endedAt: generation.endedAt ?? memberOf(runner)?.endedAt ?? null,
       sessionId: conversation,
       letter,
       letterPath: letter && runner.handoffs.path(generation.generation),

@@ -24,6 +24,14 @@ export function addRelayCommands(kit: Kit): void {
     );
   };
 
+  const steer =
+    (command: "pause" | "resume") =>
+    async (agent: string | undefined, { all }: { all?: boolean }): Promise<void> => {
+      if (!all) return kit.show(command, { agent }, standingLine);
+      if (agent !== undefined) throw misuse("Give a name or --all, not both.");
+      await (await import("../projects.ts")).steerAll(kit, command);
+    };
+
   kit.program.commandsGroup("Run the relay:");
   withTerms(
     kit
@@ -56,10 +64,12 @@ export function addRelayCommands(kit: Kit): void {
   });
   kit
     .command("pause [name]", "hold the agent at its next step")
-    .action((agent?: string) => kit.show("pause", { agent }, standingLine));
+    .option("--all", "every agent of every relay on this machine")
+    .action(steer("pause"));
   kit
     .command("resume [name]", "go on after a pause, or retry now")
-    .action((agent?: string) => kit.show("resume", { agent }, standingLine));
+    .option("--all", "every agent that you paused, in every relay on this machine")
+    .action(steer("resume"));
   kit
     .command("handoff [name]", "ask for the letter now, and start a successor")
     .option("--model <model>", "the model of the successors")
@@ -76,15 +86,18 @@ export function addRelayCommands(kit: Kit): void {
 
   kit.program.commandsGroup("See what happened:");
   kit
-    .command("report", "what was done, decided and spent while you were away")
+    .command("report [name]", "what was done, decided and spent while you were away, by every agent or by one")
     .option("--since <when>", 'a duration, a date or "all"', "7d")
     .option("--markdown", "print Markdown")
-    .action(async ({ since, markdown }: { since: string; markdown?: boolean }) => {
+    .action(async (agent: string | undefined, { since, markdown }: { since: string; markdown?: boolean }) => {
       if (markdown && kit.options.json) throw misuse("Give --markdown or --json, not both.");
-      await kit.show("report", { since }, async (report) =>
+      await kit.show("report", { agent, since }, async (report) =>
         (await import("../views/report.ts")).reportView(report, !!markdown),
       );
     });
+  kit
+    .command("projects", "list every relay on this machine, with its state, verdict and spending today")
+    .action(async () => (await import("../projects.ts")).projects(kit));
   kit
     .command("history [name]", "list the generations")
     .option("-n, --limit <count>", "how many", wholeNumber, 50)
