@@ -64,7 +64,7 @@ test("an agent spawns another in a worktree, hears its result, and nothing unmer
   const terminal = relaygentIn(rig, "peek");
   await terminal.shows("Which agent?");
   terminal.press("2\r");
-  await terminal.shows("nova-2");
+  await terminal.shows("nova-1");
 });
 
 test("an ask stays open through handoffs of both sides and a killed daemon, and an ended peer's asks come back", async () => {
