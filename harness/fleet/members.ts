@@ -43,11 +43,6 @@ export function membersLivingSince(db: Database, since: number): Member[] {
   return select(db, "endedAt IS NULL OR endedAt >= ? ORDER BY id", since);
 }
 
-/** Oldest first. */
-export function membersWithBranch(db: Database): Member[] {
-  return select(db, "member ->> 'branch' IS NOT NULL ORDER BY id");
-}
-
 export function memberNamed(db: Database, name: string): Member | undefined {
   return select(db, "name = ? ORDER BY id DESC LIMIT 1", name)[0];
 }

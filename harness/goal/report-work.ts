@@ -30,7 +30,7 @@ interface Commit {
   id: string;
   parents: string[];
   at: number;
-  /** The ref through which git came to it. */
+  /** The branch that is checked out, if that has it, or else an agent's. */
   source: string;
   trailer: string;
   short: string;
@@ -39,30 +39,39 @@ interface Commit {
 }
 
 /**
- * The work in every repository that these agents worked in, each piece once. The first agent's folder is read first.
- * The worktrees of its repository are not looked into, since that takes a process for each.
+ * The work in `project`, and in any other folder that these agents worked in, each piece once. An agent's worktree is
+ * not looked into for its own sake, since that takes several processes for each.
  */
-export async function workOf(events: EventLog, workers: Worker[], since: number): Promise<Work[]> {
-  const [first] = workers;
-  if (!first) return [];
-  const { top, head, files } = await readWorkspace(first.cwd);
-  const refs = head && workers.some(({ branch }) => branch) ? await branchesOf(first.cwd) : [];
-  const branched = workers.filter(({ branch }) => branch && refs.includes(branch));
-  const sharing = workers.filter((each) => each === first || (!each.branch && isInside(top ?? first.cwd, each.cwd)));
-  const elsewhere = workers.filter((each) => ![...branched, ...sharing].includes(each) && existsSync(each.cwd));
-  const commits = head ? await commitsSince(first.cwd, ["HEAD", ...branched.map(refOf)], since) : [];
-  const landed = ancestry(commits, head?.commit);
-  const calls = events.committingCalls(commits.reduce((least, { at }) => Math.min(least, at), Date.now()));
-  const here = workers.filter((each) => !elsewhere.includes(each));
-  return [
-    ...commits.map((commit) => ({
-      agent: authorOf(commit, here, calls, landed.has(commit.id) && !first.branch),
-      commit: `${commit.short} ${commit.subject}`,
-      files: commit.files,
-    })),
-    ...touchedSince(files, since).map((file) => ({ agent: editorOf(events, file, sharing), files: [file.path] })),
-    ...(await workOf(events, elsewhere, since)),
-  ];
+export async function workOf(events: EventLog, workers: Worker[], project: string, since: number): Promise<Work[]> {
+  const commits = new Map<string, Commit>();
+  const edits: Work[] = [];
+  let unread = workers;
+  for (let folder: string | undefined = project; folder; folder = unread.find(({ cwd }) => existsSync(cwd))?.cwd) {
+    const { top = folder, branch, head, files } = await readWorkspace(folder);
+    const refs = head && workers.some((each) => each.branch) ? await branchesOf(folder) : [];
+    const branched = workers.filter((each) => each.branch && refs.includes(each.branch));
+    const sharing = workers.filter(
+      (each) => each.cwd === folder || (isInside(top, each.cwd) && (each.branch ?? branch) === branch),
+    );
+    const found = head ? await commitsSince(folder, ["HEAD", ...branched.map(refOf)], since) : [];
+    const checkedOut = ancestry(found, head?.commit);
+    for (const commit of found.filter(({ id }) => !commits.has(id))) {
+      commits.set(commit.id, checkedOut.has(commit.id) ? { ...commit, source: `refs/heads/${branch}` } : commit);
+    }
+    for (const file of touchedSince(files, since)) {
+      edits.push({ agent: editorOf(events, file, sharing), files: [file.path] });
+    }
+    unread = unread.filter((each) => !branched.includes(each) && !sharing.includes(each));
+  }
+  const calls = events.committingCalls(
+    [...commits.values()].reduce((least, { at }) => Math.min(least, at), Date.now()),
+  );
+  const made = [...commits.values()].map((commit) => ({
+    agent: authorOf(commit, workers, calls),
+    commit: `${commit.short} ${commit.subject}`,
+    files: commit.files,
+  }));
+  return [...made, ...edits];
 }
 
 /** The uncommitted changes in an agent's own worktree. */
@@ -71,18 +80,23 @@ export async function uncommittedWorkOf({ name, cwd }: Worker, since: number): P
   return { agent: name, files: touchedSince(files, since).map(({ path }) => path) };
 }
 
-/** By its trailer, else by the one branch that has it, else by whose git command was running when it was made. */
-function authorOf(commit: Commit, workers: Worker[], calls: CommittingCall[], isLanded: boolean): string | undefined {
-  const { at, trailer, source, subject } = commit;
+/** By its trailer, else by whose git command was running when it was made, or whose branch it is on. */
+function authorOf(
+  { at, trailer, source, subject }: Commit,
+  workers: Worker[],
+  calls: CommittingCall[],
+): string | undefined {
   const born = workers.filter(({ spawnedAt }) => spawnedAt < at + SECOND_MS);
   // An agent whose name was taken has a number after it.
   if (trailer) return born.findLast(({ name }) => name.split(".")[0] === trailer)?.name;
-  const own = isLanded ? undefined : born.findLast((each) => each.branch && refOf(each) === source);
-  if (own) return own.name;
   const running = calls.filter(
     ({ agent, from, to }) => from < at + SECOND_MS && to >= at && born.some(({ name }) => name === agent),
   );
-  return (running.find(({ text }) => text.includes(subject)) ?? running.at(-1))?.agent;
+  return (
+    running.find(({ text }) => text.includes(subject))?.agent ??
+    born.findLast((each) => each.branch && refOf(each) === source)?.name ??
+    running.at(-1)?.agent
+  );
 }
 
 /** Whoever was at work when the file changed, and of several the one that had just named it. */

@@ -14,6 +14,7 @@ import { sumOf, type Totals, totalsByAgent } from "../relay/record/spending.ts";
 import type { Runner } from "../relay/runner.ts";
 import { shownStateOf } from "../relay/state.ts";
 import type { EventData } from "../store/events.ts";
+import { worktreeOf } from "../work/worktrees.ts";
 import type { Goals } from "./goals.ts";
 import { titleOf } from "./intent-text.ts";
 import { type Loss, spansOf, timeOf, type Use } from "./report-time.ts";
@@ -23,7 +24,7 @@ import { type Unlanded, unlandedWork } from "./unlanded.ts";
 
 export type ReportServices = Pick<
   HomeServices,
-  "db" | "events" | "alerts" | "questions" | "intent" | "url" | "report" | "runners"
+  "db" | "cwd" | "events" | "alerts" | "questions" | "intent" | "url" | "report" | "runners"
 > & { fleet: Fleet; goals: Goals };
 
 /** What belongs to exactly one agent, or to none. A file that several changed is in the share of each. */
@@ -98,8 +99,9 @@ export async function buildReport(
     spending.has(each) ||
     questions.some(({ agent }) => agent === each) ||
     alerts.some(({ key }) => causeOf(key).agents[0] === each);
+  const mainsOwn = worktreeOf(db, 0);
   const everyone = runnersOf(services, start, [name, ...spending.keys()]).map((runner) => {
-    const { spawnedAt = 0, endedAt, branch = null } = memberOf(runner) ?? {};
+    const { spawnedAt = 0, endedAt, branch = mainsOwn?.branch ?? null } = memberOf(runner) ?? {};
     const since = Math.max(start, spawnedAt);
     const until = Math.max(since, endedAt ?? now);
     const spans = spansOf(services, runner.agent.name, since, until);
@@ -112,7 +114,7 @@ export async function buildReport(
   const workers = everyone.filter(({ runner }) => !runner.services.assignment?.reviews);
   const [goal, allWork] = await Promise.all([
     goals.of(lead).detail(reader),
-    readWork(services, workers, start, only && shown[0]).catch((error: unknown): Work[] => {
+    readWork(services, workers, shown[0], mainsOwn?.source ?? services.cwd, start).catch((error: unknown): Work[] => {
       const text = `This report lacks the commits and changed files: ${messageOf(error)}`;
       gaps.push({ key: "report", text, raisedAt: now, clearedAt: null });
       return [];
@@ -185,9 +187,15 @@ function runnersOf({ db, runners, fleet }: ReportServices, since: number, named:
   return [runners.get("main") as Runner, ...all.map((member) => runners.get(member.name) ?? fleet.former(member))];
 }
 
-async function readWork({ events }: ReportServices, workers: Worker[], since: number, own?: Worker): Promise<Work[]> {
+async function readWork(
+  { events }: ReportServices,
+  workers: Worker[],
+  own: Worker | undefined,
+  project: string,
+  since: number,
+): Promise<Work[]> {
   const inWorktree = own?.branch && existsSync(own.cwd) ? [uncommittedWorkOf(own, since)] : [];
-  return (await Promise.all([workOf(events, workers, since), ...inWorktree])).flat();
+  return (await Promise.all([workOf(events, workers, project, since), ...inWorktree])).flat();
 }
 
 function standingOf(

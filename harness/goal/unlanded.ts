@@ -1,6 +1,6 @@
-import { existsSync } from "node:fs";
-import { membersWithBranch } from "../fleet/members.ts";
+import { memberWithId } from "../fleet/members.ts";
 import type { Services } from "../relay/services.ts";
+import { listWorktrees } from "../work/worktrees.ts";
 
 export interface Unlanded {
   agent: string;
@@ -10,7 +10,8 @@ export interface Unlanded {
 
 /** The branches of agents whose worktrees have not been pruned, oldest first. */
 export function unlandedWork({ db }: Pick<Services, "db">): Unlanded[] {
-  return membersWithBranch(db).flatMap(({ name, branch, worktree, endedAt }) =>
-    branch && worktree && existsSync(worktree) ? { agent: name, branch, note: endedAt ? "ended" : "not ended" } : [],
-  );
+  return listWorktrees(db).map(({ member, branch }) => {
+    const { name = "main", endedAt } = memberWithId(db, member) ?? {};
+    return { agent: name, branch, note: endedAt ? "ended" : "not ended" };
+  });
 }

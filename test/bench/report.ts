@@ -32,6 +32,8 @@ function addFleet(rig: Rig) {
     const plan = { name, task: `Port part ${index}.`, spawnedAt, endedAt, firstGeneration: 1, ready: true, ...place };
     const { id } = addMember(db, plan as Member, undefined);
     db.run("UPDATE members SET endedAt = ? WHERE id = ?", endedAt, id);
+    const sql = "INSERT INTO worktrees (path, member, repository, branch, base) VALUES (?, ?, ?, ?, 'HEAD')";
+    db.run(sql, worktree, id, join(rig.project, ".git"), branch);
     db.run("INSERT INTO agents SELECT ?1, json_set(state, '$.name', ?1) FROM agents WHERE name = 'main'", name);
     const each = (count: number, insert: string) => fill(name, spawnedAt, DAY_MS, count, insert);
     const text = "iif(i % 400 = 1, 'command: git commit -m Part', 'command: make')";

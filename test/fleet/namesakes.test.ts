@@ -90,7 +90,7 @@ test("a new agent has a branch of its own, even if the old one's was pruned", as
   for (const branch of ["relaygent/nova", "relaygent/nova.2"]) {
     expect(await spawnIdle(home, { name: "nova", prompt: "Go.", worktree: true })).toMatchObject({ branch });
     await end(home);
-    expect((await home.fleet.prune()).removed).toHaveLength(1);
+    expect((await home.verb("prune")).removed).toHaveLength(1);
   }
 });
 

@@ -9,6 +9,7 @@ import { roundTogether } from "../../harness/lib/shares.ts";
 import { updateGeneration } from "../../harness/relay/record/generations.ts";
 import { recordSpend } from "../../harness/relay/record/spending.ts";
 import { Runner } from "../../harness/relay/runner.ts";
+import { giveMainWorktree } from "../../harness/work/main-worktree.ts";
 import { gitIn, repository } from "../support/git.ts";
 import { openHousehold, spawnIdle } from "../support/household.ts";
 import { put } from "../support/setup.ts";
@@ -119,14 +120,15 @@ test("each commit and changed file is shown under who made it, also once it has 
   home.commit(ant.cwd, "ant.txt", 10, "ant");
   git("merge", "relaygent/ant");
   await home.end("ant", 9);
-  await home.fleet.prune();
+  await home.verb("prune");
   home.commit(home.cwd, "main.txt", 8, "main");
   home.commit(home.cwd, "owner.txt", 7.99);
   gitIn(bee.cwd)("merge", "main");
   home.commit(bee.cwd, "bee\n.txt", 6);
   home.commit(home.cwd, "cat.txt", 5, undefined, "\n\nRelaygent-Agent: cat");
   home.commit(dog.cwd, "dog.txt", 5, "dog");
-  put(bee.cwd, { "draft.txt": "" });
+  await home.spawn("elk", 20, { cwd: bee.cwd });
+  home.commit(bee.cwd, "elk.txt", 4.5, "elk");
   home.state("main", "asleep", 4);
   home.state("cat", "asleep", 2);
   for (const [file, hours] of Object.entries({ "by-cat.txt": 3, "by-hand.txt": 1 })) {
@@ -136,14 +138,31 @@ test("each commit and changed file is shown under who made it, also once it has 
 
   const all = await home.verb("report");
   const files = { main: ["main.txt"], ant: ["ant.txt"], cat: ["by-cat.txt", "cat.txt"], dog: ["dog.txt"] };
-  expect(by(all, ({ changedFiles }) => changedFiles)).toEqual({ ...files, bee: ["bee\n.txt"] });
+  expect(by(all, ({ changedFiles }) => changedFiles)).toEqual({ ...files, bee: ["bee\n.txt"], elk: ["elk.txt"] });
+  expect(new Set(all.commits).size).toBe(all.commits.length);
   expect(all.others.changedFiles).toEqual(["a.txt", "by-hand.txt", "owner.txt"]);
-  expect([...all.agents, all.others].flatMap(({ commits }) => commits).sort()).toEqual(all.commits.toSorted());
+  const parts: string[] = [...all.agents, all.others].flatMap(({ commits }) => commits);
+  expect(parts.sort()).toEqual(all.commits.toSorted());
   expect(all.unlanded).toMatchObject([{ agent: "bee", branch: "relaygent/bee" }]);
+  put(bee.cwd, { "draft.txt": "" });
   expect((await home.verb("report", { agent: "bee" })).changedFiles).toEqual(["bee\n.txt", "draft.txt"]);
   expect((await home.verb("report", { agent: "ant" })).commits).toEqual([expect.stringContaining("Add ant.txt")]);
   rmSync(bee.cwd, { recursive: true });
   expect((await home.verb("report", { agent: "bee" })).commits).toHaveLength(1);
+});
+
+test("with main in a worktree, its work and what has landed in the project are both there", async () => {
+  const home = relay();
+  repository(home.cwd);
+  const { path } = await giveMainWorktree(home);
+  home.commit(path, "main.txt", 3);
+  home.commit(home.cwd, "owner.txt", 2);
+  put(path, { "draft.txt": "" });
+  put(home.cwd, { "by-hand.txt": "" });
+  home.cwd = path;
+  const { agents, others } = await home.verb("report");
+  expect(agents[0].changedFiles).toEqual(["draft.txt", "main.txt"]);
+  expect(others.changedFiles).toEqual(["a.txt", "by-hand.txt", "owner.txt"]);
 });
 
 test("with 20 agents and much of everything, the first screen keeps its order and its sums", async () => {
