@@ -2,7 +2,8 @@ import { rmSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { execa } from "execa";
 import { cacheFolder } from "../home/install.ts";
-import { allHomes, namedHome, projectOf } from "../home/layout.ts";
+import { knownHomes } from "../home/known-homes.ts";
+import { projectOf } from "../home/layout.ts";
 import { misuse, RelayError } from "../lib/errors.ts";
 import { bullets, paragraphs, plural } from "../lib/text.ts";
 import { removeHook } from "../work/trailers.ts";
@@ -20,9 +21,7 @@ export async function uninstall(kit: Kit, { yes }: { yes?: boolean }): Promise<v
   if (kit.options.project) {
     throw misuse("uninstall stops every relay, so it takes no --project.", "`relaygent stop` stops one.");
   }
-  const homes = [
-    ...new Map([...allHomes(), ...[namedHome() ?? []].flat()].map((home) => [home.root, home])).values(),
-  ].filter(projectOf);
+  const homes = knownHomes().filter(projectOf);
   if (!yes) await confirm(`This stops ${plural(homes.length, "relay")} and removes Relaygent. Your data stays.`);
   for (const home of homes) {
     const project = projectOf(home) as string;

@@ -112,7 +112,8 @@ export async function buildReport(
 
   const gaps: Alert[] = [];
   const workers = everyone.filter(({ runner }) => !runner.services.assignment?.reviews);
-  const [goal, allWork] = await Promise.all([
+  const [unlanded, goal, allWork] = await Promise.all([
+    unlandedWork(services),
     goals.of(lead).detail(reader),
     readWork(services, workers, shown[0], mainsOwn?.source ?? services.cwd, start).catch((error: unknown): Work[] => {
       const text = `This report lacks the commits and changed files: ${messageOf(error)}`;
@@ -158,7 +159,7 @@ export async function buildReport(
     earlierGoals: earlierGoalsOf(goals.of(lead).current, 100).filter(({ endedAt }) => endedAt >= from),
     agents,
     others: shareOf(undefined),
-    unlanded: unlandedWork(services).filter(({ agent }) => !only || agent === name),
+    unlanded: unlanded.filter(({ agent }) => !only || agent === name),
     handoffs: generations.length,
     time: (agents[0] as AgentReport).time,
     finished: shown

@@ -64,6 +64,12 @@ export function lastWorkOf(db: Database, member: number): Checkpoint<"work"> | O
   return select<Checkpoint<"work"> | OpenCheckpoint>(db, where, member)[0];
 }
 
+/** Whether the agent or an undo has changed a file since then, or may be doing so. */
+export function hasChangedSince(db: Database, member: number, since: number): boolean {
+  const sql = "SELECT 1 FROM checkpoints WHERE member = ? AND at >= ? AND after IS NOT before LIMIT 1";
+  return !!db.value(sql, member, since);
+}
+
 /** Those that are in force, oldest first: one that was itself undone is not. */
 export function undosOf(db: Database, member: number): Checkpoint<"undo">[] {
   const undone = new Set<number>();

@@ -66,7 +66,7 @@ async function valuables(worktree: Worktree, withIgnored: boolean): Promise<stri
     ignored.length && `ignored files in ${firstLines(ignored, 5).join(", ")}, which \`prune --ignored\` gives up`,
   ]
     .filter(Boolean)
-    .join("; ");
+    .join(", ");
 }
 
 /** Where the worktree's HEAD is, and each commit that it has left while on no branch. This holds if its folder is gone too. */

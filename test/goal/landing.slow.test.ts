@@ -70,13 +70,16 @@ test("work that changes a protected file does not land", async () => {
 });
 
 test("with no check it says so; uncommitted work is committed, and what checks leave behind is not", async () => {
-  const { spawn, land, git } = open();
+  const { spawn, land, git, verb } = open();
   const [nova, oak] = [await spawn("nova"), await spawn("oak", { doneWhen: ["touch coverage; echo x >> a.txt"] })];
   expect((await land("nova")).text).toContain("nothing to land");
-  put(nova.folder, { "new.txt": "" });
-  expect((await land("nova")).text).toMatch(/landed unchecked on main: 1 commit.*committed for it: new\.txt/);
+  await nova.acts(1, { "new.txt": "" });
   oak.commit({ oak: "" });
+  const waiting = async () => (await verb("report")).unlanded.map(({ agent, note }) => `${agent} ${note}`);
+  expect(await waiting()).toEqual(["nova has uncommitted changes", "oak has commits to land"]);
+  expect((await land("nova")).text).toMatch(/landed unchecked on main: 1 commit.*committed for it: new\.txt/);
   expect((await land("oak")).text).toMatch(/checks left in its worktree was removed.*undo @\d/);
+  expect(await waiting()).toEqual([]);
   expect([git("ls-files"), git("show", "main:a.txt"), oak.git("status", "-s")]).toEqual([
     "a.txt\nnew.txt\noak",
     "one",

@@ -73,7 +73,8 @@ async function goal(kit: Kit, words: string[], { agent, accept, ...terms }: Goal
   if (!text) throw misuse("The goal is empty.", "Write one, or leave it out to see the current goal.");
   const { agents, daemon } = await client.call("status", { all: true });
   // Most commands take an agent's name here, and that slip would end the goal.
-  if (agents.some(({ name }) => name === text.toLowerCase())) {
+  const named = /\s/.test(text) ? [] : [...agents, ...(await client.call("list", { all: true }))];
+  if (named.some(({ name }) => name === text.toLowerCase())) {
     throw misuse(`${text} is an agent, not a goal.`, `\`relaygent goal --agent ${text}\` shows its goal.`);
   }
   await kit.print(await client.call("new_goal", { text, ...terms }), (next) =>

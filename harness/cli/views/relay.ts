@@ -122,7 +122,7 @@ export function historyView(generations: ResultOf<"history">): string {
     formatTime(startedAt),
     formatDuration((endedAt ?? Date.now()) - startedAt),
     tokens ? formatTokens(tokens) : "",
-    reason ?? "current",
+    reason ?? (endedAt ? "its end" : "current"),
     author ?? "",
     letterPath ?? "",
   ]);
