@@ -130,7 +130,7 @@ export class Fleet {
 
   /** It has a name and an inbox, and no folder or session yet. Its runner is never booted, so nothing wakes it. */
   #keepWaiting(member: Member, { awaited = [], worktree, land }: SpawnOrder): Member {
-    const { db, changes } = this.#services;
+    const { db, events, changes } = this.#services;
     const reason = `it starts when the work of ${awaited.map(({ name }) => name).join(", ")} has landed`;
     const waiting = { after: awaited.map(({ id }) => id), worktree: !!(worktree || land) };
     separateNamesakes(this.#services);
@@ -139,6 +139,7 @@ export class Fleet {
       const rest = { kind: "sleep", reason, since: Date.now(), steps: 0 } as const;
       saveAgent(db, { ...newAgent(member.name), generation: member.firstGeneration, launches, rest });
       saveMember(db, Object.assign(member, { waiting, ready: true }));
+      events.add({ agent: member.name, generation: member.firstGeneration }, "state", { state: "asleep", reason });
     });
     changes.emit("joined", this.#addRunner(member));
     return member;

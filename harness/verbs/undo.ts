@@ -1,6 +1,9 @@
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
 import * as z from "zod";
 import { memberWithId } from "../fleet/members.ts";
-import { lastLandingOf } from "../goal/landing/records.ts";
+import { lastLandingOf, targetReached } from "../goal/landing/records.ts";
+import { checkoutOf } from "../goal/landing/target.ts";
 import { messageOf, misuse, RelayError } from "../lib/errors.ts";
 import { plural } from "../lib/text.ts";
 import { orAfter } from "../lib/waiting.ts";
@@ -40,10 +43,11 @@ export const undo = verb({
   async run(call: Call<UndoParts | "daemon">, { note = "", dryRun, ...subject }) {
     const { db, trees, inbox, alerts } = call;
     const { runner, what, find } = subjectOf(call, subject);
-    const folder = placeOf(call, runner, (await find()).at(-1)?.folder);
+    const last = (await find()).at(-1);
+    const folder = (await landedIn(call, runner, last)) ?? placeOf(call, runner, last?.folder);
     const occupants = occupantsOf(call.runners.values(), folder);
-    const lands =
-      lastLandingOf(db, runner.timeline.member) && worktreeOf(db, runner.timeline.member) ? runner.agent.name : null;
+    const isLanding = lastLandingOf(db, runner.timeline.member) && folder === runner.services.cwd && existsSync(folder);
+    const lands = isLanding ? runner.agent.name : null;
     const work = async (): Promise<Undone> => {
       const checkpoints = await find();
       const now = await runner.timeline.take(folder);
@@ -99,6 +103,14 @@ interface Undone {
   checkpoint: number | null;
   /** The agent, if this is in a worktree whose work may have landed already. */
   lands: string | null;
+}
+
+/** A spawned agent's work that has landed is taken back where it went. */
+async function landedIn({ db }: Call, { services }: Runner, last: Checkpoint | undefined): Promise<string | undefined> {
+  const worktree = last?.kind === "work" && last.member ? worktreeOf(db, last.member) : undefined;
+  const target = worktree && last && targetReached(db, last.member, last.at);
+  const checkout = target && (await checkoutOf(worktree.repository, target));
+  return checkout ? join(checkout, relative(worktree.path, services.cwd)) : undefined;
 }
 
 /** Whose work is meant, and its checkpoints as they are when `find` is called. */

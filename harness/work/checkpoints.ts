@@ -49,6 +49,11 @@ export function closeCheckpoint(db: Database, id: number, after: string, head: s
   db.run("UPDATE checkpoints SET after = ?, head = ? WHERE id = ?", after, head, id);
 }
 
+export function noteOthers(db: Database, id: number, paths: string[]): void {
+  const sql = "UPDATE checkpoints SET details = json_set(details, '$.others', json(?)) WHERE id = ?";
+  db.run(sql, JSON.stringify(paths), id);
+}
+
 export function findCheckpoint(db: Database, id: number): Checkpoint | undefined {
   return select<Checkpoint>(db, `id = ? AND after IS NOT NULL AND ${WHOLE}`, id)[0];
 }

@@ -102,7 +102,6 @@ export class Discards {
   /** The files that someone else changed while the agent was not acting, and that have not been committed since. */
   async #editsOfOthers({ folder, head }: Before): Promise<Set<string>> {
     const { timeline, services } = this.#runner;
-    await timeline.saved();
     const paths = new Set<string>();
     const stretches = workOf(services.db, timeline.member).filter(
       (each) => each.others.length && each.folder === folder,

@@ -8,11 +8,11 @@ import { turns } from "../lib/turns.ts";
 import { within } from "../lib/waiting.ts";
 import { type Agent, isActing } from "../relay/lifecycle/agent.ts";
 import type { Services } from "../relay/services.ts";
-import { addCheckpoint, closeCheckpoint, lastWorkOf } from "./checkpoints.ts";
+import { addCheckpoint, closeCheckpoint, lastWorkOf, noteOthers } from "./checkpoints.ts";
 import { OneAtATime, PATIENCE_MS } from "./one-at-a-time.ts";
 import { MAX_FILE_BYTES, type Snapshot } from "./trees.ts";
 
-type Needs = Pick<Services, "db" | "config" | "trees" | "alerts" | "assignment" | "archive">;
+type Needs = Pick<Services, "db" | "config" | "trees" | "alerts" | "assignment" | "archive" | "log">;
 
 export interface FolderState extends Snapshot {
   folder: string;
@@ -149,16 +149,19 @@ export class Timeline {
   #start(generation: number): void {
     this.#open = { generation, folder: this.#folder() };
     const at = Date.now();
-    this.#record(async (state) => {
+    this.#record((state) => {
       const { db } = this.#services;
       const last = lastWorkOf(db, this.member);
       // One whose end could not be taken runs on into this one.
       this.#close(state);
       if (!state) return;
       const { folder, tree, head } = state;
-      const others = await this.#othersEdits(state, last?.after);
-      const work = { kind: "work", member: this.member, generation, at, folder, others } as const;
-      addCheckpoint(db, { ...work, before: tree, after: null, head, headBefore: head });
+      const work = { kind: "work", member: this.member, generation, at, folder, head, headBefore: head } as const;
+      const id = addCheckpoint(db, { ...work, before: tree, after: null, others: [] });
+      // The project's filters may hang this, which must not cost the checkpoint.
+      this.#othersEdits(state, last?.after)
+        .then((others) => others.length && noteOthers(db, id, others))
+        .catch((error: unknown) => this.#services.log.warn(`Uncommitted edits are not known: ${messageOf(error)}`));
     });
   }
 
@@ -171,7 +174,7 @@ export class Timeline {
     else closeCheckpoint(db, last.id, last.before, last.head);
   }
 
-  #record(work: (state: FolderState | undefined) => void | Promise<void>): void {
+  #record(work: (state: FolderState | undefined) => void): void {
     const state = this.#states.latest();
     this.#inTurn(async () => work(await state)).catch((error: unknown) => this.#alertOfFailure(error));
   }

@@ -56,7 +56,11 @@ test("every view shows its content, fits its screen and has no serious fault of 
       await page.shows(expected[index]);
       expect(await page.evaluate("document.documentElement.scrollWidth"), view).toBe(options.viewport.width);
       // The colours of the terminal's text are Claude Code's.
-      const { violations } = await new AxeBuilder({ page }).exclude(".xterm-rows").analyze();
+      const { violations } = await new AxeBuilder({ page })
+        .options({ resultTypes: ["violations"] })
+        .setLegacyMode()
+        .exclude(".xterm-rows")
+        .analyze();
       const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
       expect(serious.map(({ id, nodes }) => `${view} ${id} ${nodes[0].html}`)).toEqual([]);
     }

@@ -21,6 +21,7 @@ test("a first letter from the shell arrives, past a hung filter and a working st
   await rig.heard(/By shell\..*This part is left out: .*working-state\.md.*\?\? new\.bin/s);
   await rig.alert(/goes without "Working state"/);
   await rig.cli("stop");
-  expect((await rig.run(["status", "--json"])).stdout).toMatch(/filter.*No checkpoint of main can be made/);
+  expect((await rig.run(["rewind", "1"])).exitCode).toBe(0);
+  expect(rig.read(`${rig.project}-generation-1/new.bin`)).toBe("x");
   expect(await rig.json("history")).toMatchObject([{ author: "agent" }, { generation: 2 }]);
 });

@@ -6,7 +6,9 @@ import { launchBrowser, signIn } from "../support/browser.ts";
 import { ROOT } from "../support/rig.ts";
 import { scratch, setUp } from "../support/setup.ts";
 
-const npm = (cwd, ...args) => execa("npm", [...args, "--no-audit", "--no-fund", "--prefer-offline"], { cwd });
+/** As on a machine with no compiler. */
+const env = { CC: "false", CXX: "false" };
+const npm = (cwd, ...args) => execa("npm", [...args, "--no-audit", "--no-fund", "--prefer-offline"], { cwd, env });
 
 test("the demo is refused once and ends verified, on a model that it calls scripted, and cleans up", async () => {
   const temporary = scratch();
@@ -44,8 +46,8 @@ test.each(["a tarball", "a git URL"])(
     }
     await npm(folder, "install", "--global", "--prefix", prefix, spec);
     const installed = join(prefix, "lib/node_modules/relaygent");
-    // As on a machine with no compiler.
-    rmSync(join(installed, "node_modules/node-pty"), { recursive: true });
+    // Where it comes built already.
+    rmSync(join(installed, "node_modules/node-pty"), { recursive: true, force: true });
     await rig.asleep();
     await rig.handOff();
     const browser = await launchBrowser();

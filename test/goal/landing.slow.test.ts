@@ -26,7 +26,7 @@ function open(criteria: string[] = [], files?: Record<string, string>) {
 }
 
 test("of two branches that pass alone and fail together, one lands and the other goes back until it passes", async () => {
-  const { spawn, land, git, reaches, main, lines } = open([
+  const { spawn, land, git, reaches, main, lines, verb } = open([
     "One captain (check: `test $(ls *.captain | wc -l) -le 1 || ! ls *.captain`)",
   ]);
   const [nova, oak] = [await spawn("nova"), await spawn("oak")];
@@ -43,6 +43,8 @@ test("of two branches that pass alone and fail together, one lands and the other
   await reaches(oak, "landed");
   expect(git("ls-files")).toBe("a.txt\nnova.captain\noak.mate");
   expect(await lines({ agent: "oak" })).toEqual(["+mate"]);
+  await verb("undo", { agent: "nova", generation: 1 });
+  expect([git("status", "-s"), nova.git("status", "-s")]).toEqual(["D nova.captain", ""]);
 });
 
 test("a part lands before the goal is met, but not if it breaks an earlier one or makes a measure worse", async () => {

@@ -140,9 +140,11 @@ export class Candidate {
       return { problem: `${unfit.path} is untracked, and is huge or a repository.\nCommit, ignore or remove it.` };
     }
     if (!changes.length && !existsSync(join(folder, "MERGE_HEAD"))) return undefined;
+    const { name, generation } = this.#runner.agent;
+    const message = `Commit the work of ${name}\n\nRelaygent-Agent: ${name}\nRelaygent-Generation: ${generation}`;
     try {
       await git(this.#path, ["add", "--all", "--verbose"]);
-      await git(this.#path, ["commit", "--no-gpg-sign", "-m", `Commit the work of ${this.#runner.agent.name}`]);
+      await git(this.#path, ["commit", "--no-gpg-sign", "-m", message]);
     } catch (error) {
       return { problem: `Its uncommitted files could not be committed.\n${messageOf(error)}` };
     }

@@ -92,6 +92,12 @@ export function landedSince(db: Database, target: string, since: number): Landin
   return select(db, where, target, since);
 }
 
+/** The branch that the member's work has landed on since then, if it has. */
+export function targetReached(db: Database, member: number, since: number): string | undefined {
+  const where = "member = ? AND state = 'landed' AND landing ->> 'changedAt' > ? ORDER BY id DESC LIMIT 1";
+  return select(db, where, member, since)[0]?.target;
+}
+
 export function isOpen({ state }: Landing): boolean {
   return state !== "landed" && state !== "failed";
 }
