@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { repositoryAround } from "../home/layout.ts";
 import { messageOf } from "../lib/errors.ts";
 import { git, gitStatus, IF_GIT_HANGS, resolveRevision } from "../lib/git.ts";
@@ -8,6 +9,7 @@ import { turns } from "../lib/turns.ts";
 import { within } from "../lib/waiting.ts";
 import { type Agent, isActing } from "../relay/lifecycle/agent.ts";
 import type { Services } from "../relay/services.ts";
+import { CLOCK_SLACK_MS, changedAt } from "./authorship.ts";
 import { addCheckpoint, closeCheckpoint, lastWorkOf, noteOthers } from "./checkpoints.ts";
 import { OneAtATime, PATIENCE_MS } from "./one-at-a-time.ts";
 import { MAX_FILE_BYTES, type Snapshot } from "./trees.ts";
@@ -182,11 +184,14 @@ export class Timeline {
   /** The uncommitted files that have changed since the agent last acted. */
   async #othersEdits({ folder, tree }: FolderState, left: string | null | undefined): Promise<string[]> {
     if (left === tree || left === null) return [];
+    const now = Date.now();
     const [uncommitted, changes] = await Promise.all([
       uncommittedIn(folder),
       left && this.#services.trees.changes(left, tree, []),
     ]);
-    return changes ? changes.map(({ path }) => path).filter((path) => uncommitted.has(path)) : [...uncommitted];
+    if (changes) return changes.map(({ path }) => path).filter((path) => uncommitted.has(path));
+    // By now the agent may have made some itself.
+    return [...uncommitted].filter((path) => (changedAt(join(folder, path)) ?? 0) < now - CLOCK_SLACK_MS);
   }
 
   async #takeOrAlert(): Promise<FolderState | undefined> {

@@ -7,6 +7,7 @@ import { backUp, restore } from "../../harness/home/backup.ts";
 import { homeAt } from "../../harness/home/layout.ts";
 import { isAlive } from "../../harness/lib/processes.ts";
 import { updateGeneration } from "../../harness/relay/record/generations.ts";
+import { lastWorkOf } from "../../harness/work/checkpoints.ts";
 import { mayDiscard } from "../../harness/work/discards.ts";
 import { asUser, gitIn, script } from "../support/git.ts";
 import { put, scratch } from "../support/setup.ts";
@@ -221,7 +222,9 @@ describe("a command that discards work", () => {
       await delay(50);
     };
     put(cwd, { "a.txt": "owner\n" });
+    await delay(50);
     await main.wake();
+    await until(() => lastWorkOf(project.db, 0).others.length);
     await runs("edit", () => put(cwd, { "a.txt": "owner\nagent\n", "b.txt": "agent\n", "tmp/x": "agent\n" }));
     await runs("rm -r tmp", () => rmSync(join(cwd, "tmp"), { recursive: true }));
     expect(alertTexts()).toBe("");
