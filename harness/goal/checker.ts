@@ -8,14 +8,14 @@ import { endMarked } from "../lib/processes.ts";
 import { firstLines } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { parseDuration } from "../lib/units.ts";
-import { runSetupHook } from "../work/setup-worktree.ts";
+import { runSetupHook, setupHookOf } from "../work/setup-worktree.ts";
 import { Trees } from "../work/trees.ts";
-import { checkOut, removeCheckout, setupHookOf } from "./checkout.ts";
+import { checkOut, removeCheckout } from "./checkout.ts";
 import type { Criterion } from "./criteria.ts";
 import { keyOf } from "./criteria.ts";
 import { CurrentGoal } from "./current-goal.ts";
 import type { CheckOutcome, Result } from "./results.ts";
-import { isFlaky, lastResult, saveResult } from "./results.ts";
+import { isFlaky, lastResult, runsThatWrote, saveResult } from "./results.ts";
 import type { Place, Runnable } from "./run-check.ts";
 import { isRunnable, outcomeOf } from "./run-check.ts";
 import { ENGINE_SETTINGS, findSuspects } from "./suspects/index.ts";
@@ -160,6 +160,15 @@ export class Checker {
     } catch (error) {
       current.update({ problem: `The files could not be compared with those at the start: ${messageOf(error)}` });
     }
+  }
+
+  /** The files that came into being while checks ran. */
+  async filesMade(): Promise<string[]> {
+    const made: string[][] = [];
+    for (const { tree, after } of runsThatWrote(this.#current.runner.services.db, this.#current.goal.id, LISTED)) {
+      made.push((await this.#trees.changes(tree, after, [])).flatMap(({ path, before }) => (before ? [] : path)));
+    }
+    return made.flat();
   }
 
   /** The protected files that differ from the start. */

@@ -1,16 +1,10 @@
 import { copyFileSync, existsSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join, relative } from "node:path";
-import type { Home } from "../home/layout.ts";
 import { readText } from "../lib/files.ts";
 import { findRepository, git, gitPath, resolveRevision } from "../lib/git.ts";
 import { Trees } from "../work/trees.ts";
 import { statsOf } from "../work/workspace.ts";
-
-/** Where `hooks/setup-worktree` is, if the owner has one. */
-export function setupHookOf({ hooks }: Pick<Home, "hooks">): string | undefined {
-  return [join(hooks, "setup-worktree")].find((file) => existsSync(file));
-}
 
 /**
  * Makes `target` a checkout that holds the files of `tree` and nothing that is ignored. In a repository it is a

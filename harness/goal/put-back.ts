@@ -1,10 +1,11 @@
 import { cpSync, existsSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { callOf } from "../engines/calls.ts";
-import { findRepository, git, gitPath, gitStatus, resolveRevision } from "../lib/git.ts";
+import { findRepository, git, gitPath, resolveRevision } from "../lib/git.ts";
 import type { Services } from "../relay/services.ts";
 import { changedAt, DETACHES, wasWriting } from "../work/authorship.ts";
 import { MADE } from "../work/project-files.ts";
+import { uncommittedIn } from "../work/workspace.ts";
 import { branchOf } from "../work/worktrees.ts";
 import type { Review } from "./records.ts";
 
@@ -73,9 +74,6 @@ async function moveBack(folder: string, { head, branch }: RepositoryState, kept:
 
 /** A folder stands for all within it only where a rule ignores the folder itself. */
 async function ignoredIn(folder: string): Promise<string[]> {
-  const [{ changes }, within] = await Promise.all([
-    gitStatus(folder, ["--ignored=matching", "--untracked-files=all", "."]),
-    git(folder, ["rev-parse", "--show-prefix"]),
-  ]);
-  return changes.flatMap(({ status, path }) => (status === "!!" ? path.slice(within.length) : []));
+  const statuses = await uncommittedIn(folder, ["--ignored=matching"]);
+  return [...statuses].flatMap(([path, status]) => (status === "!!" ? path : []));
 }

@@ -48,6 +48,12 @@ export function historyOf(db: Database, goal: number, key: string): Point[] {
   );
 }
 
+/** The first runs of checks that changed the folder, which are those that made its new files. */
+export function runsThatWrote(db: Database, goal: number, limit: number): Pick<Result, "tree" | "after">[] {
+  const sql = "SELECT DISTINCT tree, after FROM results WHERE goal = ? AND after NOT IN (tree, '') AND tree != ''";
+  return db.all(`${sql} ORDER BY id LIMIT ?`, goal, limit);
+}
+
 /** Whether it has both passed and failed on the files that it last saw. */
 export function isFlaky(db: Database, { goal, key, tree }: Result): boolean {
   const sql =

@@ -26,6 +26,8 @@ export interface Facts {
   /** By member's id, or `main`. */
   description: string;
   told: string;
+  /** By worktree: what `hooks/setup-worktree` made there, and git does not ignore. */
+  "set-up-files": string[];
   /** By pair of agents. */
   chatter: { count: number; since: number; last: number };
   /** By host. */

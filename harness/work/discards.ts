@@ -9,8 +9,8 @@ import type { Agent } from "../relay/lifecycle/agent.ts";
 import type { Services } from "../relay/services.ts";
 import { changedAt, wasWriting } from "./authorship.ts";
 import { addCheckpoint, workOf } from "./checkpoints.ts";
-import { type FolderState, type Timeline, uncommittedIn } from "./timeline.ts";
-import { mapInSlices } from "./workspace.ts";
+import { type FolderState, type Timeline } from "./timeline.ts";
+import { mapInSlices, uncommittedIn } from "./workspace.ts";
 
 /** A hook gives up after a minute. */
 const HOOK_MS = 25_000;
@@ -67,7 +67,7 @@ export class Discards {
   async #take(): Promise<Before | undefined> {
     const state = await this.#runner.timeline.take();
     if (!state) return undefined;
-    const paths = [...(await uncommittedIn(state.folder))];
+    const paths = [...(await uncommittedIn(state.folder)).keys()];
     const times = await mapInSlices(paths, (path) => [path, changedAt(join(state.folder, path))] as const);
     return { ...state, uncommitted: new Map(times) };
   }

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { repositoryAround } from "../home/layout.ts";
 import { messageOf } from "../lib/errors.ts";
-import { git, gitStatus, IF_GIT_HANGS, resolveRevision } from "../lib/git.ts";
+import { IF_GIT_HANGS, resolveRevision } from "../lib/git.ts";
 import { firstLines, plural } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { within } from "../lib/waiting.ts";
@@ -13,6 +13,7 @@ import { CLOCK_SLACK_MS, changedAt } from "./authorship.ts";
 import { addCheckpoint, closeCheckpoint, lastWorkOf, noteOthers } from "./checkpoints.ts";
 import { OneAtATime, PATIENCE_MS } from "./one-at-a-time.ts";
 import { MAX_FILE_BYTES, type Snapshot } from "./trees.ts";
+import { uncommittedIn } from "./workspace.ts";
 
 type Needs = Pick<Services, "db" | "config" | "trees" | "alerts" | "assignment" | "archive" | "log">;
 
@@ -191,7 +192,7 @@ export class Timeline {
     ]);
     if (changes) return changes.map(({ path }) => path).filter((path) => uncommitted.has(path));
     // By now the agent may have made some itself.
-    return [...uncommitted].filter((path) => (changedAt(join(folder, path)) ?? 0) < now - CLOCK_SLACK_MS);
+    return [...uncommitted.keys()].filter((path) => (changedAt(join(folder, path)) ?? 0) < now - CLOCK_SLACK_MS);
   }
 
   async #takeOrAlert(): Promise<FolderState | undefined> {
@@ -215,15 +216,6 @@ export class Timeline {
   #alert(text: string | undefined): void {
     this.#services.alerts.set(`checkpoint:${this.#agent}`, text);
   }
-}
-
-/** By their paths within `folder`. */
-export async function uncommittedIn(folder: string): Promise<Set<string>> {
-  const [{ changes }, within] = await Promise.all([
-    gitStatus(folder, ["--untracked-files=all", "."]),
-    git(folder, ["rev-parse", "--show-prefix"]),
-  ]);
-  return new Set(changes.map(({ path }) => path.slice(within.length)));
 }
 
 function leftOutText(paths: string[]): string | undefined {

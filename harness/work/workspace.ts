@@ -2,7 +2,7 @@ import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
 import { codeOf } from "../lib/errors.ts";
-import { findRepository, gitLog, gitStatus, resolveRevision } from "../lib/git.ts";
+import { findRepository, git, gitLog, gitStatus, resolveRevision } from "../lib/git.ts";
 import { clip } from "../lib/text.ts";
 
 /** Outside a repository nothing says which files matter, so the walk is bounded. */
@@ -46,6 +46,15 @@ export async function readWorkspace(folder: string): Promise<Workspace> {
   const files = await mapInSlices(changes, ({ path, status }) => describe(top, path, status));
   const commits = log.map(({ short, subject }) => `${short} ${clip(subject, 100)}`.trim());
   return { folder, top, branch, head: log[0], commits, files };
+}
+
+/** Their status letters, by their paths within `folder`. */
+export async function uncommittedIn(folder: string, flags: string[] = []): Promise<Map<string, string>> {
+  const [{ changes }, within] = await Promise.all([
+    gitStatus(folder, ["--untracked-files=all", ...flags, "."]),
+    git(folder, ["rev-parse", "--show-prefix"]),
+  ]);
+  return new Map(changes.map(({ path, status }) => [path.slice(within.length), status]));
 }
 
 /** The files below `folder`, nearest first, without git and without those whose name or folder matches `skipped`. */

@@ -7,7 +7,8 @@ import { findRepository, git, resolveRevision } from "../lib/git.ts";
 import { endMarked } from "../lib/processes.ts";
 import type { Services } from "../relay/services.ts";
 import type { Database } from "../store/database.ts";
-import { copyIncluded, runSetupHook } from "./setup-worktree.ts";
+import { copyIncluded, runSetupHook, setupHookOf } from "./setup-worktree.ts";
+import { uncommittedIn } from "./workspace.ts";
 
 export interface Worktree {
   path: string;
@@ -64,7 +65,7 @@ export async function addWorktree(
 
 /** Makes a new worktree ready to build, or says why it is not. */
 export async function prepareWorktree(
-  services: Pick<Services, "home" | "config" | "secrets">,
+  services: Pick<Services, "db" | "home" | "config" | "secrets">,
   { path, source, cwd }: Worktree & { cwd: string },
 ): Promise<void> {
   if (!existsSync(cwd) || !isInside(path, realpathSync(cwd))) {
@@ -74,8 +75,12 @@ export async function prepareWorktree(
     );
   }
   if (source) await copyIncluded(source, path);
+  if (!setupHookOf(services.home)) return;
+  const brought = await uncommittedIn(path);
   const failure = await runSetupHook(services, cwd, setupMarkOf(path));
   if (failure) throw new RelayError(services.secrets.mask(failure));
+  const made = [...(await uncommittedIn(path)).keys()].filter((file) => !brought.has(file));
+  services.db.remember("set-up-files", made, path);
 }
 
 export function worktreeOf(db: Database, member: number): Worktree | undefined {
@@ -102,6 +107,7 @@ export async function removeWorktree(
   const isKnown = (await git(repository, ["worktree", "list", "--porcelain"])).includes(`worktree ${path}\n`);
   if (isKnown) await git(repository, ["worktree", "remove", ...flags, path]);
   if (await git(repository, ["for-each-ref", `refs/heads/${branch}`])) await git(repository, ["branch", "-D", branch]);
+  db.remember("set-up-files", undefined, path);
   db.run("DELETE FROM worktrees WHERE path = ?", path);
 }
 

@@ -64,6 +64,22 @@ test("a part lands before the goal is met, but not if it breaks an earlier one o
   expect([read("keel"), oak.git("branch", "--show-current")]).toEqual(["oak", "relaygent/oak"]);
 });
 
+test("an untracked file beside an agent's commits is asked about, unless one of its checks made it", async () => {
+  const { spawn, land, git, verb } = open();
+  const nova = await spawn("nova", { doneWhen: ["touch coverage"] });
+  nova.commit({ keel: "" });
+  await verb("check", { agent: "nova" });
+  put(nova.folder, { password: "hunter2" });
+  expect((await land("nova")).text).toContain("These files are untracked: password.");
+  nova.reads();
+  rmSync(join(nova.folder, "password"));
+  expect([(await land("nova")).state, git("ls-files"), nova.git("status", "-s")]).toEqual([
+    "landed",
+    "a.txt\nkeel",
+    "?? coverage",
+  ]);
+});
+
 test("work that changes a protected file does not land", async () => {
   const { spawn, land } = open(["It stays (protect: `*.txt`)"]);
   const nova = await spawn("nova");

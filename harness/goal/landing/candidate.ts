@@ -1,5 +1,5 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, rmSync } from "node:fs";
+import { join, relative } from "node:path";
 import { messageOf } from "../../lib/errors.ts";
 import { git, gitEntries, gitPath, gitStatus, resolveRevision } from "../../lib/git.ts";
 import { bullets, firstLines, plural } from "../../lib/text.ts";
@@ -26,6 +26,8 @@ export class Candidate {
   readonly #checker: Checker;
   readonly #path: string;
   readonly #id: number;
+  /** Untracked files that the worktree's set-up or a check has made. They stay, and do not land. */
+  #notWork: string[] = [];
 
   constructor(runner: Runner, checker: Checker, { path }: Worktree, landing: number) {
     this.#runner = runner;
@@ -36,7 +38,7 @@ export class Candidate {
 
   /** `from` is the target's commit. */
   async make(from: string, gate: () => Promise<Gate>, cancel: AbortSignal): Promise<Passed | Problem> {
-    const unfit = await this.#commitWork();
+    const unfit = await this.#commitWork(from);
     if (unfit) return unfit;
     const [head, counts] = await Promise.all([
       git(this.#path, ["rev-parse", "HEAD"]),
@@ -59,7 +61,7 @@ export class Candidate {
     }
     const run = async (some: GateCheck[], at?: string): Promise<CheckOutcome[]> => {
       if (!some.length) return [];
-      this.#update({ checking: { branch, commit } });
+      this.#update({ checking: { branch, commit, untracked: this.#notWork } });
       const outcomes: CheckOutcome[] = [];
       try {
         if (at) await git(this.#path, ["checkout", "--no-overwrite-ignore", "--detach", at]);
@@ -84,14 +86,18 @@ export class Candidate {
     const { checking } = this.#landing();
     if (!checking) return;
     const { timeline, agent, services } = this.#runner;
-    const [{ branch, changes }, head] = await Promise.all([
+    const [{ branch, changes: all }, head] = await Promise.all([
       gitStatus(this.#path, ["--untracked-files=all"]),
       resolveRevision(this.#path, "HEAD"),
     ]);
+    const earlier = new Set(checking.untracked);
+    const changes = all.filter(({ path }) => !earlier.has(path));
     if (changes.length) {
       const before = await timeline.take(this.#path);
       await git(this.#path, ["reset", "--hard"]);
-      await git(this.#path, ["clean", "--force", "-d"]);
+      for (const { status, path } of changes) {
+        if (status === "??") rmSync(join(this.#path, path), { recursive: true, force: true });
+      }
       const now = await timeline.take(this.#path);
       if (before && now) {
         const place = { member: timeline.member, generation: agent.generation, folder: this.#path, head: now.head };
@@ -121,7 +127,8 @@ export class Candidate {
     this.#update({ conflicts: [] });
   }
 
-  async #commitWork(): Promise<Problem | undefined> {
+  /** What an agent has left out of its commits may be a password as well as work, so only it can say. */
+  async #commitWork(from: string): Promise<Problem | undefined> {
     const [{ changes }, folder] = await Promise.all([
       gitStatus(this.#path, ["--untracked-files=all"]),
       gitPath(this.#path, "."),
@@ -132,29 +139,40 @@ export class Candidate {
     const unmerged = changes.filter(({ status }) => UNMERGED.test(status)).map(({ path }) => path);
     const marked = await this.#withMarkers(this.#landing().conflicts);
     if (unmerged.length || marked.length) return this.#conflictIn([...new Set([...unmerged, ...marked])]);
-    const unfit = changes.find(
-      ({ status, path }) =>
-        status === "??" && (path.endsWith("/") || (statsOf(join(this.#path, path))?.size ?? 0) > MAX_FILE_BYTES),
-    );
-    if (unfit) {
-      return { problem: `${unfit.path} is untracked, and is huge or a repository.\nCommit, ignore or remove it.` };
+    const untracked = changes.filter(({ status }) => status === "??").map(({ path }) => path);
+    const made = untracked.length ? await this.#madeByHarness() : new Set();
+    this.#notWork = untracked.filter((path) => made.has(path));
+    const added = untracked.filter((path) => !made.has(path));
+    const isUnfit = (path: string): boolean =>
+      path.endsWith("/") || (statsOf(join(this.#path, path))?.size ?? 0) > MAX_FILE_BYTES;
+    if (
+      added.some(isUnfit) ||
+      (added.length && (await git(this.#path, ["rev-list", "--max-count=1", `${from}..HEAD`])))
+    ) {
+      return {
+        problem: `These files are untracked: ${firstLines(added, 30).join(", ")}.\nCommit, ignore or remove each.`,
+      };
     }
-    if (!changes.length && !existsSync(join(folder, "MERGE_HEAD"))) return undefined;
+    const work = [...changes.flatMap(({ status, path }) => (status === "??" ? [] : path)), ...added];
+    if (!work.length && !existsSync(join(folder, "MERGE_HEAD"))) return undefined;
     const { name, generation } = this.#runner.agent;
     const message = `Commit the work of ${name}\n\nRelaygent-Agent: ${name}\nRelaygent-Generation: ${generation}`;
     try {
-      await git(this.#path, ["add", "--all", "--verbose"]);
-      await git(this.#path, ["commit", "--no-gpg-sign", "-m", message]);
+      const input = added.map((path) => `${path}\0`).join("");
+      if (input) await git(this.#path, ["update-index", "--verbose", "--add", "-z", "--stdin"], { input });
+      await git(this.#path, ["commit", "--all", "--no-gpg-sign", "-m", message]);
     } catch (error) {
       return { problem: `Its uncommitted files could not be committed.\n${messageOf(error)}` };
     }
-    this.#update({
-      committed: firstLines(
-        changes.map(({ path }) => path),
-        20,
-      ),
-    });
+    this.#update({ committed: firstLines(work, 20) });
     return undefined;
+  }
+
+  async #madeByHarness(): Promise<Set<string>> {
+    const { db, cwd } = this.#runner.services;
+    const within = relative(this.#path, cwd);
+    const ofChecks = (await this.#checker.filesMade()).map((path) => join(within, path));
+    return new Set([...(db.recall("set-up-files", this.#path) ?? []), ...ofChecks]);
   }
 
   /** A conflict is left in place, so that what the target brings is not taken for the agent's own work. */

@@ -51,7 +51,7 @@ export interface Landing {
   /** Uncommitted files of the agent's that were committed for it. */
   committed: string[];
   /** While checks run: where the worktree must be put back to. */
-  checking?: { branch: string | undefined; commit: string };
+  checking?: { branch: string | undefined; commit: string; untracked?: string[] };
   /** The checkpoint of what the checks left behind. */
   leftovers?: number;
   passed?: Passed;

@@ -80,6 +80,8 @@ async function obstacles(folder: string, { from, commit }: Passed): Promise<{ wr
   for (const { path, before, after } of entries) {
     const [stats, status] = [statsOf(join(folder, path)), statuses.get(path)];
     if (!status && !(!before && stats && !stats.isDirectory())) continue;
+    // Git removes a file before it writes it anew.
+    if (status === " D" && after) continue;
     const isStaged = /^[^ ?]/.test(status ?? "");
     const isWritten = stats ? stats.isFile() && (await git(folder, ["hash-object", "--", path])) === after : !after;
     if (isWritten && !isStaged) found.written.push(path);
