@@ -80,6 +80,14 @@ test("an untracked file beside an agent's commits is asked about, unless one of 
   ]);
 });
 
+test("a worktree that has left its commits behind is not said to have landed", async () => {
+  const { spawn, land } = open();
+  const nova = await spawn("nova");
+  nova.commit({ keel: "" });
+  nova.git("checkout", "--detach", "main");
+  expect((await land("nova")).text).toContain("has left the commits of relaygent/nova");
+});
+
 test("work that changes a protected file does not land", async () => {
   const { spawn, land } = open(["It stays (protect: `*.txt`)"]);
   const nova = await spawn("nova");

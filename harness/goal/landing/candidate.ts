@@ -25,11 +25,13 @@ export class Candidate {
   readonly #runner: Runner;
   readonly #checker: Checker;
   readonly #path: string;
+  readonly #branch: string;
   readonly #id: number;
   /** Untracked files that the worktree's set-up or a check has made. They stay, and do not land. */
   #notWork: string[] = [];
 
-  constructor(runner: Runner, checker: Checker, { path }: Worktree, landing: number) {
+  constructor(runner: Runner, checker: Checker, { path, branch }: Worktree, landing: number) {
+    this.#branch = branch;
     this.#runner = runner;
     this.#checker = checker;
     this.#path = path;
@@ -38,7 +40,13 @@ export class Candidate {
 
   /** `from` is the target's commit. */
   async make(from: string, gate: () => Promise<Gate>, cancel: AbortSignal): Promise<Passed | Problem> {
-    const unfit = await this.#commitWork(from);
+    const own = `refs/heads/${this.#branch}`;
+    const [stranded, status] = await Promise.all([
+      git(this.#path, ["rev-list", "--count", "--ignore-missing", own, "--not", "HEAD", from]),
+      gitStatus(this.#path, ["--untracked-files=all"]),
+    ]);
+    if (stranded !== "0") return { problem: `Its worktree has left the commits of ${this.#branch}.\nCheck that out.` };
+    const unfit = await this.#commitWork(from, status.changes);
     if (unfit) return unfit;
     const [head, counts] = await Promise.all([
       git(this.#path, ["rev-parse", "HEAD"]),
@@ -128,11 +136,8 @@ export class Candidate {
   }
 
   /** What an agent has left out of its commits may be a password as well as work, so only it can say. */
-  async #commitWork(from: string): Promise<Problem | undefined> {
-    const [{ changes }, folder] = await Promise.all([
-      gitStatus(this.#path, ["--untracked-files=all"]),
-      gitPath(this.#path, "."),
-    ]);
+  async #commitWork(from: string, changes: { status: string; path: string }[]): Promise<Problem | undefined> {
+    const folder = await gitPath(this.#path, ".");
     if (["rebase-merge", "rebase-apply"].some((name) => existsSync(join(folder, name)))) {
       return { problem: "A rebase is under way in its worktree.\nFinish or abort it." };
     }

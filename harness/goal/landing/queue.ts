@@ -84,18 +84,15 @@ export class Landings extends EventEmitter<{ change: [] }> {
 
   /** Queues the agent's work, and resolves when it has landed or is held up, or when `leave` fires. */
   async land(runner: Runner, by: Runner | "owner", leave: AbortSignal): Promise<Landing> {
-    const { db, inbox } = this.#services;
-    const { name } = runner.agent;
-    if (!this.#isStarted) await this.recover();
+    const { db, url } = this.#services;
+    if (!url) await this.recover();
     const { id } = await this.#request(runner, by === "owner");
     if (by === runner) this.#asking.add(runner);
     try {
-      if (this.#isAtWork(runner)) {
-        const body = "Your work is wanted on the target branch. As soon as it is whole and committed, call `land`.";
-        inbox.post({ agent: name, sender: "relay", body, key: `landing:${id}` });
-        if (by !== "owner" || !this.#isStarted) return findLanding(db, id);
-      }
+      if (this.#askIfAtWork(runner, id) && by !== "owner") return findLanding(db, id);
       this.#look(id);
+      // Without a daemon, nothing will change.
+      if (!url && !this.#running) return findLanding(db, id);
       await until(
         this,
         "change",
@@ -124,6 +121,13 @@ export class Landings extends EventEmitter<{ change: [] }> {
     return updateLanding(db, id, last?.state === "failed" ? { conflicts: last.conflicts, passed: last.passed } : {});
   }
 
+  #askIfAtWork(runner: Runner, landing: number): boolean {
+    if (!this.#isAtWork(runner)) return false;
+    const body = "Your work is wanted on the target branch. As soon as it is whole and committed, call `land`.";
+    this.#services.inbox.post({ agent: runner.agent.name, sender: "relay", body, key: `landing:${landing}` });
+    return true;
+  }
+
   #lookSoon(ms = 0): void {
     if (this.#stopping.signal.aborted) return;
     clearTimeout(this.#timer);
@@ -136,15 +140,19 @@ export class Landings extends EventEmitter<{ change: [] }> {
 
   /** Agents that were spawned to land, and have finished since their last landing. */
   async #queueFinished(): Promise<void> {
-    const { db, runners, alerts } = this.#services;
+    const { db, runners, alerts, jobs } = this.#services;
     for (const runner of runners.values()) {
       const [member, { rest }] = [memberOf(runner), runner.agent];
       if (!member?.lands || member.outcome || rest?.kind !== "finished" || rest.pending) continue;
       const last = lastLandingOf(db, member.id);
       if (last && (isOpen(last) || last.changedAt >= rest.since)) continue;
-      await this.#request(runner, false).catch((error: unknown) =>
-        alerts.raise(`landing:${member.id}`, messageOf(error)),
-      );
+      try {
+        const { id } = await this.#request(runner, false);
+        // A job that never ends would hold the landing up in silence.
+        if (jobs.running().some(({ agent }) => agent === member.name)) this.#askIfAtWork(runner, id);
+      } catch (error) {
+        alerts.raise(`landing:${member.id}`, messageOf(error));
+      }
     }
   }
 
