@@ -33,8 +33,8 @@ export class CurrentGoal {
 
   /** The agent is at rest on a judgement only for as long as it stays finished. */
   get verdict(): GoalVerdict {
-    const { rest, interlude } = this.runner.agent;
-    const finished = rest?.kind === "finished" ? rest : interlude;
+    const { rest, earlierFinish } = this.runner.agent;
+    const finished = rest?.kind === "finished" ? rest : earlierFinish;
     const { judgement, claim, startedAt } = this.#goal;
     if (!finished || finished.pending || finished.since < startedAt) return "open";
     if (judgement?.verdict === "verified" && claim?.demands !== this.demands()) return "open";

@@ -12,7 +12,7 @@ export const MIN_SECRET_LENGTH = 4;
 const COMMON = /^([a-z-]{1,12}|\d{1,6})$/;
 /** Fields whose values the program acts on. */
 const NAME_FIELD =
-  /^(agent|name|parent|circle|branch|engine|model|profile|event|kind|type|state|stage|cause|by|reason|author|sender|source|letter|detour|tool|subagent|session|conversation|platform|chat|thread|node|level|telemetry:salt|id|.*[_-]id|.*Id)$/;
+  /^(agent|name|parent|circle|branch|engine|model|profile|event|kind|type|state|stage|cause|by|reason|author|sender|source|letter|fallbackStage|tool|subagent|session|conversation|platform|chat|thread|node|level|telemetry:salt|id|.*[_-]id|.*Id)$/;
 const PATH_FIELD = /^(home|cwd|worktree|letter|transcript)$/;
 /** All that lies below these is someone else's data, whatever its fields are called. */
 const FOREIGN_FIELD = /^(input|result|env)$/;

@@ -8,7 +8,8 @@ export type Sender =
  * Rows that are treated apart: from a chat or another node, the owner's answer to a question, a peer's response, news
  * of a spawned agent, a change of what the packet says, a conflict in a note, and a reminder.
  */
-export type MessageKind = "chat" | "node" | "answer" | "response" | "member" | "standing" | "conflict" | "reminder";
+export type MessageKind =
+  "chat" | "node" | "answer" | "response" | "member" | "packet-change" | "conflict" | "reminder";
 
 export interface Message {
   id: number;

@@ -41,7 +41,7 @@ export function announce(runner: Uses, before: Agent | undefined): void {
     alerts.set("stalled", `${name} went to sleep: ${rest.reason}. \`relaygent send\` wakes it.`);
   }
   // The result of a spawned agent goes to whoever spawned it.
-  const finished = rest?.kind === "finished" ? rest : agent.interlude;
+  const finished = rest?.kind === "finished" ? rest : agent.earlierFinish;
   if (!services.assignment && finished && !finished.pending) alerts.set("finished", finishedText(name, finished));
   if (rest?.kind === "person" && rest.forgotten) {
     alerts.set("person", `${name} was ${rest.reason} and still waits. \`relaygent resume\` goes on.`);
@@ -64,11 +64,13 @@ export function announce(runner: Uses, before: Agent | undefined): void {
 
 /** The owner is told when the work goes to a fallback engine, and when it is back. */
 function announceFallback({ agent, policy, engine, services }: Uses, before: Agent | undefined): void {
-  const { name, detour, fill, unavailable } = agent;
-  if (before && detour === before.detour && fill.engine === before.fill.engine) return;
+  const { name, fallbackStage, fill, unavailable } = agent;
+  if (before && fallbackStage === before.fallbackStage && fill.engine === before.fill.engine) return;
   const usual = engineNamed(agent.engine ?? policy.engine);
   const when = formatTime(unavailable[usual.name] ?? Date.now());
   const away = `${name} goes on with ${engine.title}, because ${usual.title} is at a limit or failing. It returns at the first handoff after ${when}.`;
-  services.alerts.setAll(`fallback:${name}:`, new Map(detour === "away" ? [[engine.name, away]] : []));
-  if (before && detour === "back") services.alerts.tell(`fallback:${name}`, `${name} is back on ${engine.title}.`);
+  services.alerts.setAll(`fallback:${name}:`, new Map(fallbackStage === "away" ? [[engine.name, away]] : []));
+  if (before && fallbackStage === "back") {
+    services.alerts.tell(`fallback:${name}`, `${name} is back on ${engine.title}.`);
+  }
 }

@@ -15,7 +15,7 @@ export function tellAll(
     // A spawned agent at rest hears of it when something else wakes it, and only a new intent reopens finished work.
     const quiet = !!services.assignment || (sender !== "intent" && agent.rest?.kind === "finished");
     if (agent.launches) {
-      inbox.post({ agent: agent.name, sender, body, kind: "standing", subject: topic, replaces: true, quiet });
+      inbox.post({ agent: agent.name, sender, body, kind: "packet-change", subject: topic, replaces: true, quiet });
     }
   }
 }

@@ -473,9 +473,9 @@ describe("a fallback", () => {
     expect(failWith(world, "limit", 3_600_000)).toBe("codex");
     expect(handOff(world)).toBe("codex");
     world.wait(3_700_000);
-    expect(world.settle().agent).toMatchObject({ detour: "away", current: { engine: "codex" } });
+    expect(world.settle().agent).toMatchObject({ fallbackStage: "away", current: { engine: "codex" } });
     expect(handOff(world)).toBe("claude-code");
-    expect(world.agent.detour).toBe("back");
+    expect(world.agent.fallbackStage).toBe("back");
   });
 
   test("follows an outage once that has lasted", () => {
@@ -519,7 +519,7 @@ describe("a fallback", () => {
     const world = working("");
     failWith(world, "limit", 3_600_000);
     world.send({ type: "handoff", reason: "owner", engine: "pi" });
-    expect(world.settle().agent).toMatchObject({ block: null, detour: null, current: { engine: "pi" } });
+    expect(world.settle().agent).toMatchObject({ block: null, fallbackStage: null, current: { engine: "pi" } });
   });
 });
 

@@ -42,8 +42,8 @@ test("the messages of format 1 get a kind and a subject, and another node still 
   const uuid = "e06a957f-646f-4ae9-8a40-3213158f390d";
   const rows = [
     { key: "node:attic:2b2b2b2b:7", kind: "node", subject: "attic" },
-    { key: `standing:main:pin 1:${uuid}`, kind: "standing", subject: "pin 1" },
-    { key: "standing:packet:main-1-1", kind: "standing", subject: null },
+    { key: `standing:main:pin 1:${uuid}`, kind: "packet-change", subject: "pin 1" },
+    { key: "standing:packet:main-1-1", kind: "packet-change", subject: null },
     { key: "conflict:a:b/2026.md:1799173549643", kind: "conflict", subject: "a:b/2026.md" },
     { key: "reminder:12:1799173549643", kind: "reminder", subject: "12" },
     { key: "chat:slack:C1:1.5:9", kind: "chat", subject: null },
@@ -68,9 +68,22 @@ test("a quota that paused an agent in format 1 is known to that agent alone", ()
     old.run(`INSERT INTO agents VALUES ('main', '{"generation":2}'), ('ada', '{"generation":1}')`);
     old.run(`INSERT INTO facts VALUES ('paused-by:main:weekly quota', '"2998622 90%"')`);
   });
+  expect(db.all("SELECT state FROM agents ORDER BY name").map(({ state }) => JSON.parse(state).pausedIn)).toEqual([
+    undefined,
+    { weekly: "2998622 90%" },
+  ]);
+  db.close();
+});
+
+test("an agent of format 1 keeps its fallback and the finish that it returns to", () => {
+  const finish = { kind: "finished", reason: "Done.", since: 1, steps: 2 };
+  const db = upgraded((old) => {
+    old.run("INSERT INTO agents VALUES ('ada', ?)", JSON.stringify({ interlude: null, detour: null }));
+    old.run("INSERT INTO agents VALUES ('main', ?)", JSON.stringify({ interlude: finish, detour: "away" }));
+  });
   expect(db.all("SELECT state FROM agents ORDER BY name").map(({ state }) => JSON.parse(state))).toEqual([
-    { generation: 1 },
-    { generation: 2, pausedIn: { weekly: "2998622 90%" } },
+    { earlierFinish: null, fallbackStage: null },
+    { earlierFinish: finish, fallbackStage: "away" },
   ]);
   db.close();
 });

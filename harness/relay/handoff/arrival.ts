@@ -108,7 +108,7 @@ export class Arrivals {
     if (agent.current?.id !== live.id) return [];
     this.#despiteFailure("intent", () => intent.review());
     // The packet has the intent and the pins as they are now.
-    inbox.supersede(agent.name, "standing");
+    inbox.supersede(agent.name, "packet-change");
     inbox.reclaimUnanswered(agent.name);
     const messages = session?.prompted ? [...inbox.waiting(agent.name)] : [];
     const sources = { agent, workspace, messages, predecessor: agent.generation - 1 };

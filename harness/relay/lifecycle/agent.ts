@@ -14,7 +14,7 @@ export interface Agent {
   /** Engines that the work has had to leave, and when each may be used again. */
   unavailable: Partial<Record<EngineName, number>>;
   /** This generation runs on a fallback engine, or is the first after one. */
-  detour: "away" | "back" | null;
+  fallbackStage: "away" | "back" | null;
   current: Session | null;
   /** The successor, held until `current` has exited. */
   next: Session | null;
@@ -22,7 +22,7 @@ export interface Agent {
   /** Why there is nothing to do. Null while work is open. */
   rest: Rest | null;
   /** The `finished` state to return to if the turn that woke the agent only answers. */
-  interlude: Rest | null;
+  earlierFinish: Rest | null;
   /** At rest with no process, by choice. */
   parked: boolean;
   pause: Pause | null;
@@ -158,12 +158,12 @@ export function newAgent(name: string): Agent {
     model: null,
     engine: null,
     unavailable: {},
-    detour: null,
+    fallbackStage: null,
     current: null,
     next: null,
     fill: emptyFill({ engine: null, window: null }),
     rest: null,
-    interlude: null,
+    earlierFinish: null,
     parked: false,
     pause: null,
     stopped: false,

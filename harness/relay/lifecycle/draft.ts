@@ -70,7 +70,7 @@ export function hasWork({ agent, unread }: Draft): boolean {
 }
 
 export function endRest({ agent }: Draft): void {
-  if (agent.rest?.kind === "finished") agent.interlude = agent.rest;
+  if (agent.rest?.kind === "finished") agent.earlierFinish = agent.rest;
   Object.assign(agent, { rest: null, parked: false, continuations: 0 });
 }
 

@@ -13,8 +13,8 @@ export function engineFor(draft: Draft): EngineName {
 /** A new conversation begins on `engine`. */
 export function moveTo(draft: Draft, engine: EngineName): void {
   const { agent } = draft;
-  if (engine !== usualEngine(draft)) agent.detour = "away";
-  else if (agent.detour === "away") agent.detour = "back";
+  if (engine !== usualEngine(draft)) agent.fallbackStage = "away";
+  else if (agent.fallbackStage === "away") agent.fallbackStage = "back";
   if (engine === agent.fill.engine) return;
   // What held up one engine says nothing about another.
   if (agent.fill.engine) Object.assign(agent, { block: null, failures: 0 });

@@ -7,16 +7,16 @@ export function considerGoal(draft: Draft): void {
   const { agent, goal } = draft;
   const isOld = agent.generation < goal.firstGeneration;
   if (agent.rest && (isOld || agent.rest.since < goal.startedAt)) agent.rest = null;
-  if (agent.interlude && agent.interlude.since < goal.startedAt) agent.interlude = null;
+  if (agent.earlierFinish && agent.earlierFinish.since < goal.startedAt) agent.earlierFinish = null;
   if (!isOld || agent.stopped) return;
   beginHandoff(draft, "owner");
   giveUpOnLetter(draft, "the owner set another goal");
 }
 
 export function reactToJudge({ agent }: Draft, event: JudgeEvent): void {
-  const finished = agent.rest?.kind === "finished" ? agent.rest : agent.interlude;
+  const finished = agent.rest?.kind === "finished" ? agent.rest : agent.earlierFinish;
   if (!finished || (event.type !== "judge-again" && !finished.pending)) return;
-  if (event.type === "reopened") Object.assign(agent, { rest: null, interlude: null, continuations: 0 });
+  if (event.type === "reopened") Object.assign(agent, { rest: null, earlierFinish: null, continuations: 0 });
   else {
     Object.assign(finished, {
       pending: event.type === "judge-again",

@@ -94,7 +94,7 @@ function observe(draft: Draft, session: Session, event: SessionEvent): void {
       session.tasks = [...session.tasks.filter(({ id }) => !event.stopped.includes(id)), ...event.started];
       if (event.reading) applyReading(draft, event.reading);
       session.steps++;
-      if (agent.interlude) agent.interlude.steps++;
+      if (agent.earlierFinish) agent.earlierFinish.steps++;
       if (agent.rest && ++agent.rest.steps > STEPS_AFTER_REST) agent.rest = null;
       replied(draft, session);
       draft.heard = event;

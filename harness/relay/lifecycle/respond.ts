@@ -99,12 +99,12 @@ function endTurn(draft: Draft, session: Session, heard: Extract<SessionEvent, { 
     return;
   }
   draft.effects.push({ type: "answered" });
-  const { interlude } = agent;
-  agent.interlude = null;
+  const { earlierFinish } = agent;
+  agent.earlierFinish = null;
   if (heard.changed) agent.continuations = 0;
   // An agent that has answered, and sleeps with nothing to wait for, is as finished as it was.
   const isIdle = !agent.rest || (agent.rest.kind === "sleep" && !agent.rest.until);
-  if (interlude && !heard.changed && isIdle) agent.rest = { ...interlude, steps: 0 };
+  if (earlierFinish && !heard.changed && isIdle) agent.rest = { ...earlierFinish, steps: 0 };
   if (!policy.keepGoing) agent.rest ??= { kind: "sleep", reason: "its turn ended", since: now, steps: 0 };
   if (agent.handoff) {
     if (heard.hooked && !draft.unwatched && askForLetter(draft)) enterStage(draft, session, "busy");

@@ -112,7 +112,7 @@ function handOff(draft: Draft, handoff: Handoff): void {
   agent.fill = emptyFill(handoff.model ? { ...agent.fill, window: null } : agent.fill);
   agent.model = handoff.model ?? (handoff.engine ? null : agent.model);
   if (handoff.engine) agent.engine = handoff.engine === draft.policy.engine ? null : handoff.engine;
-  if (handoff.engine || agent.detour === "back") agent.detour = null;
+  if (handoff.engine || agent.fallbackStage === "back") agent.fallbackStage = null;
   agent.generation++;
   Object.assign(agent, { current: next, next: null, handoff: null, parked: !continues, continuations: 0 });
   if (next) moveTo(draft, next.engine);

@@ -23,10 +23,10 @@ export class Progress {
 
   async hasChanged(session: Session): Promise<boolean> {
     const { agent, policy, services } = this.#runner;
-    if (!agent.interlude) {
+    if (!agent.earlierFinish) {
       return !agent.rest && !agent.handoff && policy.keepGoing && this.#workspaceReader.hasChanged(session);
     }
-    if (!agent.interlude.steps) return false;
+    if (!agent.earlierFinish.steps) return false;
     const hasNewIntent = services.inbox.held(agent.name).some(({ sender }) => sender === "intent");
     return hasNewIntent || this.#finished !== (await this.#workspaceReader.fingerprintNow());
   }

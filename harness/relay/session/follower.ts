@@ -211,8 +211,8 @@ export class Follower {
       agent: live.agent,
       sender: "relay",
       body,
-      kind: "standing",
-      key: `standing:packet:${live.id}`,
+      kind: "packet-change",
+      key: `missed-packet:${live.id}`,
     });
   }
 }

@@ -172,8 +172,8 @@ export class Signals {
     const from = finishedTasks ? "task" : text.startsWith(PREFIX) ? "relay" : "person";
     if (runner.agent.current?.stage !== "busy") intent.review();
     live.turnFailure = undefined;
-    const { rest, interlude } = runner.agent;
-    if (rest?.kind === "finished" || interlude?.steps === 0) await runner.progress.markFinished();
+    const { rest, earlierFinish } = runner.agent;
+    if (rest?.kind === "finished" || earlierFinish?.steps === 0) await runner.progress.markFinished();
     if (from === "person") runner.guards.heardNews();
     if (from === "task") await this.#countLastWords(live);
     if (runner.agent.current?.stage !== "busy") await runner.holds.pass();

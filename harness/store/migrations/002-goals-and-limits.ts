@@ -19,6 +19,10 @@ export const FORMAT_2 = `
     WHERE kind = 'paused-by' AND subject GLOB name || ':* quota'
   ))) WHERE EXISTS (SELECT 1 FROM facts WHERE kind = 'paused-by' AND subject GLOB name || ':* quota');
   DELETE FROM facts WHERE kind = 'paused-by' AND subject GLOB '* quota';
+  UPDATE agents SET state = json_remove(
+    json_set(state, '$.earlierFinish', state -> '$.interlude', '$.fallbackStage', state -> '$.detour'),
+    '$.interlude', '$.detour'
+  );
 
   ALTER TABLE messages ADD COLUMN kind TEXT;
   ALTER TABLE messages ADD COLUMN subject TEXT;
@@ -30,6 +34,7 @@ export const FORMAT_2 = `
     WHEN kind = 'conflict' THEN substr(key, 10, length(rtrim(key, '0123456789')) - 10)
     WHEN instr(key, 'standing:' || agent || ':') = 1 THEN substr(key, length(agent) + 11, length(key) - length(agent) - 47)
   END WHERE kind IS NOT NULL;
+  UPDATE messages SET kind = 'packet-change' WHERE kind = 'standing';
   DROP TRIGGER send_receipt;
   CREATE TRIGGER send_receipt AFTER UPDATE OF deliveredAt, answeredAt ON messages
   WHEN new.kind = 'node' AND new.deliveredAt IS NOT NULL BEGIN
