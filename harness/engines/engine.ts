@@ -230,7 +230,8 @@ export type Entry = { at: number } & (
   | { kind: "moved"; folder: string }
   | { kind: "todos"; todos: Todo[]; replace: boolean }
   | { kind: "error"; error: ApiError }
-  | { kind: "interrupted" | "compacted" }
+  /** `unanswered`: a step's hook reached no daemon, which ended the turn or the subagent. */
+  | { kind: "interrupted" | "compacted" | "unanswered" }
 );
 
 /** One line of `doctor`. With a `fail`, the relay cannot work. */

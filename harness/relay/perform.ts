@@ -43,7 +43,7 @@ export async function perform(runner: Uses, effect: Effect, batch: Effect[]): Pr
         )
         .catch((error: unknown) => {
           runner.services.report(error);
-          setTimeout(() => runner.dispatch({ type: "renew", session: live.id }), RETRY_MS);
+          setTimeout(() => runner.dispatch({ type: "found", session: live.id, fact: "no-packet" }), RETRY_MS);
         });
       runner.dispatch({ type: "released", session: live.id });
       runner.monitorOf(live).poke();

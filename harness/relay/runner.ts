@@ -132,10 +132,9 @@ export class Runner
     this.#booted = true;
     // One that ended during the waits above has been closed, when no event was heard yet.
     const alive = adopted.filter((live) => !lost.includes(live) && !live.closing);
-    // A session at a dialog has not looked for them yet.
-    const toolless = alive.filter((live) => this.agent.block?.cause !== "dialog" && this.sessions.mayLackTools(live));
+    const toolless = alive.filter((live) => this.sessions.mayLackTools(live));
     this.dispatch({ type: "booted", alive: alive.map(({ id }) => id) });
-    for (const { id } of toolless) this.dispatch({ type: "renew", session: id });
+    for (const { id } of toolless) this.dispatch({ type: "found", session: id, fact: "no-tools" });
     this.inBackground(lost.reduce((earlier, live) => earlier.then(() => this.close(live)), Promise.resolve()));
     for (const live of alive) {
       this.monitorOf(live).follower.measure();

@@ -4,6 +4,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { tool } from "../../harness/demo/worker.ts";
+import { keepDaemonDown } from "../support/outage.ts";
 import { bash, call, type Rig } from "../support/rig.ts";
 import { setUp } from "../support/setup.ts";
 import { relaygentIn } from "../support/terminal.ts";
@@ -50,13 +51,12 @@ test("tools that would stall or be lost are refused with a reason, in subagents 
   await rig.reach("asleep");
 
   const from = rig.model.requests.length;
-  const daemon = join(rig.home, "run/daemon.sh");
-  const held = rig.write(join(rig.root, "held"), "");
-  rig.write(daemon, `while [ -e '${held}' ]; do sleep 0.1; done\n${rig.read(daemon)}`);
-  rig.play(() => (process.kill(rig.daemon().pid, "SIGKILL"), { tools: [CRON] }), bash(`rm '${held}'; sleep 1`));
+  let comeBack;
+  rig.play(() => ((comeBack = keepDaemonDown(rig)), { tools: [CRON] }));
   await rig.type("Look every morning.");
+  await until(() => rig.screen().includes("hook stopped"));
+  comeBack();
   await rig.heard("Use `remind`", from);
-  await until(() => rig.agent());
 });
 
 test("Left and Ctrl-Z do no harm, and plan mode that a person leaves on holds nothing up", async () => {

@@ -6,7 +6,7 @@ import { advance } from "../../harness/relay/lifecycle/advance.ts";
 import { newAgent, sessionsOf } from "../../harness/relay/lifecycle/agent.ts";
 import type { AgentEvent, Effect } from "../../harness/relay/lifecycle/events.ts";
 import { policyOf, thresholdsOf } from "../../harness/relay/lifecycle/policy.ts";
-import { judgeSilence } from "../../harness/relay/lifecycle/stalls.ts";
+import { isStalled } from "../../harness/relay/lifecycle/renewal.ts";
 import { shownStateOf } from "../../harness/relay/state.ts";
 
 const policyFor = (yaml = "") => policyOf(parseConfig(yaml, "config.yaml", {}), claudeCode);
@@ -167,7 +167,8 @@ const sessionEvent = fc.oneof(
   fc.record({ type: pick("compacting"), automatic: fc.boolean(), mayBeEarly: fc.boolean() }),
   fc.record({ type: pick("letter-refused"), refusal }),
   fc.record({ type: pick("stuck"), cause: pick("dialog", "approval", "stall"), detail: pick("") }),
-  fc.record({ type: pick("interrupted", "cleared", "leaving", "renew", "unstuck"), replied: fc.boolean() }),
+  fc.record({ type: pick("interrupted", "cleared", "leaving", "unanswered", "unstuck"), replied: fc.boolean() }),
+  fc.record({ type: pick("found"), fact: pick("no-hooks", "no-tools", "unhooked-steps", "vacant-terminal") }),
 );
 const ownerEvent = fc.oneof(
   fc.record({ type: pick("stop", "resume", "visit") }),
@@ -537,7 +538,39 @@ test("a quota pauses once in each period, so a resume holds until the next", () 
 
 test("silence is reported and then ends the process, but a long call is only reported", () => {
   const policy = policyFor();
-  const verdicts = (inCall) => [0.5, 2, 4, 13].map((times) => judgeSilence(policy, times * policy.stallMs, inCall));
-  expect(verdicts(false)).toEqual(["wait", "report", "renew", "renew"]);
-  expect(verdicts(true)).toEqual(["wait", "wait", "wait", "report"]);
+  const reports = (inCall) => [0.5, 2, 13].map((times) => isStalled(policy, times * policy.stallMs, inCall));
+  expect([reports(false), reports(true)]).toEqual([
+    [false, true, true],
+    [false, false, true],
+  ]);
+  const stages = (inCall) => {
+    const world = new World().settle();
+    world.fromCurrent({ type: "stuck", cause: "stall", detail: "", silentSince: inCall ? undefined : world.now });
+    return [2, 1, 20].map((times) => (world.wait(times * policy.stallMs), world.agent.current.stage));
+  };
+  expect([stages(false), stages(true)]).toEqual([
+    ["busy", "ending", "ending"],
+    ["busy", "busy", "busy"],
+  ]);
+});
+
+test("steps that no hook hears end the process only when the agent is paused", () => {
+  const world = new World().settle();
+  expect(world.fromCurrent({ type: "found", fact: "unhooked-steps" })).toEqual([]);
+  world.send({ type: "pause", pause: { by: "owner", reason: "" } });
+  expect(world.fromCurrent({ type: "found", fact: "unhooked-steps" })).toMatchObject([{ type: "end" }]);
+});
+
+test("a turn that ended for want of a daemon answers nothing, and is taken up again", () => {
+  const world = new World().settle();
+  world.fromCurrent({ type: "rest", rest: { kind: "sleep", reason: "" } });
+  expect(world.fromCurrent({ type: "unanswered" })).toMatchObject([{ type: "wake" }]);
+});
+
+test("a prompt whose reply the last daemon never gave is let through when it asks again", () => {
+  const world = new World().settle();
+  world.send({ type: "booted", alive: [...world.alive] });
+  const refusals = () =>
+    world.fromCurrent({ type: "prompt", from: "relay", finishedTasks: [] }).filter(({ type }) => type === "refuse");
+  expect([refusals().length, refusals().length]).toEqual([0, 1]);
 });

@@ -63,8 +63,9 @@ export class Bridge {
     return { context };
   }
 
-  /** With no daemon, the session goes on. */
+  /** Whatever a request would follow waits for a daemon. The end of a turn does not, since the next daemon finds it. */
   send(said: Said): Promise<Reply> {
+    if (said.kind !== "turn-end" && said.kind !== "interrupt") return this.#hold(said);
     return this.#hook(said, AbortSignal.timeout(HOOK_MS)).catch(() => ({}));
   }
 

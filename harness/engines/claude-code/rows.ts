@@ -37,7 +37,7 @@ export interface Row {
   relocatedCwd?: string;
   compactMetadata?: { postTokens?: number };
   origin?: { kind?: string };
-  attachment?: { type?: string; content?: unknown; prompt?: unknown; origin?: { kind?: string } };
+  attachment?: { type?: string; message?: string; content?: unknown; prompt?: unknown; origin?: { kind?: string } };
   toolUseResult?: { task?: { id?: string; subject?: string } };
   isApiErrorMessage?: boolean;
   error?: string;

@@ -8,20 +8,11 @@ import { FOREVER_SECONDS, proxyExemption } from "../launch.ts";
 import { matcherOf, permissionsFor } from "./permissions.ts";
 import { REFUSALS } from "./refusals.ts";
 import { barToHttpHooks, settingsOf } from "./user-settings.ts";
-import { knownEvents } from "./version.ts";
+import { knownTo } from "./version.ts";
 
 /** Claude Code compacts this far below its compaction window. */
 const COMPACTION_MARGIN = 33_000;
-const EVENTS = [
-  "UserPromptSubmit",
-  "Stop",
-  "StopFailure",
-  "Interrupt",
-  "PreCompact",
-  "SessionEnd",
-  "Notification",
-  "PostModelSwitch",
-];
+const EVENTS = ["Stop", "StopFailure", "Interrupt", "SessionEnd", "Notification", "PostModelSwitch"];
 
 const NEVER = "1000000000";
 const UNATTENDED = {
@@ -87,7 +78,11 @@ function hooks(launch: Launch, gated: string[], overHttp: boolean): Record<strin
 
   const http = { type: "http", url: `${url}/hook`, headers: { Authorization: `Bearer ${token}` }, timeout: 60 };
   const forward = overHttp ? http : script("forward", 60);
-  const eachCall = [{ hooks: [script("post-tool-use", 60)] }];
+  const knows = knownTo(launch);
+  // No request may follow a hook that no daemon has answered. A step cannot wait without a process, so its turn ends.
+  const blocking = overHttp && knows("onFailure") ? { ...http, onFailure: "block" } : undefined;
+  const step = [{ hooks: [blocking ?? script("post-tool-use", 60)] }];
+  const waiting = script("hold", FOREVER_SECONDS);
   const holds = Array.from({ length: parts }, (_, part) => script("hold", FOREVER_SECONDS, String(part)));
   const gates = gated.map((rule) => ({
     matcher: matcherOf(rule),
@@ -100,13 +95,13 @@ function hooks(launch: Launch, gated: string[], overHttp: boolean): Record<strin
     hooks: [script("refuse", 60, JSON.stringify(`Relaygent: ${reason}`), holding)],
   }));
   return {
-    ...Object.fromEntries(knownEvents(launch, EVENTS).map((event) => [event, [{ hooks: [forward] }]])),
-    ...(config.relay.hook === "http"
-      ? { PostToolBatch: [{ hooks: [forward] }] }
-      : { PostToolUse: eachCall, PostToolUseFailure: eachCall }),
+    ...Object.fromEntries(EVENTS.filter(knows).map((event) => [event, [{ hooks: [forward] }]])),
+    ...(config.relay.hook === "http" ? { PostToolBatch: step } : { PostToolUse: step, PostToolUseFailure: step }),
+    PreCompact: [{ hooks: [blocking ?? waiting] }],
     SessionStart: [{ hooks: holds }],
-    UserPromptSubmit: [{ hooks: [script("gate", 60), forward] }],
-    PermissionRequest: [{ hooks: [script("hold", FOREVER_SECONDS)] }],
+    // A prompt that was blocked would be lost.
+    UserPromptSubmit: [{ hooks: [script("gate", 60), waiting] }],
+    PermissionRequest: [{ hooks: [waiting] }],
     PreToolUse: [{ matcher: "AskUserQuestion", hooks: [forward] }, ...refusals, ...gates, discarding],
   };
 }

@@ -8,6 +8,9 @@ import { errorOf } from "./errors.ts";
 import { type Block, fillOf, parseRow, type Row, spendOf, usageOf } from "./rows.ts";
 import { configFolder } from "./user-settings.ts";
 
+/** What our step's hook leaves when it fails: Claude Code's words for the HTTP form, and those of `hooks/post-tool-use`. */
+const UNANSWERED = /^\[http:\S+\/hook\]: .*onFailure|^Relaygent: the daemon did not answer/s;
+
 export function parseLine(line: string): Entry[] {
   // These rows repeat whole requests, and are most of the file.
   const row = line.startsWith('{"type":"api-request') ? undefined : parseRow(line);
@@ -15,6 +18,9 @@ export function parseLine(line: string): Entry[] {
   const at = timeOf(row);
   if (row.attachment?.type === "hook_additional_context") {
     return [{ at, kind: "context", text: textOf(row.attachment.content) }];
+  }
+  if (row.attachment?.type === "hook_stopped_continuation") {
+    return UNANSWERED.test(String(row.attachment.message)) ? [{ at, kind: "unanswered" }] : [];
   }
   // A prompt typed while the session was busy is an attachment; peers and task notices have another origin.
   if ((row.attachment ?? row).origin?.kind === "human") {

@@ -6,13 +6,13 @@ import type { Launch } from "../engine.ts";
 import { asSession, isOlder, programOf, versionIn } from "../program.ts";
 import { CLAUDE } from "./description.ts";
 
-/** Hook events that came after the oldest version that we support, each with the first version known to have it. */
-const LATER_EVENTS: Record<string, string> = { PostModelSwitch: "2.1.251", Interrupt: "2.1.358" };
+/** Hook events and fields that came after the oldest version that we support, each with the first known to have it. */
+const LATER: Record<string, string> = { PostModelSwitch: "2.1.251", onFailure: "2.1.295", Interrupt: "2.1.358" };
 
 /** An event that the installed version does not know would stop it at a dialog. So would a guess, if it does not say. */
-export function knownEvents(launch: Launch, events: string[]): string[] {
+export function knownTo(launch: Launch): (name: string) => boolean {
   const version = installedVersion(launch) ?? CLAUDE.oldest;
-  return events.filter((event) => !isOlder(version, LATER_EVENTS[event] ?? "0"));
+  return (name) => !isOlder(version, LATER[name] ?? "0");
 }
 
 /** Claude Code updates itself under a running daemon, so it is asked again whenever its file has changed. */

@@ -58,12 +58,12 @@ function hooksOf(launch: Launch): Record<string, Group[]> {
       { matcher: "startup|clear|compact|fork", hooks: [run(60, "cat", system)] },
       { hooks: Array.from({ length: parts }, (_, part) => whole(script("hold", FOREVER_SECONDS, String(part)))) },
     ],
-    UserPromptSubmit: [{ hooks: [script("gate", 60), whole(script("forward", 60))] }],
+    UserPromptSubmit: [{ hooks: [script("gate", 60), whole(script("hold", FOREVER_SECONDS))] }],
     // With no daemon to judge it, a call does not run.
     PreToolUse: [{ hooks: [{ ...whole(tool(FOREVER_SECONDS, CALL_FIELDS)), onFailure: "block" }] }],
     PermissionRequest: [{ hooks: [script("hold", FOREVER_SECONDS)] }],
     PostToolUse: [{ hooks: [whole(tool(60, [...CALL_FIELDS, "tool_response"]))] }],
-    PreCompact: [{ hooks: [script("forward", 60)] }],
+    PreCompact: [{ hooks: [script("hold", FOREVER_SECONDS)] }],
     Stop: [{ hooks: [script("forward", 60)] }],
     Interrupt: [{ hooks: [script("forward", 3)] }],
   };

@@ -5,6 +5,7 @@ import type { AgentEvent, Effect } from "./events.ts";
 import { considerGoal } from "./goal.ts";
 import { considerLimits } from "./limits.ts";
 import { react } from "./react.ts";
+import { considerSilence } from "./renewal.ts";
 import { respond } from "./respond.ts";
 import { considerHandoff, settle } from "./settle.ts";
 
@@ -26,6 +27,7 @@ export function advance(agent: Agent, event: AgentEvent, world: World): Outcome 
   considerFallback(draft);
   considerLimits(draft);
   considerHandoff(draft);
+  considerSilence(draft);
   if (draft.heard) respond(draft, draft.heard);
   settle(draft);
   return { agent: draft.agent, effects: draft.effects, wakeAt: draft.wakeAt };

@@ -62,7 +62,8 @@ export interface Session {
   limit: number;
   wakes: number;
   steps: number;
-
+  /** Nothing has been heard of it since the daemon started, so a prompt may be one that the last daemon had taken. */
+  adopted?: boolean;
   /** A person began this turn at the terminal. */
   byPerson: boolean;
   tasks: Task[];
@@ -146,6 +147,8 @@ export interface Block {
   engine?: EngineName;
   /** When this run of failures began. */
   since?: number;
+  /** When a stalled session with no call under way last showed life. */
+  silentSince?: number;
 }
 
 export type State = "starting" | "working" | "asleep" | "handing-off" | "blocked" | "paused" | "finished" | "stopped";

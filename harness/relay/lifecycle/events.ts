@@ -54,14 +54,31 @@ export type SessionEvent =
   | { type: "subagent-step" }
   | { type: "model-chosen"; model: string }
   | { type: "interrupted" }
+  /** A step's hook reached no daemon, which ended the turn. */
+  | { type: "unanswered" }
   | { type: "cleared" }
   | { type: "compacting"; automatic: boolean; mayBeEarly?: boolean }
   | { type: "api-error"; error: ApiError }
-  | { type: "stuck"; cause: BlockCause; detail: string }
+  /** `silentSince` is for a stall with no call under way. */
+  | { type: "stuck"; cause: BlockCause; detail: string; silentSince?: number }
   /** The session shows life: the model replied, or a dialog closed. */
   | { type: "unstuck"; replied: boolean }
-  /** End the process, and resume the conversation in a new one. */
-  | { type: "renew" };
+  | { type: "found"; fact: Fact };
+
+/** What no hook reports of a session, and may call for a new process. */
+export type Fact =
+  /** It works, and its HTTP hooks do not arrive. */
+  | "no-hooks"
+  /** It started while no daemon could list our tools. */
+  | "no-tools"
+  /** Its release has failed. */
+  | "no-packet"
+  /** It was asked to end its turn, and has made another call. */
+  | "ignored-halt"
+  /** Its calls are denied, which the script form of the hook never hears of. */
+  | "unhooked-steps"
+  /** Nobody is attached, and nobody has left a draft. */
+  | "vacant-terminal";
 
 /** An event whose hook waits for a reply. */
 export type Heard =

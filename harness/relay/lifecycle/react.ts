@@ -6,6 +6,7 @@ import { changeEngine } from "./engine-choice.ts";
 import type { AgentEvent, FillReading, SessionEvent } from "./events.ts";
 import { reactToJudge } from "./goal.ts";
 import { thresholdsOf } from "./policy.ts";
+import { callsForRenewal } from "./renewal.ts";
 import { refuseLetter } from "./respond.ts";
 
 const LARGEST_WINDOW = 1_000_000;
@@ -63,13 +64,14 @@ export function react(draft: Draft, event: AgentEvent): void {
   if (session.stage === "ending") return;
   if (event.type === "stuck") {
     const { retryAt = null, since = now } = agent.block ?? {};
-    agent.block = { cause: event.cause, detail: event.detail, retryAt, since, engine: session.engine };
+    const { cause, detail, silentSince } = event;
+    agent.block = { cause, detail, retryAt, since, silentSince, engine: session.engine };
   } else if (event.type === "held") {
     if (session.stage !== "launching") return;
     enterStage(draft, session, "held");
     if (agent.block?.cause === "dialog") agent.block = null;
-  } else if (event.type === "renew") {
-    endSession(draft, session);
+  } else if (event.type === "found") {
+    if (callsForRenewal(agent, session, event.fact)) endSession(draft, session);
   } else if (session.stage !== "launching" && session.stage !== "held") {
     return observe(draft, session, event);
   }
@@ -80,7 +82,8 @@ function observe(draft: Draft, session: Session, event: SessionEvent): void {
   const restBecause = (reason: string): Rest => ({ kind: "person", reason, since: now, steps: 0 });
   switch (event.type) {
     case "prompt": {
-      const before = session.stage;
+      const before = session.adopted && session.stage === "busy" ? "waking" : session.stage;
+      session.adopted = false;
       session.tasks = session.tasks.filter(({ id }) => !event.finishedTasks.includes(id));
       if (before !== "busy") Object.assign(session, { byPerson: false, fresh: false, wakes: 0 });
       if (event.from === "person") session.byPerson = true;
@@ -94,6 +97,7 @@ function observe(draft: Draft, session: Session, event: SessionEvent): void {
       session.tasks = [...session.tasks.filter(({ id }) => !event.stopped.includes(id)), ...event.started];
       if (event.reading) applyReading(draft, event.reading);
       session.steps++;
+      session.adopted = false;
       if (agent.earlierFinish) agent.earlierFinish.steps++;
       if (agent.rest && ++agent.rest.steps > STEPS_AFTER_REST) agent.rest = null;
       replied(draft, session);
@@ -138,6 +142,13 @@ function observe(draft: Draft, session: Session, event: SessionEvent): void {
       agent.rest = restBecause("interrupted at the terminal");
       enterStage(draft, session, "idle");
       return cancelHandoff(draft);
+    case "unanswered":
+      enterStage(draft, session, "idle");
+      if (agent.handoff?.letter === "asking") agent.handoff.toldAt = null;
+      // Only a finished agent had nothing left to say. Any other is woken, and what it was sent stays unanswered.
+      if (agent.rest?.kind !== "finished") agent.rest = null;
+      else draft.heard = { type: "turn-end", hooked: false, changed: false, before: "busy" };
+      return;
     case "cleared":
       Object.assign(agent, { rest: restBecause("cleared at the terminal"), fill: emptyFill(agent.fill) });
       enterStage(draft, session, "idle");
@@ -169,6 +180,7 @@ function adopt(draft: Draft, alive: string[]): void {
   if (handoff?.letter === "writing") effects.push({ type: "write-letter", why: "the agent wrote none in time" });
   if (handoff?.letter === "asking") Object.assign(handoff, { toldAt: null, deadline: now + policy.letterMs });
   for (const session of sessionsOf(agent)) {
+    session.adopted = true;
     if (!alive.includes(session.id)) exited(draft, session, "The session ended while the daemon was down.");
     else if (session.stage === "ending") effects.push({ type: "end", session: session.id });
     else if (!session.released && session.stage !== "launching") enterStage(draft, session, "held");

@@ -20,6 +20,8 @@ const RECALLED_CALLS = 50;
 
 /** Each step has a hook, but a reply that ran out of tokens is followed by another without one. */
 const UNHEARD_REPLIES = 4;
+/** A daemon that was away explains one step without an answer, but not a second with none heard between. */
+const UNANSWERED_STEPS = 2;
 
 /** With this many steps missing from the transcript for longer than it ever lags, the session is not being measured. */
 const UNSEEN = { steps: 4, ms: 2 * SETTLED_MS };
@@ -43,6 +45,7 @@ export class Follower {
   readonly #unseen = new Map<string, { times: number[]; batch: boolean }>();
   /** By thread, the last call that the record has. */
   readonly #lastCalls = new Map<string, string>();
+  #unansweredSteps = 0;
   /** When a call last ended that the script form of the hook may not have been told of. */
   lastUnhookedAt = 0;
 
@@ -98,6 +101,7 @@ export class Follower {
 
   /** A hook has told of a step, which the transcript must show too. */
   expectStep(thread = "", batch = false): void {
+    this.#unansweredSteps = 0;
     const { times = [] } = this.#unseen.get(thread) ?? {};
     this.#unseen.set(thread, { times: [...times, Date.now()], batch });
   }
@@ -139,6 +143,7 @@ export class Follower {
 
   /** Whether the session goes on working while none of its hooks arrives. */
   isUnheard(): boolean {
+    if (this.#unansweredSteps >= UNANSWERED_STEPS) return true;
     return this.#lastReplies.filter(({ at }) => at > this.#live.lastHookAt).length === UNHEARD_REPLIES;
   }
 
@@ -150,6 +155,7 @@ export class Follower {
     const seen = (entry: Entry, subagent = ""): void => {
       if (entry.kind === "reply" && entry.fill) this.#unseen.delete(subagent);
       if (entry.kind === "call") this.#lastCalls.set(subagent, entry.id);
+      if (subagent && entry.kind === "unanswered") this.#tellOfStopped(subagent, entry.at);
       if (subagent) intentGuard.sawEntry(entry);
       else this.#saw(entry);
     };
@@ -173,6 +179,14 @@ export class Follower {
     }
   }
 
+  /** The engine reports such a subagent as completed. */
+  #tellOfStopped(subagent: string, at: number): void {
+    const { agent, id } = this.#live;
+    if (this.#runner.agent.current?.id !== id) return;
+    const body = `Your subagent ${subagent} was stopped before it had finished, because Relaygent's daemon did not answer. SendMessage to it lets it go on.`;
+    this.#runner.services.inbox.post({ agent, sender: "relay", body, key: `stopped:${subagent}:${at}` });
+  }
+
   #saw(entry: Entry): void {
     const { services, intentGuard } = this.#runner;
     const live = this.#live;
@@ -194,7 +208,8 @@ export class Follower {
     // What ended an earlier turn says nothing about this one.
     const current = entry.at >= (this.#runner.agent.current?.since ?? 0) - 5;
     if (entry.kind === "error" && current) live.turnFailure = entry.error;
-    if (entry.kind === "interrupted" && current) live.turnFailure = "interrupted";
+    if ((entry.kind === "interrupted" || entry.kind === "unanswered") && current) live.turnFailure = entry.kind;
+    if (entry.kind === "unanswered" && current) this.#unansweredSteps++;
     if (entry.kind === "context" && entry.text.includes(PACKET_MARK)) live.packetPending = false;
     if (entry.kind !== "reply") return;
     if (this.#lastReplies.at(-1)?.id !== entry.spend.id) {

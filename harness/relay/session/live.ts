@@ -37,7 +37,7 @@ export interface LiveSession extends SessionRow {
   /** Calls that the transcript shows without a result. */
   openCalls: Map<string, Call & { at: number }>;
   /** How the last turn ended, if not well, until the lifecycle has been told. */
-  turnFailure?: ApiError | "interrupted";
+  turnFailure?: ApiError | "interrupted" | "unanswered";
   /** A packet was sent that the transcript has not shown yet. */
   packetPending?: boolean;
   /** Its turn was to end, in an engine that can only be asked to end it. */

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { turns } from "../../lib/turns.ts";
 import { formatDuration } from "../../lib/units.ts";
 import { isWaiting, type Session, sessionsOf } from "../lifecycle/agent.ts";
-import { judgeSilence, worksThroughPause } from "../lifecycle/stalls.ts";
+import { isStalled } from "../lifecycle/renewal.ts";
 import type { Budget } from "../limits/budget.ts";
 
 import { settleDialogs } from "./approvals.ts";
@@ -89,7 +89,7 @@ export class Monitor {
     if (!overHttp || !this.follower.isUnheard()) return false;
     services.log.warn(`${id} works, and its HTTP hooks do not arrive; it is resumed with scripts for hooks`);
     sessions.withoutHttpHooks = true;
-    this.#runner.dispatch({ type: "renew", session: id });
+    this.#runner.dispatch({ type: "found", session: id, fact: "no-hooks" });
     return true;
   }
 
@@ -117,7 +117,7 @@ export class Monitor {
     }
     if (turnFailure && session.stage === "busy") {
       settleDialogs(services, live);
-      return void this.#runner.dispatch({ type: "interrupted", session: id });
+      return void this.#runner.dispatch({ type: turnFailure, session: id });
     }
     if (agent.block?.cause === "unresponsive") return this.#stuck("unresponsive", session.stage);
     const presence = live.engine.presence(live.pane.pid, live);
@@ -132,9 +132,8 @@ export class Monitor {
       this.#runner.dispatch({ type: "unstuck", session: id, replied: false });
     }
     if (now - live.lastHookAt < SETTLED_MS) return;
-    if (worksThroughPause(agent, session) && this.follower.lastUnhookedAt > live.lastHookAt + SETTLED_MS) {
-      // No hook comes that could hold it, so only ending the process does.
-      return void this.#runner.dispatch({ type: "renew", session: id });
+    if (session.stage === "busy" && this.follower.lastUnhookedAt > live.lastHookAt + SETTLED_MS) {
+      this.#runner.dispatch({ type: "found", session: id, fact: "unhooked-steps" });
     }
     if (presence === "waiting") {
       // A menu that a person opened in an idle session holds nothing up.
@@ -153,33 +152,31 @@ export class Monitor {
     } else if (session.stage === "busy" && presence === "idle") {
       await this.#runner.endTurn(live);
     } else if (session.stage === "busy" && !asking) {
-      await this.#examineSilence(now - Math.max(live.lastHookAt, live.lastGrowthAt));
+      await this.#examineSilence(Math.max(live.lastHookAt, live.lastGrowthAt));
     }
   }
 
-  async #examineSilence(silentMs: number): Promise<void> {
+  async #examineSilence(silentSince: number): Promise<void> {
     const { policy, agent } = this.#runner;
     const { id, openCalls } = this.#live;
     const [call] = openCalls.values();
-    const verdict = judgeSilence(policy, silentMs, !!call);
-    if (verdict === "wait") {
+    if (!isStalled(policy, Date.now() - silentSince, !!call)) {
       if (agent.block?.cause === "stall") this.#runner.dispatch({ type: "unstuck", session: id, replied: false });
-    } else if (verdict === "renew") {
-      this.#runner.dispatch({ type: "renew", session: id });
     } else if (agent.block?.cause !== "stall") {
-      await this.#stuck(
-        "stall",
-        "busy",
-        call ? `${call.label} has run for ${formatDuration(Date.now() - call.at)}.\n` : "",
-      );
+      const preface = call && `${call.label} has run for ${formatDuration(Date.now() - call.at)}.\n`;
+      await this.#stuck("stall", "busy", call ? { preface } : { silentSince });
     }
   }
 
-  async #stuck(cause: "dialog" | "unresponsive" | "stall", stage: Session["stage"], preface = ""): Promise<void> {
+  async #stuck(
+    cause: "dialog" | "unresponsive" | "stall",
+    stage: Session["stage"],
+    { preface = "", silentSince }: { preface?: string; silentSince?: number } = {},
+  ): Promise<void> {
     const detail = preface + (await lastLines(this.#runner, this.#live));
     const { block } = this.#runner.agent;
     const known = block?.cause === cause && block.detail === detail;
     if (known || this.#session()?.stage !== stage || (cause === "unresponsive" && block?.cause !== cause)) return;
-    this.#runner.dispatch({ type: "stuck", session: this.#live.id, cause, detail });
+    this.#runner.dispatch({ type: "stuck", session: this.#live.id, cause, detail, silentSince });
   }
 }

@@ -45,11 +45,12 @@ export class Signals {
       if (signal.kind === "step") runner.oversight.stepFollowed();
       return reply;
     } catch (error) {
-      if (signal.kind !== "step" && signal.kind !== "call") throw error;
+      if (signal.kind !== "step" && signal.kind !== "call" && signal.kind !== "prompt") throw error;
       runner.services.report(error);
-      runner.oversight.hookFailed(error);
-      const problem = runner.oversight.problem();
-      if (problem) {
+      if (!runner.oversight.problem()) runner.oversight.hookFailed(error);
+      if (runner.oversight.problem()) {
+        // Its hook asks again, so the prompt is neither lost nor let through.
+        if (signal.kind === "prompt") throw error;
         return runner.hookReplies.reply(runner.dispatch({ type: "step", session: live.id, started: [], stopped: [] }));
       }
       return signal.kind === "call" ? { refuse: `Relaygent could not judge this call: ${messageOf(error)}` } : {};
@@ -151,8 +152,7 @@ export class Signals {
 
   async #call(live: LiveSession, signal: Of<"call">, previousAt: number): Promise<Reply> {
     if (live.halted) {
-      // It was asked to end its turn and goes on, so only ending the process holds it.
-      this.#runner.dispatch({ type: "renew", session: live.id });
+      this.#runner.dispatch({ type: "found", session: live.id, fact: "ignored-halt" });
       return { refuse: live.halted };
     }
     const { call, contained } = signal;

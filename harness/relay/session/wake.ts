@@ -39,8 +39,8 @@ export async function wake(
   );
   if (submitted || !screen || !isWanted()) return;
   if (afterLimit && !screen.inUse && engine.look(screen) !== "draft") {
-    // A new process has no limit menu open, and no continuation of its own that would double ours.
-    return void runner.dispatch({ type: "renew", session: id });
+    runner.dispatch({ type: "found", session: id, fact: "vacant-terminal" });
+    if (!isWanted()) return;
   }
   const isCovered = ["dialog", "other"].includes(engine.look(screen));
   if (attempt >= CLOSE_MENU_AT_ATTEMPT && isCovered && !screen.inUse && isAlone()) {
