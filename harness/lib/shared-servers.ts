@@ -1,6 +1,7 @@
+import { statSync } from "node:fs";
 import { execa } from "execa";
 import { findProgram } from "./environment.ts";
-import type { RunningProcess } from "./process-table.ts";
+import { processesWith, type RunningProcess } from "./process-table.ts";
 
 /**
  * Every pane inherits the environment of whoever started its tmux server, so that says nothing of who made a session.
@@ -9,6 +10,10 @@ import type { RunningProcess } from "./process-table.ts";
  */
 export const TMUX_STAMP = "WINDOWID";
 const ASK_MS = 3000;
+/** Whoever first needs one of these starts it for all the user's programs. Their calls are too short to be seen. */
+const KEY_KEEPERS = /"(gpg-agent|keyboxd|dirmngr)"/;
+/** A server sets the mode of its socket within this time of making it. */
+const SET_UP_MS = 1000;
 
 interface Ownership {
   stamp: string;
@@ -17,8 +22,8 @@ interface Ownership {
 }
 
 /**
- * Those of `strays` that somebody else relies on: a tmux server with another's session, a server with another's
- * client on its Unix socket, such as ssh's master or gpg-agent, and what runs under these.
+ * Those of `strays` that somebody else relies on: a tmux server with another's session, any other server whose Unix
+ * socket shows signs of another's use, and what runs under these.
  */
 export async function usedByOthers(strays: RunningProcess[], { stamp, isOurs }: Ownership): Promise<Set<number>> {
   const sockets = await listSockets();
@@ -42,16 +47,30 @@ export async function usedByOthers(strays: RunningProcess[], { stamp, isOurs }: 
   }
 
   const isStray = (pid: number): boolean => strays.some((stray) => stray.pid === pid);
+  const isOthers = (pid: number): boolean => !isOurs(pid) || used.has(pid);
   const byId = new Map(sockets.map((socket) => [socket.id, socket]));
-  for (const { path, peer, pids } of sockets) {
+  for (const { path, peer, pids, users } of sockets) {
     if (!path || !pids.some((pid) => isStray(pid) && !tmuxServers.has(pid))) continue;
     const client = byId.get(peer);
-    if (!client) continue;
     // Another user's client is listed without a process.
-    if (client.pids.length && client.pids.every((pid) => isOurs(pid) && !used.has(pid))) continue;
+    const isUsed = client
+      ? !client.pids.length || client.pids.some(isOthers)
+      : KEY_KEEPERS.test(users) || wasAttachedTo(path) || (await namedBy(path)).some(isOthers);
+    if (!isUsed) continue;
     for (const socket of sockets) if (socket.path === path) socket.pids.filter(isStray).forEach(add);
   }
   return used;
+}
+
+/** A terminal multiplexer such as screen changes its socket's mode whenever a person attaches or detaches. */
+function wasAttachedTo(path: string): boolean {
+  const file = path.startsWith("/") ? statSync(path, { throwIfNoEntry: false }) : undefined;
+  return !!file?.birthtimeMs && file.ctimeMs - file.birthtimeMs > SET_UP_MS;
+}
+
+/** The processes that were told to use this socket, as by `SSH_AUTH_SOCK`. */
+async function namedBy(path: string): Promise<number[]> {
+  return path.startsWith("/") ? (await processesWith(path)).map(({ pid }) => pid) : [];
 }
 
 interface UnixSocket {
@@ -60,7 +79,8 @@ interface UnixSocket {
   /** Only a server's end has one. */
   path: string | undefined;
   pids: number[];
-  isTmux: boolean;
+  /** Its processes as `ss` lists them, with their names in quotes. */
+  users: string;
 }
 
 /** Only Linux's `ss` pairs the two ends of a connection. Without it, tmux servers are still found through their panes. */
@@ -73,14 +93,16 @@ async function listSockets(): Promise<UnixSocket[]> {
       /^u_(?:str|seq) +\S+ +\d+ +\d+ +(.+?) (-?\d+) +\* (-?\d+)\s*(.*)$/.exec(line) ?? [];
     if (!id || id === "0") return [];
     const pids = Array.from(users.matchAll(/,pid=(\d+),/g), ([, pid]) => Number(pid));
-    return { id, peer, path: path === "*" ? undefined : path, pids, isTmux: users.includes('"tmux: server"') };
+    return { id, peer, path: path === "*" ? undefined : path, pids, users };
   });
 }
 
 /** The socket of each, by its pid. */
 function findTmuxServers(strays: RunningProcess[], sockets: UnixSocket[]): Map<number, string> {
   const servers = new Map<number, string>();
-  for (const { isTmux, path, pids } of sockets) if (isTmux && path && pids[0]) servers.set(pids[0], path);
+  for (const { users, path, pids } of sockets) {
+    if (users.includes('"tmux: server"') && path && pids[0]) servers.set(pids[0], path);
+  }
   for (const { variable } of strays) {
     const socket = variable("TMUX")?.replace(/,\d+,-?\d+$/, "");
     if (socket) servers.set(serverOf(variable), socket);

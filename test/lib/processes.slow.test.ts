@@ -1,10 +1,11 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { endMarked, isAlive, markedWith, signal, terminate, withVariable } from "../../harness/lib/processes.ts";
 import { scratch } from "../support/setup.ts";
-import { until } from "../support/wait.ts";
+import { delay, until } from "../support/wait.ts";
 
 /** An agent and an owner who share a scratch folder. */
 function twoUsers() {
@@ -56,6 +57,25 @@ test("a server stays if somebody else is connected to its socket, and not for th
   await until(() => !isAlive(pids[3]));
   const seesClients = process.platform === "linux";
   expect(pids.slice(0, 3).map(isAlive)).toEqual([seesClients, seesClients, false]);
+});
+
+test("a server with no client now stays if another's program names it, a person has attached, or it keeps keys", async () => {
+  const { folder, owner, agent, mark } = twoUsers();
+  const pids = await Promise.all(
+    ["named", "attached", "gpg-agent", "own"].map(async (name) => {
+      const script = `process.title = "${name}"; net.createServer().listen("${folder}/${name}", () => console.log(1))`;
+      const child = spawn(process.execPath, ["-e", script], { env: agent });
+      await once(child.stdout, "data");
+      return child.pid;
+    }),
+  );
+  spawn("sleep", ["600"], { env: { ...owner, SSH_AUTH_SOCK: join(folder, "named") } });
+  spawn("sleep", ["600"], { env: { ...agent, SSH_AUTH_SOCK: join(folder, "own") } });
+  await delay(1100);
+  chmodSync(join(folder, "attached"), 0o700);
+  await endMarked(mark);
+  const seesSockets = process.platform === "linux";
+  expect(pids.map(isAlive)).toEqual([seesSockets, seesSockets, seesSockets, false]);
 });
 
 test("the wait for a process that outlives its kill ends with the cause", async () => {
