@@ -7,6 +7,7 @@ import { newAgent, sessionsOf } from "../../harness/relay/lifecycle/agent.ts";
 import type { AgentEvent, Effect } from "../../harness/relay/lifecycle/events.ts";
 import { policyOf, thresholdsOf } from "../../harness/relay/lifecycle/policy.ts";
 import { isStalled } from "../../harness/relay/lifecycle/renewal.ts";
+import { judgeStart } from "../../harness/relay/lifecycle/start.ts";
 import { shownStateOf } from "../../harness/relay/state.ts";
 
 const policyFor = (yaml = "") => policyOf(parseConfig(yaml, "config.yaml", {}), claudeCode);
@@ -552,6 +553,20 @@ test("silence is reported and then ends the process, but a long call is only rep
     ["busy", "ending", "ending"],
     ["busy", "busy", "busy"],
   ]);
+});
+
+test("a slow start with a blank screen is no dialog, and its late alert ends when the session comes up", () => {
+  const causes = (seen) => [1, 60, 200].map((seconds) => judgeStart(seconds * 1000, seen));
+  expect(["blank", "other", "dialog"].map(causes)).toEqual([
+    [undefined, undefined, "start"],
+    [undefined, "dialog", "dialog"],
+    ["dialog", "dialog", "dialog"],
+  ]);
+  const world = new World();
+  world.send({ type: "stuck", session: "main-1", cause: "start", detail: "" });
+  expect(shownStateOf(world.agent).state).toBe("blocked");
+  world.send({ type: "held", session: "main-1" });
+  expect(world.agent.block).toBeNull();
 });
 
 test("steps that no hook hears end the process only when the agent is paused", () => {

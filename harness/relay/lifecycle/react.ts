@@ -69,7 +69,8 @@ export function react(draft: Draft, event: AgentEvent): void {
   } else if (event.type === "held") {
     if (session.stage !== "launching") return;
     enterStage(draft, session, "held");
-    if (agent.block?.cause === "dialog") agent.block = null;
+    // One that keeps exiting has a next try, and is not well until it has replied.
+    if (agent.block?.cause === "dialog" || (agent.block?.cause === "start" && !agent.block.retryAt)) agent.block = null;
   } else if (event.type === "found") {
     if (callsForRenewal(agent, session, event.fact)) endSession(draft, session);
   } else if (session.stage !== "launching" && session.stage !== "held") {

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { turns } from "../../lib/turns.ts";
 import { formatDuration } from "../../lib/units.ts";
-import { isWaiting, type Session, sessionsOf } from "../lifecycle/agent.ts";
+import { type BlockCause, isWaiting, type Session, sessionsOf } from "../lifecycle/agent.ts";
 import { isStalled } from "../lifecycle/renewal.ts";
+import { judgeStart } from "../lifecycle/start.ts";
 import type { Budget } from "../limits/budget.ts";
 
 import { settleDialogs } from "./approvals.ts";
@@ -13,7 +14,6 @@ import { lastLines, type Sessions } from "./sessions.ts";
 /** The transcript is written about 100 ms after a hook. */
 const AFTER_HOOK_MS = 250;
 const WHILE_ACTIVE_MS = 1000;
-const SLOW_START_MS = 20_000;
 
 export type MonitorNeeds = FollowerNeeds &
   RunnerWith<"alerts" | "intent" | "questions" | "tmux"> & {
@@ -100,9 +100,10 @@ export class Monitor {
     const seen = engine.look(screen);
     if (engine.startsAtPrompt && !this.#session()?.prompted && (seen === "empty-prompt" || seen === "draft")) {
       this.#runner.dispatch({ type: "held", session: id });
-    } else if (seen === "dialog" || Date.now() - startedAt > SLOW_START_MS) {
-      await this.#stuck("dialog", "launching");
+      return;
     }
+    const cause = judgeStart(Date.now() - startedAt, screen.text.trim() ? seen : "blank");
+    if (cause) await this.#stuck(cause, "launching");
   }
 
   async #examine(now: number): Promise<void> {
@@ -169,7 +170,7 @@ export class Monitor {
   }
 
   async #stuck(
-    cause: "dialog" | "unresponsive" | "stall",
+    cause: BlockCause,
     stage: Session["stage"],
     { preface = "", silentSince }: { preface?: string; silentSince?: number } = {},
   ): Promise<void> {
