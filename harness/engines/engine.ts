@@ -142,6 +142,8 @@ export type Signal = { event: string; conversation: string; transcript: string; 
   | { kind: "model"; model: string }
   | { kind: "turn-end"; answer: string; tasks: Task[]; window?: number }
   | { kind: "interrupt" }
+  /** The engine has put a question of its own to a copy of the conversation, which no transcript shows. */
+  | { kind: "side-request"; model: string; text: string }
   /** `mayBeEarly`: the engine prepares summaries ahead of need, and works on when one is refused. */
   | { kind: "compacting"; automatic: boolean; mayBeEarly?: boolean }
   | { kind: "end"; byPerson: boolean }

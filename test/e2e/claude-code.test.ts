@@ -36,12 +36,13 @@ test("tools that would stall or be lost are refused with a reason, in subagents 
   const heard = await turn(
     rig,
     call("EnterPlanMode"),
+    { tools: [CRON] },
     call("ScheduleWakeup", { delaySeconds: 60, reason: "Wait.", prompt: "Go on.", noop: false }),
     call("Workflow", { script }),
     call("Agent", { description: "Far", prompt: "Look.", isolation: "remote" }),
     write(join(rig.project, "free.txt")),
   );
-  expect(heard).toMatch(/Plan mode is off[^]*Use `remind`[^]*A workflow[^]*A cloud agent/);
+  expect(heard).toMatch(/Plan mode is off([^]*Use `remind`){2}[^]*A workflow[^]*A cloud agent/);
   expect(existsSync(join(rig.project, "free.txt"))).toBe(true);
   expect(rig.model.requests.filter(({ subagent }) => subagent)).toEqual([]);
 
@@ -52,11 +53,11 @@ test("tools that would stall or be lost are refused with a reason, in subagents 
 
   const from = rig.model.requests.length;
   let comeBack;
-  rig.play(() => ((comeBack = keepDaemonDown(rig)), { tools: [CRON] }));
-  await rig.type("Look every morning.");
+  rig.play(() => ((comeBack = keepDaemonDown(rig)), call("EnterPlanMode")));
+  await rig.type("Make a plan.");
   await until(() => rig.screen().includes("hook stopped"));
   comeBack();
-  await rig.heard("Use `remind`", from);
+  await rig.heard("Plan mode is off", from);
 });
 
 test("Left and Ctrl-Z do no harm, and plan mode that a person leaves on holds nothing up", async () => {

@@ -2,6 +2,7 @@ import { oneLine } from "../../lib/text.ts";
 import { callOf } from "../calls.ts";
 import type { Choice, QuotaWindow, Reply, Signal, Task } from "../engine.ts";
 import { finishedCallOf } from "./calls.ts";
+import { reasonAfter } from "./refusals.ts";
 
 interface ToolFields {
   tool_use_id?: string;
@@ -16,6 +17,8 @@ interface Payload extends ToolFields {
   session_id: string;
   transcript_path: string;
   agent_id?: string;
+  agent_type?: string;
+  model?: string;
   cwd?: string;
   requested_model?: string | null;
   to_model?: string;
@@ -75,6 +78,11 @@ export function parseSignal(body: unknown, part: number): Signal | undefined {
         tasks: running(payload),
         window,
       };
+    case "SubagentStop": {
+      const { agent_type, model = "unknown", last_assistant_message: text = "" } = payload;
+      // Claude Code's own agents, as for `/btw` or a summary, have no type.
+      return agent_type === "" ? { ...from, kind: "side-request", model, text } : { ...from, kind: "attention" };
+    }
     case "Interrupt":
       return { ...from, kind: "interrupt" };
     case "PreCompact":
@@ -112,7 +120,8 @@ export function formatReply(signal: Signal, { context, refuse, allow, halt }: Re
     const updatedInput = answers ? { ...input, answers: Object.fromEntries(answers) } : plan;
     return specific({ decision: { behavior: "allow", updatedInput } });
   }
-  if (refuse === undefined) return context ? specific({ additionalContext: context }) : {};
+  const additionalContext = context ?? (signal.kind === "step" ? reasonAfter(signal.calls) : undefined);
+  if (refuse === undefined) return additionalContext ? specific({ additionalContext }) : {};
   if (signal.kind === "permission") return specific({ decision: { behavior: "deny", message: refuse } });
   if (signal.kind === "question") return specific({ permissionDecision: "deny", permissionDecisionReason: refuse });
   return signal.kind === "step" ? { continue: false, stopReason: refuse } : { decision: "block", reason: refuse };

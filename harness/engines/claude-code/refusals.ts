@@ -1,3 +1,5 @@
+import type { FinishedCall } from "../engine.ts";
+
 interface Refusal {
   tools: string[];
   /** Only calls whose input holds this JSON are refused. */
@@ -37,3 +39,10 @@ export const REFUSALS: Refusal[] = [
     reason: "This would leave a session that takes no message. Call `finish`, `sleep` or `ask_owner`.",
   },
 ];
+
+/** A tool that is turned off altogether reaches no hook before the call, so its reason comes with the step. */
+export function reasonAfter(calls: FinishedCall[]): string | undefined {
+  const missing = calls.filter(({ result }) => result.includes("No such tool available"));
+  const refusal = REFUSALS.find(({ tools, holding }) => !holding && missing.some(({ tool }) => tools.includes(tool)));
+  return refusal && `Relaygent: ${refusal.reason}`;
+}

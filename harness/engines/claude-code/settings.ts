@@ -12,7 +12,7 @@ import { knownTo } from "./version.ts";
 
 /** Claude Code compacts this far below its compaction window. */
 const COMPACTION_MARGIN = 33_000;
-const EVENTS = ["Stop", "StopFailure", "Interrupt", "SessionEnd", "Notification", "PostModelSwitch"];
+const EVENTS = ["Stop", "StopFailure", "Interrupt", "SessionEnd", "Notification", "PostModelSwitch", "SubagentStop"];
 
 const NEVER = "1000000000";
 const UNATTENDED = {
@@ -25,6 +25,9 @@ const UNATTENDED = {
   CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: "false",
   CLAUDE_CODE_ENABLE_AWAY_SUMMARY: "false",
   CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS: "false",
+  CLAUDE_CODE_DISABLE_AGENT_PROGRESS_SUMMARIES: "1",
+  // A task in the project's `.claude/scheduled_tasks.json` would pass for a person's prompt, which no pause holds.
+  CLAUDE_CODE_DISABLE_CRON: "1",
 };
 
 export function compactionPoint(limit: number, window: number): number {
@@ -41,7 +44,8 @@ export function launchSettings(launch: Launch): unknown {
   const statusWords = ["/bin/sh", join(launch.root, "hooks/status-line"), folder, statusLine?.command ?? ""];
   return merge(config.agent.settings, {
     hooks: hooks(launch, gated, config.relay.hook === "http" && !launch.withoutHttpHooks && !barToHttpHooks(others)),
-    permissions,
+    // After `/cd`, a restart would put the session back in the project while its checkpoints stayed in the other folder.
+    permissions: merge(permissions, { deny: ["Cd"] }),
     statusLine: { ...statusLine, type: "command", command: statusWords.map(shellQuote).join(" ") },
     disableAllHooks: false,
     crossSessionInbound: "accept",

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import type { FinishedCall, Reply, Signal } from "../../engines/engine.ts";
 import { refusalOf } from "../../engines/permissions/judge.ts";
 import { readRules } from "../../engines/permissions/rules.ts";
@@ -9,6 +9,8 @@ import { thresholdsOf } from "../lifecycle/policy.ts";
 import { checkQuota } from "../limits/quota.ts";
 import { hasOwnerHook, runOwnerHook } from "../owner-hooks.ts";
 import { saveConversation } from "../record/session-rows.ts";
+import { recordSpend } from "../record/spending.ts";
+import { saveOffset } from "../record/transcripts.ts";
 import type { RunnerParts } from "../runner-parts.ts";
 import { PREFIX } from "../texts.ts";
 import { isWaived, onPermission, onQuestion, settleDialogs } from "./approvals.ts";
@@ -81,6 +83,7 @@ export class Signals {
     if (signal.kind === "command") return runner.discards.before(signal.call).then(() => ({}));
     if (signal.kind === "permission") return this.#ask(live, signal);
     if (signal.kind === "question") return onQuestion(runner.services, live, signal);
+    if (signal.kind === "side-request") this.#countSideRequest(live, signal);
     if (signal.subagent) return {};
     live.halted = undefined;
     switch (signal.kind) {
@@ -119,6 +122,10 @@ export class Signals {
     const isMisnamed = !!live.transcript && existsSync(live.transcript) && !existsSync(signal.transcript);
     if (signal.conversation !== live.conversation || (signal.transcript !== live.transcript && !isMisnamed)) {
       // A person's /clear or /resume moves the process to another conversation.
+      if (live.transcript && signal.conversation !== live.conversation) {
+        // What that holds so far is in the record already, or was never the agent's work or spending.
+        saveOffset(db, signal.transcript, statSync(signal.transcript, { throwIfNoEntry: false })?.size ?? 0);
+      }
       const left = runner.monitorOf(live).follower.catchUp(live.transcript);
       Object.assign(live, {
         conversation: signal.conversation,
@@ -230,6 +237,14 @@ export class Signals {
     const reply = runner.hookReplies.reply(effects, { routine: true, aside });
     live.halted ??= reply.refuse;
     return reply;
+  }
+
+  /** By estimate: it read the whole context, from the cache while that lasted. */
+  #countSideRequest(live: LiveSession, { subagent, model, text }: Of<"side-request">): void {
+    const { tokens, warmUntil = 0 } = this.#runner.monitorOf(live).follower.readFill();
+    const [cacheRead, cacheWrite] = warmUntil > Date.now() ? [tokens ?? 0, 0] : [0, tokens ?? 0];
+    const spend = { id: `side:${subagent}`, model, input: 0, output: estimateTokens(text), cacheRead, cacheWrite };
+    recordSpend(this.#runner.services, live, spend, Date.now(), null);
   }
 
   /** The reply that ends a turn or a subagent has no step, and another request may follow it at once. */
