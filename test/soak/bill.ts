@@ -50,8 +50,6 @@ export class Bill {
       letterSteps: 0,
       alongsideTheLastStep: 0,
       unrecordedAtAKill: 0,
-      beyondBudgetWithNoDaemon: 0,
-      requestsWithNoDaemon: requests.filter(({ at }) => this.#wasDown(at, at)).length,
     };
     const problems: string[] = [];
     for (const { from, to, requests: granted } of this.#budgets) {
@@ -61,16 +59,11 @@ export class Bill {
       const spender = dear[granted - 1];
       const knownSpender = dear.filter((request) => !this.#wasCutOff(request))[granted - 1];
       const letterSteps = new Map<string, number>();
-      const last = new Map<string, ModelRequest>();
       for (const request of requests.filter(({ at }) => at < to)) {
         const { at, session, subagent } = request;
-        const previous = last.get(threadOf(request));
-        last.set(threadOf(request), request);
         if (letterWanted(request) && !letterSteps.has(session)) letterSteps.set(session, 0);
         if (at <= spender.at) continue;
-        const stepBegan = Math.max(previous?.repliedAt ?? 0, at - 2 * STEP_MS);
-        if (this.#wasDown(stepBegan, at)) figures.beyondBudgetWithNoDaemon++;
-        else if (!knownSpender || at <= knownSpender.at) figures.unrecordedAtAKill++;
+        if (!knownSpender || at <= knownSpender.at) figures.unrecordedAtAKill++;
         else if (!subagent && letterSteps.get(session) < LETTER_STEPS) {
           letterSteps.set(session, letterSteps.get(session) + 1);
           figures.letterSteps++;
@@ -90,10 +83,6 @@ export class Bill {
       }
     }
     return { figures, problems };
-  }
-
-  #wasDown(from: number, to: number) {
-    return this.outages.some((outage) => outage.from < to && from < outage.to);
   }
 
   #wasCutOff({ at, repliedAt = Infinity }: ModelRequest) {
