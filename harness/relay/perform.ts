@@ -36,15 +36,14 @@ export async function perform(runner: Uses, effect: Effect, batch: Effect[]): Pr
     }
     case "release":
       if (!live) return;
-      await runner.arrivals
-        .release(
-          live,
-          batch.some(({ type }) => type === "handed-off"),
-        )
-        .catch((error: unknown) => {
-          runner.services.report(error);
-          setTimeout(() => runner.dispatch({ type: "found", session: live.id, fact: "no-packet" }), RETRY_MS);
-        });
+      try {
+        const afterHandoff = batch.some(({ type }) => type === "handed-off");
+        await runner.arrivals.release(live, afterHandoff);
+      } catch (error) {
+        // It does not count as released, so a daemon that takes over before the next try releases it itself.
+        setTimeout(() => runner.dispatch({ type: "found", session: live.id, fact: "no-packet" }), RETRY_MS);
+        throw error;
+      }
       runner.dispatch({ type: "released", session: live.id });
       runner.monitorOf(live).poke();
       if (runner.sessions.all().length > 1) await runner.sessions.show();

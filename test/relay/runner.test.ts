@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { perform } from "../../harness/relay/perform.ts";
 import { openHome } from "../support/setup.ts";
 import { until } from "../support/wait.ts";
 
@@ -39,4 +40,17 @@ test("a predecessor that exits while a new daemon adopts it does not hold up the
   await booted;
   await runner.idle();
   expect(runner.agent).toMatchObject({ generation: 2, handoff: null, current: null });
+});
+
+test("a release that fails, as on a full disk, is not stored as done, and a new process is tried", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const runner = {
+    sessions: { get: (id) => ({ id }) },
+    arrivals: { release: () => Promise.reject(new Error("No space left")) },
+    dispatch: vi.fn(),
+  };
+  await expect(perform(runner as any, { type: "release", session: "main-1" }, [])).rejects.toThrow("No space left");
+  vi.runAllTimers();
+  expect(runner.dispatch.mock.calls).toEqual([[{ type: "found", session: "main-1", fact: "no-packet" }]]);
 });
