@@ -1,5 +1,6 @@
 import type { ModelRequest } from "../../harness/demo/model.ts";
 import type { Rig } from "../support/rig.ts";
+import type { Run } from "./run.ts";
 
 /** The scripted answer names its request, so the session that gave it can be checked to have had the message. */
 export async function falseReceipts(rig: Rig) {
@@ -13,7 +14,7 @@ export async function falseReceipts(rig: Rig) {
 }
 
 /** Judged by what the model was sent, and not by the relay's own receipts. */
-export function judgeDeliveries(rig: Rig, texts: string[], counts: { repeats: number; unsureBatches: number }) {
+export function judgeDeliveries(rig: Rig, texts: string[], counts: Run["counts"]) {
   const problems: string[] = [];
   const firstHeard = new Map<string, ModelRequest>();
   const seen = new Set<string>();
@@ -32,6 +33,7 @@ export function judgeDeliveries(rig: Rig, texts: string[], counts: { repeats: nu
       const isEcho = seen.has(request.session + whole);
       seen.add(request.session + whole);
       if (!firstHeard.has(text)) firstHeard.set(text, request);
+      else if (heading.includes("had it and did not answer")) counts.passedOn += Number(!isEcho);
       else if (heading.includes("possible repeat")) counts.repeats += Number(!isEcho);
       else if (!isEcho) problems.push(`${text} was delivered as new twice`);
     }

@@ -23,6 +23,7 @@ export const newCounts = () => ({
   daemonKills: 0,
   sessionKills: 0,
   apiFaults: 0,
+  passedOn: 0,
   repeats: 0,
   unsureBatches: 0,
 });
