@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { isAlive } from "../../harness/lib/processes.ts";
 import type { Rig } from "../support/rig.ts";
@@ -24,12 +24,15 @@ export class Belongings {
       inProject(".gitattributes", "*.bin filter=slow\n"),
       inProject(".claude/settings.json", '{ "env": { "OF_THE_PROJECT": "1" } }\n'),
       inProject("edited.txt"),
+      inProject("tracked.bin"),
     ];
     git("add", ".");
     git("commit", "-m", "Begin");
     files.push(inProject("staged.txt"));
     git("add", "staged.txt");
     inProject("edited.txt", "Not saved in git.\n");
+    // With another time than the index has, `git status` must put it through the filter.
+    utimesSync(join(rig.project, "tracked.bin"), 1000, 1000);
     files.push(
       inProject("untracked.bin"),
       ...["config", "index", "HEAD", "refs/heads/main"].map((name) => join(rig.project, ".git", name)),
