@@ -2,7 +2,7 @@ import type { ModelRequest, Reply } from "../../harness/demo/model.ts";
 import { letterWanted } from "../../harness/demo/worker.ts";
 import { seeded } from "../support/random.ts";
 import { bash, call } from "../support/rig.ts";
-import { DEAR } from "./bill.ts";
+import { DEAR, markOf } from "./bill.ts";
 
 const API_FAULTS = [
   { status: 529, type: "overloaded_error" },
@@ -34,7 +34,11 @@ export class Agent {
       this.#untilApiFault = this.#chance() * 200;
       return { error: API_FAULTS[this.#counts.apiFaults++ % API_FAULTS.length] };
     }
-    const round = { ...bash(`echo ${"abc"[request.step % 3]}`), usage: DEAR, delayMs: this.#chance() * 50 };
+    const round = {
+      ...bash(`echo ${"abc"[request.step % 3]}`, { description: markOf(request) }),
+      usage: DEAR,
+      delayMs: this.#chance() * 50,
+    };
     if (request.subagent) {
       this.#subagentSeenAt = request.at;
       return this.loop === "subagent" ? round : undefined;

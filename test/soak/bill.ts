@@ -1,13 +1,17 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { ModelRequest, Reply } from "../../harness/demo/model.ts";
 import { letterWanted } from "../../harness/demo/worker.ts";
+import { pathsIn } from "../../harness/lib/files.ts";
+import type { Rig } from "../support/rig.ts";
 
 /** Tokens are free in the soak, so these searches are all that costs money. */
 export const DEAR = { server_tool_use: { web_search_requests: 200 } };
 export const DEAR_DOLLARS = 2;
 /** The steps that a paused agent has for its letter. */
 const LETTER_STEPS = 5;
-/** A reply that came this shortly before a kill may be in no transcript. */
-const UNWRITTEN_MS = 500;
+/** A reply that no transcript has is excused only by a kill this close to it. */
+const UNWRITTEN_MS = 1000;
 /** The relay learns of a reply at the end of its step, and until then another thread of the session goes on. */
 const STEP_MS = 1000;
 
@@ -15,6 +19,9 @@ interface Span {
   from: number;
   to: number;
 }
+
+/** Goes into a dear reply, so that it can be found in a transcript. */
+export const markOf = ({ at }: ModelRequest) => `dear-${at}`;
 
 const threadOf = ({ headers, session }: ModelRequest) => String(headers["x-claude-code-agent-id"] ?? session);
 
@@ -43,7 +50,9 @@ export class Bill {
     return this.#dear.filter(({ at }) => at > from).length - requests;
   }
 
-  judge(requests: ModelRequest[]) {
+  judge({ model: { requests }, claudeConfig }: Rig) {
+    const written = writtenReplies(claudeConfig);
+    const isLost = (request: ModelRequest) => !written.has(markOf(request)) && this.#wasCutOff(request);
     const figures = {
       budgetsSpent: 0,
       beyondBudget: 0,
@@ -57,7 +66,7 @@ export class Bill {
       if (dear.length < granted) continue;
       figures.budgetsSpent++;
       const spender = dear[granted - 1];
-      const knownSpender = dear.filter((request) => !this.#wasCutOff(request))[granted - 1];
+      const knownSpender = dear.filter((request) => !isLost(request))[granted - 1];
       const letterSteps = new Map<string, number>();
       for (const request of requests.filter(({ at }) => at < to)) {
         const { at, session, subagent } = request;
@@ -88,4 +97,10 @@ export class Bill {
   #wasCutOff({ at, repliedAt = Infinity }: ModelRequest) {
     return this.sessionKills.some((killedAt) => killedAt > at - UNWRITTEN_MS && killedAt < repliedAt + UNWRITTEN_MS);
   }
+}
+
+function writtenReplies(claudeConfig: string) {
+  const transcripts = pathsIn(join(claudeConfig, "projects"), true).filter((path) => path.endsWith(".jsonl"));
+  const marksIn = (line: string) => (line.includes('"usage":') && line.match(/dear-[\d.]+/g)) || [];
+  return new Set(transcripts.flatMap((path) => readFileSync(path, "utf8").split("\n").flatMap(marksIn)));
 }

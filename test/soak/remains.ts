@@ -5,11 +5,11 @@ import { megabytes } from "../bench/kit.ts";
 import { until } from "../support/wait.ts";
 import type { Run } from "./run.ts";
 
-/** tmux, the daemon and the session. */
+/** tmux, the daemon and the session. A handoff that meets a sleeping agent leaves it without one. */
 export async function isAtRest({ rig, belongings }: Run) {
-  return (
-    (await rig.processes()).filter((pid) => !belongings.processes.has(pid)).length === 3 && rig.panes().length === 2
-  );
+  const sessions = (await rig.agent())?.pid ? 1 : 0;
+  const ours = (await rig.processes()).filter((pid) => !belongings.processes.has(pid));
+  return ours.length === 2 + sessions && rig.panes().length === 1 + sessions;
 }
 
 /** Stops the relay, and checks what the run has left: processes, memory, errors, letters and stores. */

@@ -65,11 +65,7 @@ export async function soak(plan: Plan, say: (line: string) => void = () => {}) {
     if (counts.unsureBatches > plan.kills) {
       problems.push(`${counts.unsureBatches} batches of possible repeats for ${plan.kills} kills`);
     }
-    const [remains, spending, touched] = [
-      await judgeRemains(run),
-      bill.judge(rig.model.requests),
-      run.belongings.judge(),
-    ];
+    const [remains, spending, touched] = [await judgeRemains(run), bill.judge(rig), run.belongings.judge()];
     return {
       ...counts,
       faults,
