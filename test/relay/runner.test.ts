@@ -54,3 +54,19 @@ test("a release that fails, as on a full disk, is not stored as done, and a new 
   vi.runAllTimers();
   expect(runner.dispatch.mock.calls).toEqual([[{ type: "found", session: "main-1", fact: "no-packet" }]]);
 });
+
+test("a transcript's path that could not be stored is stored when the start hook asks again", async () => {
+  const home = openHome({});
+  const { sessions, signals } = home.runners.get("main");
+  home.db.run(`INSERT INTO sessions (id, agent, generation, token, url, conversation, startedAt)
+    VALUES ('main-1', 'main', 1, 'token', '', 'talk', 0)`);
+  const [live] = sessions.adopt([]);
+  live.closing = Promise.resolve();
+  live.parts.open(["Packet."]);
+  const start = { kind: "start", source: "launch", part: 0, conversation: "talk", transcript: "/talk.jsonl" } as any;
+  home.db.run("PRAGMA query_only = 1");
+  await expect(signals.handle(live, start)).rejects.toThrow(/readonly|Cannot write/);
+  home.db.run("PRAGMA query_only = 0");
+  expect(await signals.handle(live, start)).toEqual({ context: "Packet." });
+  expect(home.db.value("SELECT transcript FROM sessions")).toBe("/talk.jsonl");
+});

@@ -57,14 +57,16 @@ export class Follower {
   /** Takes from the record what an earlier daemon had seen, so that a build that it saw start is still no stall. */
   recall(): void {
     const { events } = this.#runner.services;
-    const { agent, startedAt } = this.#live;
+    const { agent, generation, startedAt } = this.#live;
     const ended = new Set(events.latest(agent, "result", 2 * RECALLED_CALLS, startedAt).map(({ data }) => data.id));
     for (const { at, data } of events.latest(agent, "call", RECALLED_CALLS, startedAt).reverse()) {
       if (ended.has(data.id) || data.subagent) continue;
       const call = { tool: data.tool, label: data.label, input: { text: data.text }, writes: true };
       this.#saw({ at, kind: "call", id: data.id, call });
     }
-    this.#live.lastSaid = events.latest(agent, "said", 1, startedAt)[0]?.data.text ?? "";
+    // A successor is started before its predecessor's last words.
+    const [said] = events.latest(agent, "said", 1, startedAt);
+    this.#live.lastSaid = said?.generation === generation ? said.data.text : "";
   }
 
   /** Brings the record up to date with the session's transcripts. */

@@ -127,12 +127,10 @@ export class Signals {
         saveOffset(db, signal.transcript, statSync(signal.transcript, { throwIfNoEntry: false })?.size ?? 0);
       }
       const left = runner.monitorOf(live).follower.catchUp(live.transcript);
-      Object.assign(live, {
-        conversation: signal.conversation,
-        transcript: signal.transcript,
-        meter: new Meter(live.engine),
-      });
-      saveConversation(db, live, runner.agent.current?.id === live.id);
+      const { conversation, transcript } = signal;
+      // Stored first, so that after a failure the hook's next try stores it.
+      saveConversation(db, { ...live, conversation, transcript }, runner.agent.current?.id === live.id);
+      Object.assign(live, { conversation, transcript, meter: new Meter(live.engine) });
       if (cleared) {
         live.fresher = undefined;
         runner.dispatch({ type: "cleared", session: live.id });
