@@ -394,7 +394,7 @@ describe("a spent budget", () => {
     const world = overspent();
     expect(said(world.step(20_000))).toEqual(["letter"]);
     expect(refused(world.fromCurrent({ type: "subagent-step" }))).toBe(true);
-    expect([1, 2, 3, 4, 5, 6].filter(() => refused(world.step(20_000)))).toEqual([6]);
+    expect([1, 2, 3, 4, 5].filter(() => refused(world.step(20_000)))).toEqual([5]);
   });
 
   test("is overridden only by a resume of its own pause", () => {
@@ -588,4 +588,13 @@ test("a prompt whose reply the last daemon never gave is let through when it ask
   const refusals = () =>
     world.fromCurrent({ type: "prompt", from: "relay", finishedTasks: [] }).filter(({ type }) => type === "refuse");
   expect([refusals().length, refusals().length]).toEqual([0, 1]);
+});
+
+test.each([true, false])("a spent budget buys five requests for the letter (seen before the step: %s)", (early) => {
+  const world = new World().settle();
+  world.step(20_000);
+  world.spent = [SPENT];
+  if (early) world.send({ type: "tick" });
+  const goesOn = () => !world.step(20_000).some(({ type }) => type === "refuse");
+  expect(Array.from({ length: 6 }, goesOn)).toEqual([true, true, true, true, true, false]);
 });

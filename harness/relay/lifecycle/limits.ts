@@ -7,7 +7,7 @@ const STEPS_FOR_A_LETTER = 5;
 /** A spent budget, or a loss of oversight, holds the agent for just as long as it lasts. */
 export function considerLimits(draft: Draft): void {
   const { agent, spent } = draft;
-  const { pause: before, current, handoff } = agent;
+  const { pause: before, current } = agent;
   if (before?.until && isDue(draft, before.until)) agent.pause = null;
   agent.waived = agent.waived?.filter((budget) => spent.some((each) => each.budget === budget));
   if (!agent.pause || agent.pause.budget || agent.pause.unwatched) agent.pause = limitInForce(draft) ?? null;
@@ -15,6 +15,7 @@ export function considerLimits(draft: Draft): void {
   if (pause?.until) isDue(draft, pause.until);
   // A sleeper is not woken to spend more.
   if (pause?.budget && !before?.budget && !agent.rest && current && agent.fill.begun) beginHandoff(draft, "budget");
+  const { handoff } = agent;
   if (pause?.by !== "guard" || !handoff || draft.heard?.type !== "step") return;
   handoff.pausedSteps = (handoff.pausedSteps ?? 0) + 1;
   if (handoff.pausedSteps > STEPS_FOR_A_LETTER) giveUpOnLetter(draft, "the agent worked on while it was paused");
