@@ -6,7 +6,7 @@ import { orAfter, within } from "../lib/waiting.ts";
 import { type Agent, isActing } from "../relay/lifecycle/agent.ts";
 import type { Timeline } from "./timeline.ts";
 
-/** A hook gives up after a minute, and its session then goes on. */
+/** A hook gives up after a minute, which ends the turn. */
 const HOOK_MS = 40_000;
 /** How long one agent is held while the next in the same folder ends its step. */
 const OTHERS_MS = 15_000;

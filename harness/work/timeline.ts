@@ -53,6 +53,7 @@ export class Timeline {
     this.member = services.assignment?.id ?? 0;
     const last = lastWorkOf(services.db, this.member);
     if (last?.after === null) this.#open = last;
+    this.#isBehind = !!this.#open;
   }
 
   /** Names the store's index for a folder of this agent's. */
@@ -178,6 +179,7 @@ export class Timeline {
   }
 
   #record(work: (state: FolderState | undefined) => void): void {
+    if (!this.#taken) this.refresh();
     const state = this.#states.latest();
     this.#inTurn(async () => work(await state)).catch((error: unknown) => this.#alertOfFailure(error));
   }

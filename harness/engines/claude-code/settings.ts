@@ -93,7 +93,7 @@ function hooks(launch: Launch, gated: string[], overHttp: boolean): Record<strin
     hooks: [{ ...script("ask", 60), if: rule.includes("(") ? rule : undefined }],
   }));
   // Claude Code matches these itself, so any other command is spared the hook.
-  const discarding = { matcher: "Bash", hooks: DISCARDING.map((words) => ({ ...forward, if: `Bash(*${words}*)` })) };
+  const discarding = { matcher: "Bash", hooks: DISCARDING.map((words) => ({ ...waiting, if: `Bash(*${words}*)` })) };
   const refusals = REFUSALS.map(({ tools, holding = "", reason }) => ({
     matcher: `^(${tools.join("|")})$`,
     hooks: [script("refuse", 60, JSON.stringify(`Relaygent: ${reason}`), holding)],

@@ -8,6 +8,7 @@ import { estimateTokens } from "../../lib/text.ts";
 import { thresholdsOf } from "../lifecycle/policy.ts";
 import { checkQuota } from "../limits/quota.ts";
 import { hasOwnerHook, runOwnerHook } from "../owner-hooks.ts";
+import { updateGeneration } from "../record/generations.ts";
 import { saveConversation } from "../record/session-rows.ts";
 import { recordSpend } from "../record/spending.ts";
 import { saveOffset } from "../record/transcripts.ts";
@@ -207,6 +208,10 @@ export class Signals {
     const writes = calls.some((call) => this.#mayChangeProject(call));
     if (runner.agent.handoff && writes) void runner.workspaceReader.refresh();
     await runner.discards.after(() => follower.catchUp());
+    // The transcript tells of the move too, but only once the next step may have changed files there.
+    if (!subagent && live.cwd && calls.some(({ tool }) => /^(Enter|Exit)Worktree$/.test(tool))) {
+      updateGeneration(services.db, live, { folder: live.cwd });
+    }
     await runner.timeline.afterStep(writes, !!(runner.agent.handoff ?? runner.agent.rest));
     if (!subagent) await runner.holds.pass();
     if (hasOwnerHook(services, "post-tool-use")) this.#tellOwner(live, calls, subagent);
