@@ -45,6 +45,8 @@ export class Timeline {
   #isAside = false;
   /** A step may have changed files since they were last taken. */
   #isBehind = false;
+  /** The session is being ended, and had nothing running then. Taking its files again would only delay a successor. */
+  #endsAtRest: boolean | undefined;
 
   constructor(services: Needs, agent: string, folder: () => string) {
     this.#services = services;
@@ -105,8 +107,10 @@ export class Timeline {
   follow(agent: Agent, byHook: boolean): void {
     const { generation, current } = agent;
     const isOver = !isActing(agent) && current?.stage !== "ending";
+    const wasAtRest = this.#endsAtRest ?? byHook;
+    this.#endsAtRest = current?.stage === "ending" ? wasAtRest && !current.tasks.length : undefined;
     if (this.#open && (isOver || this.#open.generation !== generation)) {
-      if (!byHook || this.#isBehind) this.refresh();
+      if (!wasAtRest || this.#isBehind) this.refresh();
       this.#open = undefined;
       this.#endedAt = Date.now();
       this.#record((state) => this.#close(state));
