@@ -51,7 +51,7 @@ test("an agent spawns another in a worktree, hears its result, and nothing unmer
   expect(await rig.cli("prune")).toMatch(/kept.*1 uncommitted change, 1 unmerged commit/);
   rig.git(rig.project, "merge", "relaygent/nova");
   rig.write(join(rig.project, ".git/info/exclude"), "draft\n");
-  expect(await rig.cli("prune")).toMatch(/kept.*ignored files such as draft/);
+  expect(await rig.cli("prune")).toMatch(/kept.*ignored files in draft/);
   rig.git(cwd, "clean", "-fx");
 
   const again = await rig.json("spawn", "--name", "nova", "--worktree", "Something else.");

@@ -43,8 +43,9 @@ test("a subagent stops while the daemon is down, and its agent hears of that onl
       return step < 9 ? bash(`echo ${step}`) : undefined;
     },
   });
+  await rig.asleep();
   rig.play(call("Agent", { prompt: "Look.", description: "look" }));
-  await rig.start();
+  await rig.cli("send", "Have a subagent look.");
   await until(() => comeBack);
   const made = rig.model.requests.length;
   await delay(QUIET_MS);

@@ -35,8 +35,11 @@ async function releasedHome() {
 
 test("a home of release 0.1.0 opens whole, and its agent goes on", async () => {
   const rig = await releasedHome();
+  // Read before the start: Claude Code has no transcript to resume here, so the relay soon hands off.
+  const history = await rig.json("history");
+  expect((await rig.json("status")).agents[0]).toMatchObject({ generation: 3, unread: 1 });
   await rig.cli("start");
-  expect(await rig.agent()).toMatchObject({ state: "paused", reason: "paused by the owner", generation: 3, unread: 1 });
+  expect(await rig.reach("paused")).toMatchObject({ reason: "paused by the owner" });
   expect(await rig.api("intent")).toMatchObject({ text: "# Intent\n\nBuild the boat.\n", held: null });
   expect(await rig.api("pins")).toMatchObject([{ id: 1, text: "Never use nails." }]);
   expect((await rig.api("inbox")).filter(({ sender }) => sender === "owner")).toMatchObject([
@@ -53,7 +56,7 @@ test("a home of release 0.1.0 opens whole, and its agent goes on", async () => {
   const { folder } = await rig.api("rewind", { generation: 1 });
   expect(rig.git(folder, "grep", "--untracked", "oak keel")).toContain("oak keel");
 
-  const history = await rig.api("history");
+  
   expect(history.map(({ generation, author }) => [generation, author])).toEqual([
     [1, "agent"],
     [2, "agent"],
