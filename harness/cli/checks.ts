@@ -1,14 +1,22 @@
 import type { Config } from "../config/schema.ts";
 import type { Finding } from "../engines/engine.ts";
 import { engineNamed, examineEngine } from "../engines/index.ts";
+import type { Home } from "../home/layout.ts";
 import { runCommand } from "../lib/command.ts";
 import { findProgram } from "../lib/environment.ts";
+import { gapsOfSandbox, obstacleToSandbox } from "../sandbox/examine.ts";
 
 const OLDEST_TMUX = 3.2;
 
 /** What must be in place before anything is created. */
 export async function prerequisites(config: Config, cwd: string): Promise<Finding[]> {
   return (await Promise.all([systemPrograms(), examineEngine(engineNamed(config.agent.engine), config, cwd)])).flat();
+}
+
+export async function sandbox(root: string, home: Home, { agent }: Config): Promise<Finding[]> {
+  if (!agent.sandbox) return [];
+  const obstacle = await obstacleToSandbox(root, home);
+  return [{ name: "Sandbox", level: obstacle ? "fail" : "ok", text: obstacle ?? gapsOfSandbox() }];
 }
 
 /** A fallback that cannot run keeps nothing else from running. */

@@ -60,6 +60,9 @@ export class Client {
 
   /** One attempt at the daemon. Undefined if it is not there. While it waits, it sees to it that the daemon lives. */
   async ask<Name extends VerbName>(name: Name, input: InputOf<Name>): Promise<{ result: ResultOf<Name> } | undefined> {
+    // A sandbox shows neither the daemon's files nor its process.
+    const { RELAYGENT_DAEMON } = process.env;
+    if (RELAYGENT_DAEMON && isAgent()) return this.#post(RELAYGENT_DAEMON, name, input);
     const info = readDaemonInfo(this.home);
     // Whatever has the port of a dead daemon must not be sent the token.
     if (!info?.pid || !isRunning(info.pid)) return undefined;

@@ -12,7 +12,7 @@ import { git } from "../lib/git.ts";
 import { isLoopback } from "../lib/network.ts";
 import { OWNER_HOOKS } from "../relay/owner-hooks.ts";
 import { openState } from "../store/state.ts";
-import { fallbacks, prerequisites } from "./checks.ts";
+import { fallbacks, prerequisites, sandbox } from "./checks.ts";
 import { Client } from "./client.ts";
 import type { Kit } from "./kit.ts";
 import { projectHome } from "./locate.ts";
@@ -34,6 +34,7 @@ export async function doctor(kit: Kit): Promise<void> {
     { name: "Node.js", level: "ok", text: process.versions.node } as Finding,
     ...(await prerequisites(config, cwd)),
     ...(await fallbacks(config, cwd)),
+    ...(await sandbox(kit.root, home, config)),
     settings,
     ...cautions(config, home),
     ...(await checkRelease(kit.root, config)),

@@ -31,6 +31,7 @@ export const EXAMPLES: Record<string, string[]> = {
   inbox: ["nova"],
   questions: ["--all"],
   approve: ["3"],
+  allow: ["github.com", "localhost:5432", "~/data", "--read ~/.aws"],
   deny: ["3 Not on the main branch"],
   answer: ["4 Keep the old numbers"],
   intent: [""],

@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { DEFAULT_DAILY_DOLLARS } from "../config/defaults.ts";
+import { setSetting } from "../config/edit.ts";
 import { writeSchema } from "../config/json-schema.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
@@ -14,6 +15,7 @@ import { misuse, RelayError } from "../lib/errors.ts";
 import { isInside, readText } from "../lib/files.ts";
 import { tail } from "../lib/text.ts";
 import { createKnowledgeBase } from "../memory/knowledge-base.ts";
+import { gapsOfSandbox, obstacleToSandbox } from "../sandbox/examine.ts";
 import { takeLock } from "../store/database.ts";
 import { Tmux } from "../tmux/tmux.ts";
 import type { AgentStatus, Status } from "../verbs/status.ts";
@@ -41,6 +43,7 @@ export interface StartOptions extends Addition {
   foreground?: boolean;
   irc: boolean;
   worktree?: boolean;
+  sandbox?: boolean;
 }
 
 export async function start(kit: Kit, folder: string | undefined, options: StartOptions): Promise<void> {
@@ -73,10 +76,13 @@ export async function start(kit: Kit, folder: string | undefined, options: Start
   assertBelongs(home, project);
   const failure = (await prerequisites(config, cwd)).find(({ level }) => level === "fail");
   if (failure) throw new RelayError(failure.text);
+  const confines = !!options.sandbox || config.agent.sandbox;
+  const obstacle = confines && (await obstacleToSandbox(kit.root, home));
+  if (obstacle) throw new RelayError(`${obstacle} Nothing was started.`);
   if (!existsSync(home.run)) {
     await checkPort(home, config).catch((error: unknown) => existsSync(home.run) || Promise.reject(error as Error));
   }
-  const { foreground: _foreground, irc: _irc, worktree, ...asked } = options;
+  const { foreground: _foreground, irc: _irc, sandbox, worktree, ...asked } = options;
   const addition = await chooseGoal(client, config, asked);
 
   claimHome(home, project);
@@ -84,6 +90,10 @@ export async function start(kit: Kit, folder: string | undefined, options: Start
   const started = await inTurn(home, async () => {
     if (await isRunning()) return false;
     await checkPort(home, config);
+    if (sandbox) setSetting(home.config, "agent.sandbox", "true");
+    if (confines && !loadConfig(home.config).agent.sandbox) {
+      throw new RelayError("RELAYGENT_AGENT__SANDBOX turns the sandbox off.", "Unset it.");
+    }
     if (existsSync(home.config)) chmodSync(home.config, 0o600);
     writeSchema(home);
     await setGoal(client, addition);
@@ -106,7 +116,7 @@ export async function start(kit: Kit, folder: string | undefined, options: Start
   await kit.print(
     status,
     (shown) =>
-      `${statusView(shown)}\n\n${worktreeLine(shown)}${defaultBudgetLine(config, shown)}${criteriaAdvice(shown, home)}\nNext: relaygent open, status, goal, wait, attach, send TEXT or stop.`,
+      `${statusView(shown)}\n\n${confines ? `The sandbox is on. ${gapsOfSandbox()}\n` : ""}${worktreeLine(shown)}${defaultBudgetLine(config, shown)}${criteriaAdvice(shown, home)}\nNext: relaygent open, status, goal, wait, attach, send TEXT or stop.`,
   );
   if (status.agents[0]?.cause === "start" && !options.foreground) process.exitCode = 1;
 }
@@ -144,10 +154,11 @@ async function joinRunning(
   kit: Kit,
   client: Client,
   status: Status,
-  { foreground, irc, worktree, ...addition }: StartOptions,
+  { foreground, irc, worktree, sandbox, ...addition }: StartOptions,
 ): Promise<void> {
   const unmet =
     (foreground && "--foreground") ||
+    (sandbox && !status.agents[0]?.confined && "--sandbox") ||
     (worktree && !status.agents[0]?.branch && "--worktree") ||
     (!irc && status.parts.some(({ name }) => name === "IRC") && "--no-irc");
   if (unmet) {

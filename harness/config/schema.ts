@@ -6,12 +6,14 @@ import { homeSections } from "./sections/home.ts";
 import { relaySections } from "./sections/relay.ts";
 import { roomSections } from "./sections/rooms.ts";
 import { routingSections } from "./sections/routing.ts";
+import { sandboxSections } from "./sections/sandbox.ts";
 
 /** Built on demand: the shapes cost time that commands without a config should not pay. */
 export function configSchema() {
   return z.strictObject(
     {
       ...relaySections(),
+      ...sandboxSections(),
       ...homeSections(),
       ...fleetSections(),
       ...routingSections(),

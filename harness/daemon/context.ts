@@ -24,6 +24,7 @@ import { removeIndex } from "../memory/search-index.ts";
 import { Exchange } from "../peers/exchange.ts";
 import { Peers } from "../peers/peers.ts";
 import { Router } from "../peers/routing/router.ts";
+import { followSandboxSetting } from "../relay/confinement/confinement.ts";
 import { findAgent } from "../relay/record/agents.ts";
 import { Runner } from "../relay/runner.ts";
 import { Rooms } from "../rooms/rooms.ts";
@@ -81,6 +82,7 @@ export function openContext(root: string, home: Home): Context {
     );
   }
   const config = readSettings({ home, alerts, secrets });
+  followSandboxSetting({ root, home, config });
   const cwd = folderOfMain(db, workingFolder(home, config));
   const report = (error: unknown): void => {
     if (codeOf(error) === UNKILLABLE) alerts.tell("process", messageOf(error));
@@ -151,6 +153,7 @@ export function openContext(root: string, home: Home): Context {
       const fresh = readSettings(context);
       if (JSON.stringify(fresh) === JSON.stringify(context.config)) return;
       context.config = fresh;
+      followSandboxSetting(context);
       context.changes.emit("settings");
     },
     callAs: (...call): Promise<unknown> => callVerb(context, ...call),

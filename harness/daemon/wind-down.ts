@@ -1,6 +1,7 @@
 import { endRunningGit } from "../lib/git.ts";
 import { terminate } from "../lib/processes.ts";
 import { within } from "../lib/waiting.ts";
+import { tidyAfterSandboxes } from "../relay/confinement/confinement.ts";
 import type { Context } from "../verbs/verb.ts";
 
 const LIMITS = { sessionsMs: 15_000, stepMs: 5000 };
@@ -42,5 +43,7 @@ export async function windDown(context: Context, { sessionsMs, stepMs } = LIMITS
   await step("the checks' end", stepMs, () => context.goals.endChecks());
   await step("a commit of the notes", stepMs, () => kb.commit("Update notes"));
   await step("git's end", stepMs, endRunningGit);
+  const agents = Array.from(runners.values(), ({ services }) => services);
+  await step("tidying up", stepMs, async () => tidyAfterSandboxes(context.home, agents));
   alerts.clear("database");
 }

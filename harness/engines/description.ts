@@ -15,4 +15,6 @@ export interface Description<Name extends string = string> {
   variables: RegExp;
   /** The paths of its settings within a project. */
   settings: RegExp;
+  /** Their names in the project's folder, its own folder first. */
+  inProject: string[];
 }

@@ -2,6 +2,7 @@ import type { Config } from "../config/schema.ts";
 import type { Home } from "../home/layout.ts";
 import type { Program } from "../tmux/script.ts";
 import type { Screen } from "../tmux/tmux.ts";
+import type { Needs, Place } from "./confined.ts";
 import type { EngineName } from "./list.ts";
 
 /** What not every engine can do. */
@@ -28,6 +29,10 @@ export interface Engine {
   examine(config: Config, cwd: string): Promise<Finding[]>;
   /** Writes the session's files and returns the program to run. */
   prepare(launch: Launch): Program;
+  /** Prepares for a run in a sandbox, and says what must be open there. */
+  needs(place: Place): Needs;
+  /** Its login and conversations, which no other confined program may read. */
+  privatePaths(): string[];
   /** The token count at which a session launched with this limit would compact. */
   compactionPoint(limit: number, window: number): number;
   parseSignal(body: unknown, part: number): Signal | undefined;
@@ -99,6 +104,8 @@ export interface Consultation {
   /** A private folder for this one question. */
   folder: string;
   question: string;
+  /** Gives the command line that runs `argv` with the agent's limits. */
+  confine(argv: string[]): Promise<string[]>;
   timeoutMs: number;
 }
 

@@ -49,7 +49,10 @@ export type SpawnOrder = SpawnRequest & {
 
 type FleetServices = PlanServices &
   SupervisionServices &
-  Pick<HomeServices, "kb" | "tmux" | "jobs" | "reminders" | "questions" | "alerts" | "log" | "report">;
+  Pick<
+    HomeServices,
+    "kb" | "tmux" | "jobs" | "reminders" | "questions" | "alerts" | "log" | "report" | "root" | "url" | "goals"
+  >;
 
 /** Makes and ends the agents beside `main`. */
 export class Fleet {

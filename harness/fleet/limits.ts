@@ -2,7 +2,10 @@ import type { Config } from "../config/schema.ts";
 import { projectOf, realFolder } from "../home/layout.ts";
 import { forbidden, RelayError } from "../lib/errors.ts";
 import { isInside } from "../lib/files.ts";
+import { standingOf } from "../relay/confinement/standing.ts";
 import type { Runner } from "../relay/runner.ts";
+import { checkoutAround } from "../sandbox/git.ts";
+import { mayWrite } from "../sandbox/limits.ts";
 import { livingMembers, memberOf } from "./members.ts";
 import type { HomeServices } from "./services.ts";
 
@@ -63,9 +66,20 @@ export function assertAllowed(services: LimitServices, parent: Runner, cwd: stri
     .map(memberOf)
     .filter((each) => [each?.name, each?.parent].includes(parent.agent.name));
   const worktrees = family.flatMap((each) => each?.worktree ?? []);
+  if (config.agent.sandbox && !worktrees.includes(cwd)) assertNoWider(parent, cwd);
   if ([project, ...listed, ...worktrees].some((folder) => isInside(folder, cwd))) return;
   throw forbidden(
     `An agent may not spawn in ${cwd}.`,
     `Allowed: ${[project, ...listed].join(", ")}. The owner can add to spawn.allowed_paths.`,
   );
+}
+
+/** The new agent may write its folder. */
+function assertNoWider({ services, sessions, agent }: Runner, cwd: string): void {
+  const own = checkoutAround(services.home, services.cwd) ?? services.cwd;
+  const live = sessions.get(agent.current?.id);
+  const limits = live && standingOf(live)?.limits;
+  const isWritable = !!services.assignment?.readOnly || (!!limits && mayWrite(limits, cwd));
+  if (isInside(own, cwd) && isWritable && !cwd.split("/").includes(".git")) return;
+  throw forbidden(`An agent in ${cwd} could write where you cannot.`, `Spawn it in ${services.cwd}.`);
 }

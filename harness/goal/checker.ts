@@ -8,6 +8,9 @@ import { endMarked } from "../lib/processes.ts";
 import { firstLines } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { parseDuration } from "../lib/units.ts";
+import { confine } from "../relay/confinement/confinement.ts";
+import { noteComplaints } from "../relay/confinement/refusals.ts";
+import { checkoutAround } from "../sandbox/git.ts";
 import { runSetupHook, setupHookOf } from "../work/setup-worktree.ts";
 import { Trees } from "../work/trees.ts";
 import { checkOut, removeCheckout } from "./checkout.ts";
@@ -219,10 +222,18 @@ export class Checker {
 
   async #runOne(criterion: Runnable, cwd: string, cancel: AbortSignal): Promise<CheckOutcome & { ms: number }> {
     cancel.throwIfAborted();
-    const argv =
-      criterion.kind === "hidden" ? [this.#current.runner.services.home.verify] : ["/bin/sh", "-c", criterion.command];
+    const { agent, services } = this.#current.runner;
+    const { home } = services;
+    const isHidden = criterion.kind === "hidden";
+    const { argv, limits } = await confine(services, {
+      argv: isHidden ? [home.verify] : ["/bin/sh", "-c", criterion.command],
+      cwd,
+      folder: checkoutAround(home, cwd, ["checkouts"]),
+      show: isHidden ? [home.hooks] : [],
+    });
     const [place, start] = [this.#place(cwd, cancel), Date.now()];
     const result = await runAlone(argv, place, this.#mark);
+    if (limits && !isHidden) noteComplaints(services, agent.name, result.output, cwd, limits);
     return { ...outcomeOf(criterion, result, place.timeoutMs), ms: Date.now() - start };
   }
 

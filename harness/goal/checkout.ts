@@ -1,10 +1,9 @@
 import { copyFileSync, existsSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { readText } from "../lib/files.ts";
+import { readText, statsOf } from "../lib/files.ts";
 import { findRepository, git, gitPath, resolveRevision } from "../lib/git.ts";
 import { Trees } from "../work/trees.ts";
-import { statsOf } from "../work/workspace.ts";
 
 /**
  * Makes `target` a checkout that holds the files of `tree` and nothing that is ignored. In a repository it is a

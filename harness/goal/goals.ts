@@ -78,6 +78,12 @@ export class Goals implements GoalLink {
     return lines.filter((line) => typeof line === "string");
   }
 
+  protectedFiles(): { patterns: string[]; cwd: string } {
+    const main = this.#named("main")?.current;
+    const patterns = main?.ownersCriteria().flatMap((each) => (each.kind === "protect" ? each.patterns : []));
+    return { patterns: patterns ?? [], cwd: main?.runner.services.cwd ?? "/" };
+  }
+
   /** Only `main` has goals with limits of their own, and they hold for all who work on them. */
   allowancesOf(agent: string): Allowance[] {
     const goal = this.#named("main")?.current.goal;

@@ -7,6 +7,7 @@ import type { Alert } from "../inbox/alerts.ts";
 import type { Question } from "../inbox/questions.ts";
 import { messageOf } from "../lib/errors.ts";
 import { sectionsOf } from "../memory/letters.ts";
+import { type Refused, refusalsOf } from "../relay/confinement/refusals.ts";
 import type { State } from "../relay/lifecycle/agent.ts";
 import { endedSince } from "../relay/record/generations.ts";
 import { pointsIn } from "../relay/record/points.ts";
@@ -24,7 +25,18 @@ import { type Unlanded, unlandedWork } from "./unlanded.ts";
 
 export type ReportServices = Pick<
   HomeServices,
-  "db" | "cwd" | "events" | "alerts" | "questions" | "intent" | "url" | "report" | "runners"
+  | "db"
+  | "cwd"
+  | "events"
+  | "alerts"
+  | "questions"
+  | "intent"
+  | "url"
+  | "report"
+  | "runners"
+  | "home"
+  | "config"
+  | "secrets"
 > & { fleet: Fleet; goals: Goals };
 
 /** What belongs to exactly one agent, or to none. A file that several changed is in the share of each. */
@@ -66,6 +78,8 @@ export interface Report extends Figures {
   /** Those that ended in the period, newest first. */
   earlierGoals: EarlierGoal[];
   unlanded: Unlanded[];
+  /** What the sandbox has refused, and the owner has not allowed since. */
+  refusals: Refused[];
   finished: { agent: string; at: number; summary: string }[];
   /** Every change of the intent, oldest first. */
   intentChanges: (EventData["intent"] & { at: number })[];
@@ -160,6 +174,7 @@ export async function buildReport(
     agents,
     others: shareOf(undefined),
     unlanded: unlanded.filter(({ agent }) => !only || agent === name),
+    refusals: shown.flatMap((each) => refusalsOf(services, each.name, start)),
     handoffs: generations.length,
     time: (agents[0] as AgentReport).time,
     finished: shown

@@ -20,6 +20,8 @@ const LAYOUT = {
   verify: "hooks/verify",
   /** Checkpoints, and the states of folders that goals were checked on. They hold untracked files too. */
   trees: "trees.git",
+  /** What the engines of sandboxed agents keep from one session to the next. */
+  confined: "confined",
   /** What `mesh init` writes for nats-server. */
   mesh: "mesh",
   logs: "logs",

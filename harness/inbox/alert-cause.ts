@@ -1,7 +1,7 @@
 const AGENT_KINDS = ["agent", "engine", "fallback", "crowded", "move", "notice", "transcript"] as const;
 const GOAL_KINDS = ["criteria", "stagnant", "after"] as const;
 const HANDOFF_KINDS = ["arrival", "checkpoint", "letter", "packet", "veto"] as const;
-type DaemonKind = "boot" | "config" | "daemon" | "database" | "home" | "process" | "storage";
+type DaemonKind = "boot" | "config" | "daemon" | "database" | "home" | "process" | "sandbox" | "storage";
 type WorkKind =
   "chatter" | "checkpoints" | "discarded" | "landing" | "intent" | "kb" | "question" | "quota" | "report" | "tasks";
 type PartKind = "part" | "chat" | "voice" | "mail" | "mesh" | "node" | "routing" | "watch";

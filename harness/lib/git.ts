@@ -26,13 +26,32 @@ export interface GitOptions {
   mayFindNothing?: boolean;
 }
 
+export interface GitCall {
+  cwd: string;
+  args: string[];
+  env: Record<string, string>;
+}
+
+/** A shell script that stands in for git, and its variables. */
+export interface GitWrapper {
+  script: string;
+  env: Record<string, string>;
+}
+
+let confinement: { wrap(call: GitCall): Promise<GitWrapper> } | undefined;
+
+/** From here on, this process runs git in a project only as `by` has wrapped it. */
+export function confineGit(by: typeof confinement): void {
+  confinement = by;
+}
+
 /** Git's output, without the last line end. */
 export async function git(cwd: string, args: string[], options: GitOptions = {}): Promise<string> {
   return (await gitBytes(cwd, args, options)).toString().replace(/\n$/, "");
 }
 
 export async function gitBytes(cwd: string, args: string[], options: GitOptions = {}): Promise<Buffer> {
-  return (await run(cwd, args[0] ?? "", options, (client) => client.raw(args))).output;
+  return (await run(cwd, args, options, (client) => client.raw(args))).output;
 }
 
 /** The entries of a command that was given `-z`. Git quotes odd names in any other form, and simple-git leaves them so. */
@@ -84,7 +103,7 @@ export async function gitLog<Fields extends Record<string, string>>(
 ): Promise<Record<keyof Fields, string>[]> {
   const flags = Object.fromEntries(["--no-color", ...args].map((arg) => [arg, null]));
   const query = { format, splitter: "\x1f", file: file && `:(literal)${file}`, ...flags };
-  return [...(await run(cwd, "log", options, (client) => client.log<Fields>(query))).result.all];
+  return [...(await run(cwd, ["log"], options, (client) => client.log<Fields>(query))).result.all];
 }
 
 /** The branch, and each changed path with its two status letters. simple-git's parser drops spaces at the ends of a name. */
@@ -154,19 +173,28 @@ export async function endRunningGit(): Promise<void> {
 
 async function run<Result>(
   cwd: string,
-  command: string,
+  args: string[],
   { scope = "project", input = "", mayFindNothing, ...options }: GitOptions,
   task: (client: SimpleGit) => Promise<Result>,
 ): Promise<{ result: Result; output: Buffer }> {
   if (!existsSync(cwd)) throw new RelayError(`There is no folder ${cwd}.`, "Put it back.");
   const { simpleGit } = await import("simple-git");
+  const [command = ""] = args;
+  const wrapper = scope === "project" ? await confinement?.wrap({ cwd, args, env: options.env ?? {} }) : undefined;
   const { timeoutMs = SLOW.test(command) ? 2 * TIMEOUT_MS : TIMEOUT_MS } = options;
   const mark = `git-${randomUUID()}`;
-  const env = { ...gitEnvironment(scope, cwd), ...options.env, [MARK]: mark, [STARTED_BY]: String(process.pid) };
+  const env = {
+    ...gitEnvironment(scope, cwd),
+    ...options.env,
+    ...wrapper?.env,
+    [MARK]: mark,
+    [STARTED_BY]: String(process.pid),
+  };
   const settings = gitSettings(scope, cwd);
   const inheritedKeys = Object.entries(env).flatMap(([name, key]) => (name.startsWith("GIT_CONFIG_KEY_") ? key : []));
   let output = Buffer.alloc(0);
   const client = simpleGit(cwd, {
+    ...(wrapper && { binary: ["/bin/sh", wrapper.script], unsafe: { allowUnsafeCustomBinary: true } }),
     config: Object.entries(settings).map((setting) => setting.join("=")),
     allowConfig: [...Object.keys(settings), ...inheritedKeys, "core.bare"],
     allowEnvironment: Object.keys(env),

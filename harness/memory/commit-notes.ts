@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import { dirname, join } from "node:path";
 import type { Secrets } from "../home/secrets.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
+import { statsOf } from "../lib/files.ts";
 import { type GitOptions, git, gitEntries, resolveRevision, timeToStore } from "../lib/git.ts";
-import { statsOf } from "../work/workspace.ts";
 import { isNoteName } from "./notes.ts";
 import { awaitReadiness } from "./readiness.ts";
 
@@ -42,7 +42,8 @@ export async function commitNotes(
 
 async function stageChanges(folder: string, secrets: Masking): Promise<string[]> {
   const status = ["status", "--porcelain", "-z", "--branch", "--no-renames", "--untracked-files=all"];
-  const [, ...changes] = await gitEntries(folder, status, OWN);
+  // Git would run in a repository among the notes, with the settings of whoever put it there.
+  const [, ...changes] = await gitEntries(folder, [...status, "--ignore-submodules=dirty"], OWN);
   // `git stash pop` leaves no other sign of its conflicts.
   const unmerged = changes.find((line) => /^(U.|.U|AA|DD)/.test(line));
   if (unmerged) {

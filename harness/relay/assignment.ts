@@ -1,6 +1,7 @@
 /** What sets a spawned agent apart from `main`. */
 export interface Assignment {
   id: number;
+  name: string;
   task: string;
   /** The agent that spawned it; null for the owner. */
   parent: string | null;

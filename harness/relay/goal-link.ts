@@ -10,5 +10,7 @@ export interface GoalLink {
   startOf(agent: string): GoalStart;
   /** The criteria as the harness last saw them. */
   packetLines(agent: string): string[];
+  /** What the owner has protected, as patterns in the folder of `main`. */
+  protectedFiles(): { patterns: string[]; cwd: string };
   allowancesOf(agent: string): Allowance[];
 }

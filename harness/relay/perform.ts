@@ -1,10 +1,11 @@
 import { messageOf } from "../lib/errors.ts";
+import { isOutdated } from "./confinement/standing.ts";
 import type { Effect } from "./lifecycle/events.ts";
 import type { RunnerParts } from "./runner-parts.ts";
-import type { RunnerWith } from "./session/live.ts";
+import type { LiveSession, RunnerWith } from "./session/live.ts";
 import { wake } from "./session/wake.ts";
 
-type Uses = RunnerWith<"report" | "alerts" | "cwd" | "config" | "log" | "inbox" | "tmux"> &
+type Uses = RunnerWith<"report" | "alerts" | "cwd" | "config" | "log" | "inbox" | "tmux" | "goals"> &
   Pick<
     RunnerParts,
     | "sessions"
@@ -35,7 +36,7 @@ export async function perform(runner: Uses, effect: Effect, batch: Effect[]): Pr
       );
     }
     case "release":
-      if (!live) return;
+      if (!live || isRenewed(runner, live)) return;
       try {
         const afterHandoff = batch.some(({ type }) => type === "handed-off");
         await runner.arrivals.release(live, afterHandoff);
@@ -50,7 +51,7 @@ export async function perform(runner: Uses, effect: Effect, batch: Effect[]): Pr
       return;
     case "wake":
       if (live) runner.monitorOf(live).poke(1000);
-      return live && wake(runner, live, effect);
+      return live && !isRenewed(runner, live) ? wake(runner, live, effect) : undefined;
     case "end":
       if (!live) return queueMicrotask(() => runner.dispatch({ type: "exited", session: effect.session, detail: "" }));
       await Promise.all([runner.sessions.terminate(live), runner.monitorOf(live).follower.catchUp()]);
@@ -74,6 +75,13 @@ export async function perform(runner: Uses, effect: Effect, batch: Effect[]): Pr
     default:
       return;
   }
+}
+
+/** A session that is about to act with other limits than are wanted makes way for one that has them. */
+function isRenewed(runner: Uses, live: LiveSession): boolean {
+  if (!live.pane || runner.agent.handoff || !isOutdated(runner.services, live)) return false;
+  queueMicrotask(() => runner.dispatch({ type: "found", session: live.id, fact: "outdated-sandbox" }));
+  return true;
 }
 
 async function writeLetter(runner: Uses, why: string): Promise<void> {

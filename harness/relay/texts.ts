@@ -7,6 +7,7 @@ import arriving from "./prompts/arriving.md?raw";
 import converge from "./prompts/converge.md?raw";
 import departing from "./prompts/departing.md?raw";
 import notice from "./prompts/notice.md?raw";
+import sandbox from "./prompts/sandbox.md?raw";
 import system from "./prompts/system.md?raw";
 import type { Services } from "./services.ts";
 
@@ -31,8 +32,9 @@ export function template({ home, log }: Needs, name: keyof typeof BUILT_IN, valu
   return fill(BUILT_IN[name], values);
 }
 
-export function systemPromptOf(home: Home, agent: string): string {
-  return fill(system, { kb: home.kb, working_state: workingStatePath(home, agent) });
+export function systemPromptOf(home: Home, agent: string, confined = false): string {
+  const text = confined ? system + sandbox : system;
+  return fill(text, { kb: home.kb, working_state: workingStatePath(home, agent) });
 }
 
 /** One pass, so that a value is never read as a placeholder. Unknown ones stay as written. */

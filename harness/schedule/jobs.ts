@@ -2,14 +2,17 @@ import { closeSync, copyFileSync, mkdirSync, openSync, readSync, rmSync, statSyn
 import { dirname, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { forbidden, messageOf, RelayError } from "../lib/errors.ts";
-import { readText } from "../lib/files.ts";
+import { readText, writeAtomic } from "../lib/files.ts";
 import { endMarked, holdTerminal, isAlive, markedWith } from "../lib/processes.ts";
-import { clip } from "../lib/text.ts";
+import { clip, paragraphs } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { formatDuration } from "../lib/units.ts";
 import { mayReachIntent } from "../memory/intent-reach.ts";
+import { type Confined, confine } from "../relay/confinement/confinement.ts";
+import { newsOfRefusals, noteComplaints } from "../relay/confinement/refusals.ts";
 import { listGenerations } from "../relay/record/generations.ts";
 import type { Services } from "../relay/services.ts";
+import type { Limits } from "../sandbox/limits.ts";
 import { writeLaunchScript } from "../tmux/script.ts";
 
 type Uses = Pick<Services, "db" | "home" | "root" | "tmux" | "config" | "report" | "inbox" | "secrets">;
@@ -49,7 +52,8 @@ export class Jobs {
     return db.all<Job>(sql, at).some(({ command, cwd }) => mayReachIntent(home, command, cwd));
   }
 
-  start(agent: string, command: string, cwd: string): Promise<Job & { log: string }> {
+  /** `owner` is what the agent works with. */
+  start(agent: string, command: string, cwd: string, owner: Confined): Promise<Job & { log: string }> {
     return this.#inTurn(async () => {
       const { db, root, tmux, config } = this.#services;
       if (this.running().length >= MAX_RUNNING) {
@@ -66,7 +70,9 @@ export class Jobs {
       try {
         mkdirSync(dirname(log), { recursive: true });
         for (const suffix of ["", ".1"]) rmSync(this.logOf(job.id - KEPT_LOGS) + suffix, { force: true });
-        const argv = ["/bin/sh", join(root, "hooks/job"), command, log, this.#fileOf(job, "exit")];
+        const confined = await confine(owner, { argv: ["sh", "-c", command], cwd });
+        if (confined.limits) writeAtomic(this.#fileOf(job, "limits"), JSON.stringify(confined.limits));
+        const argv = ["/bin/sh", join(root, "hooks/job"), log, this.#fileOf(job, "exit"), ...confined.argv];
         writeLaunchScript(script, {
           argv,
           cwd,
@@ -157,12 +163,15 @@ export class Jobs {
     const { db, inbox, secrets } = this.#services;
     const log = this.logOf(job.id);
     const summary = `Job ${job.id} ended with ${outcome} after ${formatDuration(Date.now() - job.startedAt)}: ${clip(job.command, 500)}`;
-    const body = secrets.mask(`${summary}\nThe end of its log, ${log}:\n${tailOf(log)}`);
+    const limits = readText(this.#fileOf(job, "limits"));
+    if (limits) noteComplaints(this.#services, job.agent, tailOf(log), job.cwd, JSON.parse(limits) as Limits);
+    const refused = limits && newsOfRefusals(this.#services, job.agent);
+    const body = secrets.mask(paragraphs(`${summary}\nThe end of its log, ${log}:\n${tailOf(log)}`, refused));
     db.durably(() => {
       db.run("UPDATE jobs SET endedAt = ?, outcome = ? WHERE id = ?", Date.now(), outcome, job.id);
       inbox.post({ agent: job.agent, sender: "job", body, key: `job:${job.id}` });
     });
-    for (const kind of ["sh", "exit"] as const) rmSync(this.#fileOf(job, kind), { force: true });
+    for (const kind of ["sh", "exit", "limits"] as const) rmSync(this.#fileOf(job, kind), { force: true });
     await endMarked(markOf(job));
   }
 
@@ -173,7 +182,7 @@ export class Jobs {
     truncateSync(log);
   }
 
-  #fileOf({ id }: Job, kind: "sh" | "exit"): string {
+  #fileOf({ id }: Job, kind: "sh" | "exit" | "limits"): string {
     return join(this.#services.home.run, "jobs", `${id}.${kind}`);
   }
 }

@@ -103,7 +103,8 @@ export class Hands {
   }
 
   #settingsOf(group: Group): string {
-    return JSON.stringify([this.#services.config[group], this.#services.config.daemon]);
+    const { config } = this.#services;
+    return JSON.stringify([config[group], config.daemon, group === "browser" && config.agent.sandbox]);
   }
 
   #mailHealth(): Health[] {

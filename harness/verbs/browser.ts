@@ -1,6 +1,9 @@
 import * as z from "zod";
 import { shareable } from "../home/attachments.ts";
-import { misuse } from "../lib/errors.ts";
+import { forbidden, misuse } from "../lib/errors.ts";
+import { noteRefusals, refusalText } from "../relay/confinement/refusals.ts";
+import { sharedFolderOf } from "../sandbox/plan.ts";
+import { refusedHost } from "../tools/browser/addresses.ts";
 import type { Command } from "../tools/browser/protocol.ts";
 import { parseKeys } from "../tools/keys.ts";
 import type { ToolResult } from "../tools/result.ts";
@@ -95,5 +98,12 @@ export const BROWSER_VERBS = {
 };
 
 async function browse(call: HandCall, command: Command): Promise<ToolResult> {
+  const given = "url" in command && !/^(back|forward|reload)$/i.test(command.url ?? "") && command.url;
+  const target = given && call.config.agent.sandbox && refusedHost(given, sharedFolderOf(call.home));
+  if (target) {
+    const refusals = [{ kind: "host", target, remedy: target } as const];
+    noteRefusals(call, actorOf(call).name, refusals, true);
+    throw forbidden(refusalText(refusals));
+  }
   return masked(call, await (await call.parts.hands.browser()).run(actorOf(call).name, command));
 }

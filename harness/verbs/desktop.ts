@@ -1,8 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as z from "zod";
 import type { Config } from "../config/schema.ts";
-import { misuse, RelayError } from "../lib/errors.ts";
+import { forbidden, misuse, RelayError } from "../lib/errors.ts";
 import { head } from "../lib/text.ts";
+import type { Desktop } from "../tools/desktop/desktop.ts";
 import type { Screen } from "../tools/desktop/screen.ts";
 import { modifierOf, parseKeys } from "../tools/keys.ts";
 import type { ToolResult } from "../tools/result.ts";
@@ -158,7 +159,12 @@ export const DESKTOP_VERBS = {
 };
 
 async function look(call: HandCall, see: (screen: Screen) => Promise<ToolResult>): Promise<ToolResult> {
-  return masked(call, await (await call.parts.hands.desktop()).use(undefined, see));
+  return masked(call, await (await desktopFor(call)).use(undefined, see));
+}
+
+function desktopFor({ caller, config, parts }: HandCall): Promise<Desktop> {
+  if (caller.role === "owner" || !config.agent.sandbox) return parts.hands.desktop();
+  throw forbidden("The desktop's programs run outside the sandbox, so it is closed to you.", "Use the browser tools.");
 }
 
 async function act(
@@ -166,7 +172,7 @@ async function act(
   input: { show: (typeof SHOWS)[number] },
   work: (screen: Screen) => Promise<string | void>,
 ): Promise<ToolResult> {
-  const desktop = await call.parts.hands.desktop();
+  const desktop = await desktopFor(call);
   return desktop.use(actorOf(call).name, async (screen) => {
     // A call that waited its turn may have been given up meanwhile.
     call.cancel.throwIfAborted();

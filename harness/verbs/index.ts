@@ -38,6 +38,7 @@ import { askPredecessor, read, search } from "./recollection.ts";
 import { cancelReminder, remind, reminders, tasks } from "./reminders.ts";
 import { reply } from "./reply.ts";
 import { continueRoom, invite, irc, kick, mute, room, rooms, save, say, topic, unmute } from "./rooms.ts";
+import { allow } from "./sandbox.ts";
 import { secretsDelete, secretsGet, secretsList, secretsSet } from "./secrets.ts";
 import { status } from "./status.ts";
 import { undo } from "./undo.ts";
@@ -74,6 +75,7 @@ export const VERBS = {
   approve,
   deny,
   answer,
+  allow,
   ask_owner: askOwner,
   sleep,
   finish,

@@ -15,7 +15,8 @@ export const job = verb({
   async run(call: Call<"jobs" | "changes">, { command, cwd, agent }) {
     if (command.includes("\0")) throw misuse("A command cannot hold a NUL character.");
     const runner = ownRunner(call, agent);
-    const started = await call.jobs.start(runner.agent.name, command, realFolder(cwd ?? ".", runner.services.cwd));
+    const { services } = runner;
+    const started = await call.jobs.start(runner.agent.name, command, realFolder(cwd ?? ".", services.cwd), services);
     call.changes.emit("other");
     return started;
   },

@@ -52,7 +52,7 @@ export const useWorktree = verb({
   summary: "Give main a worktree and a branch of its own, from its next start on",
   input: {},
   for: "owner",
-  async run(call: Call<"home" | "secrets" | "cwd" | "daemon" | "inbox">) {
+  async run(call: Call<"home" | "secrets" | "cwd" | "daemon" | "inbox" | "root" | "url" | "alerts" | "goals">) {
     if (call.daemon) throw new RelayError("The relay is running, so main cannot move.", "Run `relaygent stop` first.");
     const worktree = await giveMainWorktree(call);
     if (runnerFor(call).agent.launches && !isInside(worktree.path, call.cwd)) {

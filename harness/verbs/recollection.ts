@@ -9,6 +9,7 @@ import { formatTime } from "../lib/units.ts";
 import { within } from "../lib/waiting.ts";
 import { describeFile, pathInside, readNote } from "../memory/notes.ts";
 import { around, search as find, type Hit, writerOf } from "../memory/search.ts";
+import { confine } from "../relay/confinement/confinement.ts";
 import { findGeneration } from "../relay/record/generations.ts";
 import { recordSpend } from "../relay/record/spending.ts";
 import { maySee, runnerFor } from "./callers.ts";
@@ -101,8 +102,11 @@ export const askPredecessor = verb({
     const { config, home, cwd } = services;
     const folder = join(home.run, "consultations", randomUUID());
     const consultation = { config, home, cwd, folder, conversation, model, question, tokens: earlier.tokens ?? 0 };
+    const session = { engine, folder, hidden: [], readOnly: true };
+    const confined = async (argv: string[]): Promise<string[]> =>
+      (await confine(services, { argv, cwd, session })).argv;
     const outcome = await engine
-      .consult({ ...consultation, timeoutMs: timeoutSeconds * 1000 })
+      .consult({ ...consultation, confine: confined, timeoutMs: timeoutSeconds * 1000 })
       .finally(() => rmSync(folder, { recursive: true, force: true }));
     for (const each of outcome.spend) recordSpend(call, { agent: name, generation: current }, each, Date.now(), null);
     if ("failure" in outcome) throw new RelayError(`The earlier session ${outcome.failure}`);

@@ -2,6 +2,7 @@ import type { AgentReport, Report } from "../goal/report.ts";
 import { roundTogether } from "../lib/shares.ts";
 import { oneLine, plural } from "../lib/text.ts";
 import { formatDollars, formatTime } from "../lib/units.ts";
+import { describeRefusal } from "../sandbox/wording.ts";
 import { byUrgency, earlierLine, goalFacts, headlineOf, movementOf, shortText, suspectLines } from "./goal-words.ts";
 
 // The words in which every surface shows the report. Figures are rounded here, together, so that they still add up.
@@ -30,7 +31,7 @@ interface Account {
 
 /** A node with an older release sends only the figures of one agent. */
 export function completed(report: Report): Report {
-  const lacking = { agents: [], earlierGoals: [], unlanded: [], intentChanges: [] };
+  const lacking = { agents: [], earlierGoals: [], unlanded: [], intentChanges: [], refusals: [] };
   return Object.assign(lacking, { others: { commits: [], changedFiles: [], alerts: [] } }, report);
 }
 
@@ -50,6 +51,7 @@ export function leadingSections(report: Report): [Section, Section, Section, Sec
     title: lines.length ? `${title}: ${lines.length}` : none,
     lines,
   });
+  const asked = report.refusals.filter(({ remedy }) => remedy).length;
   const { accounts, clock } = accountsOf(report);
   const split = (amountOf: (account: Account) => number, format: (amount: number) => string): string[] =>
     accounts.length > 1
@@ -68,6 +70,7 @@ export function leadingSections(report: Report): [Section, Section, Section, Sec
     counted("Needs you", "Nothing needs you", [
       ...questions.map(({ id, kind, agent, text }) => `${kind} ${id} of ${agent}: ${oneLine(text, 300)}`),
       ...alerts.map(({ text }) => oneLine(text, 300)),
+      ...(asked ? [`The sandbox refused ${plural(asked, "thing")} that you can allow; see below`] : []),
     ]),
     goalsOf(report),
     counted("Suspect", "Nothing is suspect", suspicionsOf(report)),
@@ -139,6 +142,12 @@ export function laterSections(report: Report): Section[] {
   const points = (list: Report["decisions"]): string[] =>
     list.toReversed().map(({ agent, generation, text }) => `${text} (${whose(agent)}generation ${generation})`);
   const sections = [
+    {
+      title: "Refused by the sandbox",
+      lines: report.refusals.map(
+        (each) => `${whose(each.agent)}${plural(each.times, "time")}: ${describeRefusal(each)}`,
+      ),
+    },
     {
       title: `What ${agents.length > 1 ? "each" : "the"} agent said when it finished`,
       lines: finished

@@ -6,6 +6,7 @@ import { goalStatusOf } from "../goal/status.ts";
 import { requireProject } from "../home/layout.ts";
 import type { Alert } from "../inbox/alerts.ts";
 import { oneLine } from "../lib/text.ts";
+import { standingOf } from "../relay/confinement/standing.ts";
 import type { State } from "../relay/lifecycle/agent.ts";
 import { percentOf, thresholdsOf } from "../relay/lifecycle/policy.ts";
 import { quotaOf } from "../relay/record/spending.ts";
@@ -40,6 +41,8 @@ export interface AgentStatus {
   };
   unread: number;
   engine: string;
+  /** Whether its session runs in the sandbox, or, with none, whether the next will. */
+  confined: boolean;
   cwd: string;
   /** These three are null for `main`. */
   task: string | null;
@@ -140,6 +143,7 @@ export function agentStatusOf(
     },
     unread: inbox.countUnread(agent.name),
     engine: runner.engine.name,
+    confined: live?.pane ? !!standingOf(live) : services.config.agent.sandbox,
     cwd: services.cwd,
     task: member ? oneLine(secrets.mask(member.task), 500) : null,
     parent: member?.parent ?? null,

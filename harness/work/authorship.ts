@@ -1,6 +1,6 @@
 import { callOf } from "../engines/calls.ts";
+import { statsOf } from "../lib/files.ts";
 import type { EventLog } from "../store/events.ts";
-import { statsOf } from "./workspace.ts";
 
 /** Such a command may leave a process behind, which runs until the session ends. */
 export const DETACHES = /(?<![&|<>])&(?![&>])|\b(nohup|setsid)\b/;

@@ -1,17 +1,9 @@
 import { createHash } from "node:crypto";
 import { closeSync, constants, existsSync, openSync, readlinkSync, readSync, type Stats } from "node:fs";
 import { join, relative } from "node:path";
-import { isInside } from "../lib/files.ts";
+import { isInside, statsOf, withinReach } from "../lib/files.ts";
 import { gitEntries } from "../lib/git.ts";
-import {
-  entriesOf,
-  mapInSlices,
-  readFolder,
-  readWorkspace,
-  statsOf,
-  type Workspace,
-  withinReach,
-} from "./workspace.ts";
+import { entriesOf, mapInSlices, readFolder, readWorkspace, type Workspace } from "./workspace.ts";
 
 /** Of a file with more pieces than this, that many are read, evenly spread. */
 const PIECES = { bytes: 64 << 10, most: 320 };

@@ -1,4 +1,5 @@
 import { join, relative } from "node:path";
+import type { Confined } from "../relay/confinement/confinement.ts";
 import type { Services } from "../relay/services.ts";
 import type { Database } from "../store/database.ts";
 import { addWorktree, discardWorktree, prepareWorktree, type Worktree, worktreeOf } from "./worktrees.ts";
@@ -10,9 +11,7 @@ export function folderOfMain(db: Database, folder: string): string {
 }
 
 /** Gives `main` a worktree, which it keeps until that is pruned. No daemon may be running. */
-export async function giveMainWorktree(
-  services: Pick<Services, "db" | "home" | "config" | "secrets" | "cwd">,
-): Promise<Worktree> {
+export async function giveMainWorktree(services: Confined & Pick<Services, "db" | "secrets">): Promise<Worktree> {
   const { db, cwd } = services;
   const own = db.recall("main-worktree") && worktreeOf(db, 0);
   if (own) return own;

@@ -1,12 +1,13 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { messageOf } from "../lib/errors.ts";
-import { pathsIn, readText } from "../lib/files.ts";
+import { pathsIn, readText, statsOf } from "../lib/files.ts";
 import { git, gitStatus, resolveRevision } from "../lib/git.ts";
 import { firstLines, plural } from "../lib/text.ts";
+import { removePlaceholders } from "../relay/confinement/folders.ts";
 import type { Database } from "../store/database.ts";
 import { MAX_FILE_BYTES } from "./trees.ts";
-import { readFolder, statsOf } from "./workspace.ts";
+import { readFolder } from "./workspace.ts";
 import { listWorktrees, removeWorktree, type Worktree } from "./worktrees.ts";
 
 export interface Pruned {
@@ -45,6 +46,7 @@ export async function prune(
 async function valuables(worktree: Worktree, withIgnored: boolean): Promise<string> {
   const { path, repository, branch } = worktree;
   const present = existsSync(path);
+  removePlaceholders(path);
   const files = present ? (await gitStatus(path, ["--ignored", "--untracked-files=normal"])).changes : [];
   const changed = files.filter(({ status }) => status !== "!!");
   const ignored: string[] = [];

@@ -6,7 +6,8 @@ import { runAlone } from "../lib/command.ts";
 import { readText } from "../lib/files.ts";
 import { gitEntries } from "../lib/git.ts";
 import { formatDuration, parseDuration } from "../lib/units.ts";
-import type { Services } from "../relay/services.ts";
+import { type Confined, confine } from "../relay/confinement/confinement.ts";
+import { checkoutAround } from "../sandbox/git.ts";
 
 /** Where `hooks/setup-worktree` is, if the owner has one. */
 export function setupHookOf({ hooks }: Pick<Home, "hooks">): string | undefined {
@@ -15,16 +16,18 @@ export function setupHookOf({ hooks }: Pick<Home, "hooks">): string | undefined 
 
 /** Runs that hook in a new checkout. Returns how it failed, if it did. */
 export async function runSetupHook(
-  { home, config }: Pick<Services, "home" | "config">,
+  services: Confined,
   cwd: string,
   mark: string,
   cancel?: AbortSignal,
 ): Promise<string | undefined> {
+  const { home, config } = services;
   const hook = setupHookOf(home);
   if (!hook) return undefined;
   const timeoutMs = parseDuration(config.relay.done_timeout);
   const env = { ...config.spawn.env, RELAYGENT_PROJECT: requireProject(home) };
-  const { exitCode, timedOut, output } = await runAlone([hook], { cwd, env, timeoutMs, cancel }, mark);
+  const { argv } = await confine(services, { argv: [hook], cwd, folder: checkoutAround(home, cwd), show: [hook] });
+  const { exitCode, timedOut, output } = await runAlone(argv, { cwd, env, timeoutMs, cancel }, mark);
   if (exitCode === 0) return undefined;
   const how = timedOut
     ? `It did not end within ${formatDuration(timeoutMs)}.`

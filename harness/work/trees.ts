@@ -2,12 +2,12 @@ import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync } from "node:f
 import { join, relative } from "node:path";
 import type { Home } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
-import { isInside } from "../lib/files.ts";
+import { isInside, statsOf } from "../lib/files.ts";
 import type { FileChange } from "../lib/git.ts";
 import { changesBetween, git, gitBytes, gitEntries, resolveRevision, timeToStore } from "../lib/git.ts";
 import { filesIn, MADE, pathspecs } from "./project-files.ts";
 import { TreeStore } from "./tree-store.ts";
-import { mapInSlices, statsOf } from "./workspace.ts";
+import { mapInSlices } from "./workspace.ts";
 
 /** Larger files are data, and are left out unless they are asked for by name. */
 export const MAX_FILE_BYTES = 20 << 20;

@@ -1,10 +1,11 @@
 import { dirname, join } from "node:path";
 import { RelayError } from "../lib/errors.ts";
+import { statsOf } from "../lib/files.ts";
 import type { FileChange } from "../lib/git.ts";
 import { bullets, firstLines } from "../lib/text.ts";
 import type { FolderState } from "./timeline.ts";
 import type { Edit, Trees } from "./trees.ts";
-import { readFolder, statsOf } from "./workspace.ts";
+import { readFolder } from "./workspace.ts";
 
 /** What taking `edits` back would make of the folder. Refuses if that cannot be done without a loss. */
 export async function planUndo(

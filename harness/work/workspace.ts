@@ -1,15 +1,14 @@
-import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
+import { type Dirent, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
-import { codeOf } from "../lib/errors.ts";
+
+import { statsOf, withinReach } from "../lib/files.ts";
 import { findRepository, git, gitLog, gitStatus, resolveRevision } from "../lib/git.ts";
 import { clip } from "../lib/text.ts";
 
 /** Outside a repository nothing says which files matter, so the walk is bounded. */
 const MAX_FILES = 100_000;
 const SKIPPED = /^(\..*|node_modules|__pycache__)$/;
-/** A folder that is gone, or closed to us, has nothing of the agent's. */
-const OUT_OF_REACH = /^(ENOENT|ENOTDIR|EACCES|EPERM|ELOOP|ENAMETOOLONG)$/;
 const SLICE_MS = 5;
 
 export interface Change {
@@ -72,19 +71,6 @@ export async function readFolder(folder: string, skipped = SKIPPED): Promise<Wor
 
 export function entriesOf(folder: string): Dirent[] {
   return withinReach(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-}
-
-export function statsOf(path: string): Stats | undefined {
-  return withinReach(() => lstatSync(path, { throwIfNoEntry: false }));
-}
-
-export function withinReach<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (OUT_OF_REACH.test(codeOf(error) ?? "")) return undefined;
-    throw error;
-  }
 }
 
 /** Synchronous file calls are several times faster, and the pauses let hooks be answered. `items` may grow meanwhile. */

@@ -5,6 +5,7 @@ import { RelayError } from "../lib/errors.ts";
 import { isInside } from "../lib/files.ts";
 import { findRepository, git, resolveRevision } from "../lib/git.ts";
 import { endMarked } from "../lib/processes.ts";
+import type { Confined } from "../relay/confinement/confinement.ts";
 import type { Services } from "../relay/services.ts";
 import type { Database } from "../store/database.ts";
 import { copyIncluded, runSetupHook, setupHookOf } from "./setup-worktree.ts";
@@ -65,7 +66,7 @@ export async function addWorktree(
 
 /** Makes a new worktree ready to build, or says why it is not. */
 export async function prepareWorktree(
-  services: Pick<Services, "db" | "home" | "config" | "secrets">,
+  services: Confined & Pick<Services, "db" | "secrets">,
   { path, source, cwd }: Worktree & { cwd: string },
 ): Promise<void> {
   if (!existsSync(cwd) || !isInside(path, realpathSync(cwd))) {

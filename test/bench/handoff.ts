@@ -4,9 +4,9 @@ import { delay, until } from "../support/wait.ts";
 import { corpus } from "./corpus.ts";
 import { bare, compare, inTurns, largeProject, withRigs } from "./kit.ts";
 
-function measure(name: string, prepare: (rig: Rig) => void) {
+function measure(name: string, prepare: (rig: Rig) => void, sandbox = false) {
   return withRigs(async (create) => {
-    const rig = await create({ config: { guards: { idle_generations: 0 } } });
+    const rig = await create({ config: { guards: { idle_generations: 0 }, agent: { sandbox } } });
     const cold = await create({ script: () => ({}) });
     rig.git(rig.project, "init");
     prepare(rig);
@@ -36,6 +36,8 @@ function measure(name: string, prepare: (rig: Rig) => void) {
 }
 
 export const handoff = () => measure("Predecessor's last reply to successor's first request", () => {});
+
+export const confinedHandoff = () => measure("Handoff gap in the sandbox", () => {}, true);
 
 export const largeHandoff = () =>
   measure("Handoff gap with 10,000 notes and 50,000 files", (rig) => {

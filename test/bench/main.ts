@@ -12,6 +12,7 @@ import { drift, search } from "./memory.ts";
 import { nodes, twenty } from "./nodes.ts";
 import { report } from "./report.ts";
 import { rest } from "./rest.ts";
+import { sandbox } from "./sandbox.ts";
 import { largeTranscript, step } from "./step.ts";
 import { tokens } from "./tokens.ts";
 import { verbs } from "./verbs.ts";
@@ -27,6 +28,7 @@ const GROUPS = {
   history,
   largeHandoff,
   landing,
+  sandbox,
   drift,
   search,
   dashboard,

@@ -56,7 +56,6 @@ test("a home of release 0.1.0 opens whole, and its agent goes on", async () => {
   const { folder } = await rig.api("rewind", { generation: 1 });
   expect(rig.git(folder, "grep", "--untracked", "oak keel")).toContain("oak keel");
 
-  
   expect(history.map(({ generation, author }) => [generation, author])).toEqual([
     [1, "agent"],
     [2, "agent"],

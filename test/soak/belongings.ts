@@ -19,7 +19,7 @@ export class Belongings {
     const git = (...args: string[]) => rig.git(rig.project, ...args);
     const inProject = (name: string, content = `${name}\n`) => rig.write(join(rig.project, name), content);
     git("init", "--initial-branch=main");
-    git("config", "filter.slow.clean", `if [ -e ${rig.root}/hang ]; then echo >>${rig.root}/hung; sleep 1000; fi; cat`);
+    git("config", "filter.slow.clean", `if [ -e ${rig.env.HOME}/hang ]; then HUNG=${rig.root} sleep 1000; fi; cat`);
     const files = [
       inProject(".gitattributes", "*.bin filter=slow\n"),
       inProject(".claude/settings.json", '{ "env": { "OF_THE_PROJECT": "1" } }\n'),

@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { signal } from "../../harness/lib/processes.ts";
+import { signal, withVariable } from "../../harness/lib/processes.ts";
 import { seeded } from "../support/random.ts";
 import { bash, call } from "../support/rig.ts";
 import { delay, until } from "../support/wait.ts";
@@ -77,13 +77,14 @@ const fullDisk: Fault = (run, random) =>
 
 /** The filter of a git that has met it hangs on, until the relay ends it. */
 const hungGit: Fault = async (run, random) => {
-  const [hang, hung] = [join(run.rig.root, "hang"), join(run.rig.root, "hung")];
-  rmSync(hung, { force: true });
+  const hang = join(run.rig.env.HOME, "hang");
+  const hung = () => withVariable(`HUNG=${run.rig.root}`);
+  const earlier = await hung();
   run.rig.write(hang, "");
   try {
     const hasHung = async () => {
       if (!run.handingOff) await patiently(run.rig, "handoff");
-      return existsSync(hung);
+      return (await hung()).some((pid) => !earlier.includes(pid));
     };
     await prodUntil(run, hasHung, "git to hang");
     await delay(random() * 2000);
@@ -177,6 +178,8 @@ export async function bringFaults(run: Run, done: Record<string, number>, say: (
       .map((fault) => ({ fault, order: random() }))
       .sort((a, b) => a.order - b.order);
     for (const [name, fault] of [...Object.entries(EARLY), ...shuffled.map(({ fault }) => fault)]) {
+      // A server in a sandbox is out of the owner's reach.
+      if (run.plan.sandbox && fault === sharedServer) continue;
       await delay((random() * seconds * 600) / rounds / FAULTS.length);
       const began = Date.now();
       await fault(run, random, round);

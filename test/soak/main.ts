@@ -1,10 +1,12 @@
 import { landingSoak } from "./landing.ts";
 import { meshSoak } from "./mesh.ts";
+import { SHORT } from "./run.ts";
 import { soak } from "./soak.ts";
 
 const SOAKS = {
   relay: (seed: number) =>
     soak({ seed, handoffs: 200, messages: 1000, kills: 100, rounds: 3, seconds: 420 }, console.log),
+  sandbox: (seed: number) => soak({ seed, ...SHORT, sandbox: true }, console.log),
   landing: (seed: number) => landingSoak({ seed, agents: 8, rounds: 5, kills: 20 }),
   mesh: (seed: number) => meshSoak({ seed, messages: 10_000, partitionMs: 30_000 }),
 };

@@ -6,10 +6,11 @@ import { until } from "../support/wait.ts";
 import type { Run } from "./run.ts";
 
 /** tmux, the daemon and the session. A handoff that meets a sleeping agent leaves it without one. */
-export async function isAtRest({ rig, belongings }: Run) {
+export async function isAtRest({ rig, belongings, plan }: Run) {
   const sessions = (await rig.agent())?.pid ? 1 : 0;
   const ours = (await rig.processes()).filter((pid) => !belongings.processes.has(pid));
-  return ours.length === 2 + sessions && rig.panes().length === 1 + sessions;
+  // A sandbox adds its two sides, two of bubblewrap and three of socat.
+  return ours.length === 2 + sessions * (plan.sandbox ? 8 : 1) && rig.panes().length === 1 + sessions;
 }
 
 /** Stops the relay, and checks what the run has left: processes, memory, errors, letters and stores. */

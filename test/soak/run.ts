@@ -14,7 +14,10 @@ export interface Plan {
   rounds: number;
   /** The run is spread over this long, and fails if it takes five times as long. */
   seconds: number;
+  sandbox?: boolean;
 }
+
+export const SHORT = { handoffs: 30, messages: 200, kills: 24, rounds: 1, seconds: 110 };
 
 export const newCounts = () => ({
   handoffs: 0,

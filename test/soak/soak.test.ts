@@ -1,15 +1,12 @@
 import { expect, test } from "vitest";
 import { FAULTS } from "./faults.ts";
+import { SHORT } from "./run.ts";
 import { soak } from "./soak.ts";
 
 test("two minutes of handoffs, messages, kills and faults lose nothing, overspend nothing and leave nothing behind", async () => {
   const result = await soak({
     seed: Number(process.env.SEED ?? 7),
-    handoffs: 30,
-    messages: 200,
-    kills: 24,
-    rounds: 1,
-    seconds: 110,
+    ...SHORT,
   });
   expect(result.problems).toEqual([]);
   expect(Object.keys(result.faults).sort()).toEqual(FAULTS.toSorted());

@@ -23,7 +23,7 @@ export async function soak(plan: Plan, say: (line: string) => void = () => {}) {
       return reply;
     },
     env: { CLAUDE_CODE_MAX_RETRIES: "0", TZ: zoneAtNoon() },
-    config: { guards: { idle_generations: 0 } },
+    config: { guards: { idle_generations: 0 }, agent: { sandbox: !!plan.sandbox } },
   });
   try {
     const run: Run = {

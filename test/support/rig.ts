@@ -27,6 +27,8 @@ export interface RigOptions {
   prefix?: string;
   trusted?: boolean;
   bin?: string;
+  /** A command that runs the CLI, and so all that it starts, as someone else. */
+  through?: string[];
 }
 
 export type Rig = Awaited<ReturnType<typeof createRig>>;
@@ -72,6 +74,7 @@ export async function createRig(options: RigOptions = {}) {
   };
   write(join(box.home, "config.yaml"), stringify(config));
 
+  const [runner, ...words] = [...(options.through ?? []), process.execPath];
   const rig = {
     ...box,
     env,
@@ -82,7 +85,7 @@ export async function createRig(options: RigOptions = {}) {
     read: (path: string) => readFileSync(path, "utf8"),
     play: (...more: Move[]) => void moves.push(...more),
     run: (args: string[], more: { input?: string; cwd?: string; env?: object } = {}) =>
-      execa(process.execPath, [rig.bin, ...args], {
+      execa(runner, [...words, rig.bin, ...args], {
         cwd: box.project,
         input: "",
         ...more,

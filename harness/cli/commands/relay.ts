@@ -1,13 +1,13 @@
 import { anyOf } from "../../config/chat.ts";
 import { ENGINES } from "../../engines/list.ts";
 import { misuse, RelayError } from "../../lib/errors.ts";
-import { readText } from "../../lib/files.ts";
+import { absolute, readText } from "../../lib/files.ts";
 import type { InputOf } from "../../verbs/index.ts";
 import { requireOwner } from "../client.ts";
 import { type Kit, wholeNumber } from "../kit.ts";
 import { note, printJson, write } from "../output.ts";
 import type { StartOptions } from "../start.ts";
-import { alertsView, historyView, orientView, standingLine, statusView } from "../views/relay.ts";
+import { alertsView, allowedView, historyView, orientView, standingLine, statusView } from "../views/relay.ts";
 import { withTerms } from "./goal.ts";
 
 export function addRelayCommands(kit: Kit): void {
@@ -39,6 +39,7 @@ export function addRelayCommands(kit: Kit): void {
       .option("--goal <text>", "what to work on; it is added to intent.md, also while the relay runs"),
   )
     .option("--worktree", "give main a branch and a folder of its own, so that you can go on working in yours")
+    .option("--sandbox", "confine the agents, now and at later starts")
     .option("--foreground", "run the daemon in this process, for a service manager")
     .option("--no-irc", "run no IRC server until the next stop")
     .action(async (folder: string | undefined, options: StartOptions) =>
@@ -48,6 +49,13 @@ export function addRelayCommands(kit: Kit): void {
     .command("status [name]", "show the state, the criteria, the context fill and the alerts")
     .option("--all", "the agents of other machines too")
     .action((name: string | undefined, { all }: { all?: boolean }) => status(kit, name, !!all));
+  kit
+    .command("allow <target>", "let sandboxed agents reach a host, or write a path")
+    .option("--read", "let them read the path, and no more")
+    .action((given: string, { read }: { read?: boolean }) => {
+      const isPath = /^(~|\.\.?)$|\//.test(given) && !/^https?:\/\//i.test(given);
+      return kit.show("allow", { target: isPath ? absolute(process.cwd(), given) : given, read }, allowedView);
+    });
   kit
     .command("open", "open the dashboard, signed in")
     .option("--host <name>", "print a link for another device that reaches this one by that name")

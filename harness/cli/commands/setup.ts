@@ -87,6 +87,11 @@ export function addSetupCommands(kit: Kit): void {
       .attend(kit.root, home)
       .catch(async (error: unknown) => (await import("../../daemon/failure.ts")).reportFailure(home, error));
   });
+  internal
+    .command("confine <plan>")
+    .action(async (plan: string) => (await import("../../sandbox/supervisor.ts")).supervise(kit.root, plan));
+  internal.command("inside").action(async () => (await import("../../sandbox/inside.ts")).runInside());
+  internal.command("confine-git").action(async () => write(await (await import("../../sandbox/runtime.ts")).wrapGit()));
   internal.command("service <home>").action(async (folder: string) => {
     await (await import("../../daemon/main.ts")).runDaemon(kit.root, homeAt(folder), "service");
   });

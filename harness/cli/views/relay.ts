@@ -61,6 +61,17 @@ export function statusView({ daemon, project, home, agents, alerts, parts, quota
   );
 }
 
+export function allowedView({ what, told, created, confined }: ResultOf<"allow">): string {
+  return [
+    `Sandboxed agents may now ${what}.`,
+    created && "It did not exist, and is now a folder.",
+    told.length > 0 && `Told: ${told.join(", ")}.`,
+    !confined && "The sandbox is off; `relaygent start --sandbox` turns it on.",
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
 export function fillBar({ tokens, limit, percent, handoff }: AgentStatus["context"]): string {
   const filled = Math.min(BAR_CELLS, Math.round(((percent ?? 0) * BAR_CELLS) / 100));
   const mark = handoff ? Math.floor((handoff / limit) * BAR_CELLS) : -1;
@@ -86,6 +97,7 @@ function agentView(agent: AgentStatus): string {
         ]
       : []),
     ["generation", `${generation}, on ${agent.engine}`],
+    ["sandbox", agent.confined ? "confined" : "not confined"],
     [
       "last action",
       lastAction ? `${oneLine(lastAction.label, 70)} (${formatDuration(Date.now() - lastAction.at)} ago)` : "none yet",

@@ -64,6 +64,9 @@ export function relaySections() {
         .describe(
           "`auto`, `manual`, `acceptEdits`, `dontAsk`, `plan` or `bypassPermissions`, if not Claude Code's own choice",
         ),
+      sandbox: flag()
+        .default(false)
+        .describe("Confine the agents, with their jobs and checks; `start --sandbox` sets it"),
       allow: list("Bash, Write").describe("Permission rules as Claude Code writes them, for any engine"),
       gated_tools: list("WebFetch, Bash(git push *)").describe("Rules for calls that need approval in any mode"),
       approval_timeout: duration().default("15m").describe("How long a call waits for your approval"),

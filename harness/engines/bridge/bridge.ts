@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, readFileSync, watch, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { paragraphs } from "../../lib/text.ts";
 import type { Call, Entry, Reply, Signal } from "../engine.ts";
@@ -91,8 +91,9 @@ export class Bridge {
   onWake(wake: (line: string) => void): () => void {
     let last = "";
     const watcher = watch(this.brief.folder, (_, name) => {
-      if (name !== FILES.wake) return;
-      const line = readFileSync(join(this.brief.folder, FILES.wake), { encoding: "utf8", flag: "a+" });
+      const file = join(this.brief.folder, FILES.wake);
+      if (name !== FILES.wake || !existsSync(file)) return;
+      const line = readFileSync(file, "utf8");
       if (line && line !== last) wake((last = line));
     });
     return () => watcher.close();

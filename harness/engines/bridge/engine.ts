@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { mkdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { pathsIn, readText, writeAtomic } from "../../lib/files.ts";
 import { labelOf } from "../calls.ts";
+import { OWN } from "../confined.ts";
 import type { Description } from "../description.ts";
 import type { Engine, Entry, Launch, Reading, Signal } from "../engine.ts";
 import { environmentOf, sessionFile, toolTimeoutMs } from "../launch.ts";
@@ -11,7 +13,7 @@ import { examinePermissions, writeRules } from "../permissions/rules.ts";
 import { examineProgram } from "../program.ts";
 import { BRIEF_VARIABLE, type Brief, FILES } from "./protocol.ts";
 
-type Own = "lacks" | "signIn" | "prepare";
+type Own = "lacks" | "signIn" | "prepare" | "needs" | "privatePaths";
 
 /**
  * The daemon's half of an engine that loads code of ours. That code, on `bridge.ts`, sends signals as they are and
@@ -51,6 +53,7 @@ export function bridged(description: Description<EngineName>, reserve: number): 
 export function brief(launch: Launch): Record<string, string> {
   const { folder, url, token, parts, prompt, resume, conversation, fork } = launch;
   writeRules(launch);
+  mkdirSync(join(folder, OWN), { recursive: true });
   const written: Brief = {
     folder,
     url,
@@ -62,7 +65,7 @@ export function brief(launch: Launch): Record<string, string> {
     toolTimeoutMs: toolTimeoutMs(launch),
     instructions: sessionFile(launch, "system.md", launch.systemPrompt),
     // The record knows a file by its path, and a folder's name may come round again.
-    journals: join(folder, randomUUID()),
+    journals: join(folder, OWN, randomUUID()),
   };
   return { ...environmentOf(launch), [BRIEF_VARIABLE]: sessionFile(launch, "brief.json", JSON.stringify(written)) };
 }

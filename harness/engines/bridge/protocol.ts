@@ -1,7 +1,7 @@
 export const BRIEF_VARIABLE = "RELAYGENT_BRIEF";
 
 /** In the session's folder. */
-export const FILES = { presence: "presence", wake: "wake", rules: "rules.json" } as const;
+export const FILES = { presence: "own/presence", wake: "wake", rules: "rules.json" } as const;
 
 /** What the daemon tells a bridge at its launch. */
 export interface Brief {

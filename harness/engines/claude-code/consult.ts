@@ -32,7 +32,8 @@ export async function consult(consultation: Consultation): Promise<Consulted> {
   ].flat();
   const unset = Object.fromEntries(SESSION_MARKERS.map((name) => [name, undefined]));
   const options = { cwd, ...asSession(config, unset), input: question, timeout: timeoutMs, reject: false };
-  const { stdout, stderr, timedOut } = await execa(programOf(CLAUDE, config, cwd), args, options);
+  const [program = "", ...words] = await consultation.confine([programOf(CLAUDE, config, cwd), ...args]);
+  const { stdout, stderr, timedOut } = await execa(program, words, options);
   const output = stdout.split("\n").flatMap((line) => parseJson<Output>(line) ?? []);
   const spend = spendIn(output);
   const outcome = output.findLast(({ type }) => type === "result");

@@ -11,4 +11,5 @@ export const CLAUDE: Description<"claude-code"> = {
   upgrade: "claude update",
   variables: /^(ANTHROPIC|CLAUDE|AWS|GOOGLE|CLOUD_ML|VERTEX|DISABLE)_/,
   settings: /\/\.claude\//,
+  inProject: [".claude", ".mcp.json"],
 };

@@ -2,6 +2,7 @@ import { oneLine } from "../../lib/text.ts";
 import { callOf } from "../calls.ts";
 import type { Choice, QuotaWindow, Reply, Signal, Task } from "../engine.ts";
 import { finishedCallOf } from "./calls.ts";
+import { lastingPath } from "./confined.ts";
 import { reasonAfter } from "./refusals.ts";
 
 interface ToolFields {
@@ -41,7 +42,7 @@ export function parseSignal(body: unknown, part: number): Signal | undefined {
   const from = {
     event,
     conversation: payload.session_id,
-    transcript: payload.transcript_path,
+    transcript: lastingPath(payload.transcript_path),
     subagent: payload.agent_id,
     cwd: payload.cwd,
   };

@@ -1,5 +1,6 @@
 import { labelOf } from "../calls.ts";
 import type { Engine } from "../engine.ts";
+import { needs, privatePaths } from "./confined.ts";
 import { consult } from "./consult.ts";
 import { CLAUDE } from "./description.ts";
 import { examine } from "./doctor.ts";
@@ -20,6 +21,8 @@ export const engine: Engine = {
   signIn: "type /login",
   examine,
   prepare,
+  needs,
+  privatePaths,
   compactionPoint,
   parseSignal,
   formatReply,

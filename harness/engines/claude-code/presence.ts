@@ -2,7 +2,10 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { RelayError } from "../../lib/errors.ts";
+import { pathsIn } from "../../lib/files.ts";
 import type { Screen } from "../../tmux/tmux.ts";
+import type { Running } from "../engine.ts";
+import { confinedConfigOf } from "./confined.ts";
 import { configFolder, readJson } from "./user-settings.ts";
 
 const STATUSES = { idle: "idle", shell: "idle", busy: "busy", waiting: "waiting" } as const;
@@ -12,8 +15,8 @@ interface Registration {
   messagingSocketPath?: string;
 }
 
-export function presence(pid: number): "idle" | "busy" | "waiting" | undefined {
-  const status = registration(pid)?.status;
+export function presence(pid: number, session?: Running): "idle" | "busy" | "waiting" | undefined {
+  const status = registration(pid, session)?.status;
   return status && STATUSES[status];
 }
 
@@ -28,14 +31,19 @@ export function look({ text }: Screen): "empty-prompt" | "draft" | "dialog" | "o
   return bottom === top + 2 && lines[top + 1]?.trim() === "❯" ? "empty-prompt" : "draft";
 }
 
-export async function post(pid: number, line: string): Promise<void> {
-  const path = registration(pid)?.messagingSocketPath;
+export async function post(pid: number, line: string, session?: Running): Promise<void> {
+  const path = registration(pid, session)?.messagingSocketPath;
   if (!path) throw new RelayError("The session has no inbox socket.");
   const socket = connect(path).on("error", () => undefined);
   await once(socket, "connect");
   socket.end(`${JSON.stringify({ type: "user", message: { role: "user", content: line } })}\n`).resume();
 }
 
-function registration(pid: number): Registration | null | undefined {
-  return readJson<Registration>(join(configFolder(), "sessions", `${pid}.json`));
+/** In a sandbox the process has another number, and is the first to have registered in its own folder. */
+function registration(pid: number, session: Running | undefined): Registration | null | undefined {
+  const own = session ? pathsIn(join(confinedConfigOf(session.folder), "sessions")) : [];
+  const [first] = own
+    .filter((path) => path.endsWith(".json"))
+    .sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  return readJson<Registration>(first ?? join(configFolder(), "sessions", `${pid}.json`));
 }

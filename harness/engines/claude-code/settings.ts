@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { isGroup } from "../../config/normalize.ts";
 import { shellQuote } from "../../lib/text.ts";
 import { parseTokens } from "../../lib/units.ts";
+import { NO_PROXY } from "../../sandbox/hosts.ts";
 import { DISCARDING } from "../calls.ts";
 import type { Launch } from "../engine.ts";
 import { FOREVER_SECONDS, proxyExemption } from "../launch.ts";
@@ -57,7 +58,7 @@ export function launchSettings(launch: Launch): unknown {
     disableAgentView: true,
     env: {
       // Always, since Claude Code takes up a proxy that is added to its settings while it runs.
-      ...proxyExemption(launch.url, env),
+      ...(config.agent.sandbox ? NO_PROXY : proxyExemption(launch.url, env)),
       ...UNATTENDED,
       CLAUDE_CODE_AUTO_COMPACT_WINDOW: String(compactionWindow(parseTokens(config.relay.limit))),
       CLAUDE_AUTOCOMPACT_PCT_OVERRIDE: "100",

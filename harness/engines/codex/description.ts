@@ -9,4 +9,5 @@ export const CODEX: Description<"codex"> = {
   tested: "0.177.4",
   variables: /^(CODEX|OPENAI)_/,
   settings: /\/\.codex\//,
+  inProject: [".codex"],
 };

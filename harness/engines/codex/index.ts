@@ -2,6 +2,7 @@ import { labelOf } from "../calls.ts";
 import type { Engine } from "../engine.ts";
 import { examinePermissions } from "../permissions/rules.ts";
 import { examineProgram } from "../program.ts";
+import { needs, privatePaths } from "./confined.ts";
 import { CODEX } from "./description.ts";
 import { readFill, readFirstFill } from "./fill.ts";
 import { formatReply, parseSignal } from "./hooks.ts";
@@ -20,6 +21,8 @@ export const engine: Engine = {
   signIn: "sign in there or with `codex login`",
   examine: async (config, cwd) => [await examineProgram(CODEX, config, cwd), examinePermissions(config, cwd, true)],
   prepare,
+  needs,
+  privatePaths,
   // It compacts at 90% of the model's window, and reports 95% of that window as its own.
   compactionPoint: (_, window) => Math.floor(window * 0.9),
   parseSignal,

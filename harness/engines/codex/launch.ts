@@ -47,7 +47,8 @@ export function prepare(launch: Launch): Program {
     "--no-daemon",
     ...option("--cd", cwd),
     ...option("--add-dir", home.kb),
-    ...option("--sandbox", "workspace-write"),
+    // Its sandbox cannot start within ours.
+    ...option("--sandbox", config.agent.sandbox ? "danger-full-access" : "workspace-write"),
     ...option("--ask-for-approval", "on-request"),
     ...option("--model", launch.model),
     ...Object.entries(settings).flatMap(([key, value]) => ["--config", `${key}=${toml(value)}`]),

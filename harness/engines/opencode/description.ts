@@ -9,4 +9,5 @@ export const OPENCODE: Description<"opencode"> = {
   tested: "1.19.5",
   variables: /^OPENCODE_/,
   settings: /\/\.opencode\/|\/opencode\.jsonc?$/,
+  inProject: [".opencode", "opencode.json", "opencode.jsonc"],
 };

@@ -6,6 +6,7 @@ import type { Engine, Launch } from "../engine.ts";
 import { option } from "../launch.ts";
 import { parseJson } from "../lines.ts";
 import { programOf } from "../program.ts";
+import { needs, privatePaths } from "./confined.ts";
 import { OPENCODE } from "./description.ts";
 
 /** The most that OpenCode keeps free of the window. */
@@ -16,6 +17,8 @@ export const engine: Engine = {
   lacks: ["adopt", "consult", "quota", "tasks", "auto", "exit"],
   signIn: "type /connect",
   prepare,
+  needs,
+  privatePaths,
 };
 
 /** Settings in this variable are merged over the user's files, and the plugin adds the rest. */
@@ -26,7 +29,9 @@ function prepare(launch: Launch): Program {
   const given = env.OPENCODE_CONFIG_CONTENT ?? process.env.OPENCODE_CONFIG_CONTENT ?? "";
   const theirs = parseJson<{ plugin?: unknown[] }>(given) ?? {};
   const plugin = [...(theirs.plugin ?? []), pathToFileURL(join(root, "harness/engines/opencode/plugin.ts")).href];
-  const settings = { ...theirs, ...(model && { model }), plugin, autoupdate: false };
+  // Its snapshots are git repositories, whose settings the user's own sessions would run.
+  const confined = config.agent.sandbox && { snapshot: false };
+  const settings = { ...theirs, ...(model && { model }), plugin, ...confined, autoupdate: false };
   return {
     argv: [
       program,

@@ -9,4 +9,5 @@ export const PI: Description<"pi"> = {
   tested: "0.74.2",
   variables: /^PI_/,
   settings: /\/\.pi\//,
+  inProject: [".pi"],
 };

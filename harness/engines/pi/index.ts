@@ -4,6 +4,7 @@ import { bridged, brief } from "../bridge/engine.ts";
 import type { Engine, Launch } from "../engine.ts";
 import { option } from "../launch.ts";
 import { programOf } from "../program.ts";
+import { needs, privatePaths } from "./confined.ts";
 import { PI } from "./description.ts";
 
 /** What pi keeps free of the window, unless the user has set another amount. */
@@ -14,6 +15,8 @@ export const engine: Engine = {
   lacks: ["adopt", "consult", "quota", "auto", "exit"],
   signIn: "type /login",
   prepare,
+  needs,
+  privatePaths,
 };
 
 function prepare(launch: Launch): Program {

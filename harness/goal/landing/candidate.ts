@@ -1,12 +1,12 @@
 import { existsSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { messageOf } from "../../lib/errors.ts";
+import { statsOf } from "../../lib/files.ts";
 import { git, gitEntries, gitPath, gitStatus, resolveRevision } from "../../lib/git.ts";
 import { bullets, firstLines, plural } from "../../lib/text.ts";
 import type { Runner } from "../../relay/runner.ts";
 import { addCheckpoint } from "../../work/checkpoints.ts";
 import { MAX_FILE_BYTES } from "../../work/trees.ts";
-import { statsOf } from "../../work/workspace.ts";
 import { branchOf, type Worktree } from "../../work/worktrees.ts";
 import type { Checker } from "../checker.ts";
 import type { CheckOutcome } from "../results.ts";

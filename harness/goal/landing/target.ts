@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { RelayError } from "../../lib/errors.ts";
+import { statsOf } from "../../lib/files.ts";
 import { changesBetween, git, gitStatus, resolveRevision } from "../../lib/git.ts";
 import { firstLines } from "../../lib/text.ts";
-import { statsOf } from "../../work/workspace.ts";
 import type { Passed } from "./records.ts";
 
 export async function tipOf(repository: string, target: string): Promise<string> {

@@ -77,6 +77,8 @@ export type Fact =
   | "ignored-halt"
   /** Its calls are denied, which the script form of the hook never hears of. */
   | "unhooked-steps"
+  /** Its sandbox is not the one that is now wanted. */
+  | "outdated-sandbox"
   /** Nobody is attached, and nobody has left a draft. */
   | "vacant-terminal";
 

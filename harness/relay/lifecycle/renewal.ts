@@ -26,6 +26,9 @@ export function callsForRenewal({ block, pause, handoff }: Agent, { stage, byPer
     case "no-packet":
     case "ignored-halt":
       return true;
+    case "outdated-sandbox":
+      // A session that is writing its letter is about to end.
+      return !handoff;
     case "no-tools":
       // A session at a dialog has not looked for them yet.
       return block?.cause !== "dialog";

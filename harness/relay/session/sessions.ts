@@ -10,6 +10,7 @@ import { latch } from "../../lib/waiting.ts";
 import { workingStatePath } from "../../memory/letters.ts";
 import { writeLaunchScript } from "../../tmux/script.ts";
 import type { Pane } from "../../tmux/tmux.ts";
+import { confine } from "../confinement/confinement.ts";
 import { hookCount } from "../handoff/packet.ts";
 import { sessionsOf } from "../lifecycle/agent.ts";
 import { findGeneration } from "../record/generations.ts";
@@ -21,7 +22,9 @@ import { launchChoices } from "./launch-choices.ts";
 import type { LiveSession, RunnerWith } from "./live.ts";
 import { Meter } from "./meter.ts";
 
-type Uses = RunnerWith<"db" | "url" | "tmux" | "home" | "root" | "cwd" | "tools" | "assignment" | "report" | "config">;
+type Uses = RunnerWith<
+  "db" | "url" | "tmux" | "home" | "root" | "cwd" | "tools" | "assignment" | "report" | "config" | "goals" | "alerts"
+>;
 
 /** In a session's folder once it has listed our tools. */
 const LISTED = "tools-listed";
@@ -138,7 +141,9 @@ export class Sessions {
     saveSession(db, live);
     rmSync(folder, { recursive: true, force: true });
     const parts = hookCount(options.config, engine);
-    const systemPrompt = systemPromptOf(home, agent);
+    const systemPrompt = systemPromptOf(home, agent, options.config.agent.sandbox);
+    const readOnly = !!services.assignment?.readOnly;
+    const hidden = services.assignment?.reviews ? wordsOf(home, services.assignment.reviews) : [];
     const name = `${agent}-${generation}`;
     const program = engine.prepare({
       home,
@@ -152,8 +157,8 @@ export class Sessions {
       token,
       tools,
       parts,
-      readOnly: !!services.assignment?.readOnly,
-      hidden: services.assignment?.reviews ? wordsOf(home, services.assignment.reviews) : [],
+      readOnly,
+      hidden,
       withoutHttpHooks: this.withoutHttpHooks,
       ...options,
     });
@@ -166,7 +171,12 @@ export class Sessions {
       ...markedWith(markOf(live)),
     };
     writeAtomic(join(folder, "parts"), String(parts));
-    writeLaunchScript(join(folder, "launch.sh"), { ...program, env: { ...program.env, ...identity } });
+    const { argv } = await confine(services, {
+      argv: program.argv,
+      cwd,
+      session: { engine, folder, hidden, readOnly },
+    });
+    writeLaunchScript(join(folder, "launch.sh"), { ...program, argv, env: { ...program.env, ...identity } });
     this.#attach(live, await tmux.open(groupOf(agent), id, join(folder, "launch.sh")));
   }
 

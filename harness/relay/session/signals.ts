@@ -2,9 +2,12 @@ import { existsSync, statSync } from "node:fs";
 import type { FinishedCall, Reply, Signal } from "../../engines/engine.ts";
 import { refusalOf } from "../../engines/permissions/judge.ts";
 import { readRules } from "../../engines/permissions/rules.ts";
-import { messageOf } from "../../lib/errors.ts";
-import { isInside } from "../../lib/files.ts";
-import { estimateTokens } from "../../lib/text.ts";
+import { forbidden, messageOf } from "../../lib/errors.ts";
+import { isInside, resolved } from "../../lib/files.ts";
+import { estimateTokens, paragraphs } from "../../lib/text.ts";
+import { mayWrite } from "../../sandbox/limits.ts";
+import { newsOfRefusals, noteComplaints } from "../confinement/refusals.ts";
+import { isOutdated, standingOf } from "../confinement/standing.ts";
 import { thresholdsOf } from "../lifecycle/policy.ts";
 import { checkQuota } from "../limits/quota.ts";
 import { hasOwnerHook, runOwnerHook } from "../owner-hooks.ts";
@@ -19,7 +22,19 @@ import type { LiveSession, RunnerWith } from "./live.ts";
 import { Meter } from "./meter.ts";
 
 type Uses = RunnerWith<
-  "report" | "db" | "inbox" | "secrets" | "intent" | "home" | "cwd" | "log" | "config" | "alerts" | "questions" | "tmux"
+  | "report"
+  | "db"
+  | "inbox"
+  | "secrets"
+  | "intent"
+  | "home"
+  | "cwd"
+  | "log"
+  | "config"
+  | "alerts"
+  | "questions"
+  | "tmux"
+  | "goals"
 > &
   Omit<RunnerParts, "sessions" | "handoffs" | "checkSessions" | "close" | "inBackground">;
 
@@ -67,6 +82,9 @@ export class Signals {
       checkQuota(runner, signal.windows);
       return {};
     }
+    const limits = signal.transcript && signal.transcript !== live.transcript && standingOf(live)?.limits;
+    // We read whatever it names, and what we have read it can search.
+    if (limits && !mayWrite(limits, resolved(signal.transcript))) throw forbidden(`${signal.transcript} is not yours.`);
     const previousAt = live.lastHookAt;
     live.lastHookAt = Date.now();
     if (signal.subagent) live.subagents.add(signal.subagent);
@@ -204,7 +222,7 @@ export class Signals {
     // A subagent's call may be in flight, which only the transcript will tell.
     services.intent.review(runner.agent.current?.tasks.some(({ kind }) => kind === "subagent") ? 1500 : 0);
     settleDialogs(services, live, { calls, subagent });
-    const aside = await guards.afterStep(calls, subagent);
+    const aside = paragraphs(await guards.afterStep(calls, subagent), this.#refusals(live, calls)) || undefined;
     const writes = calls.some((call) => this.#mayChangeProject(call));
     if (runner.agent.handoff && writes) void runner.workspaceReader.refresh();
     await runner.discards.after(() => follower.catchUp());
@@ -229,6 +247,7 @@ export class Signals {
       return { refuse, context: aside };
     }
     await this.#measure(live, calls, window);
+    if (isOutdated(services, live)) runner.dispatch({ type: "found", session: live.id, fact: "outdated-sandbox" });
     const effects = runner.dispatch({
       type: "step",
       session: live.id,
@@ -240,6 +259,14 @@ export class Signals {
     const reply = runner.hookReplies.reply(effects, { routine: true, aside });
     live.halted ??= reply.refuse;
     return reply;
+  }
+
+  #refusals(live: LiveSession, calls: FinishedCall[]): string | undefined {
+    const { services } = this.#runner;
+    const limits = standingOf(live)?.limits;
+    if (!limits) return undefined;
+    for (const { result } of calls) noteComplaints(services, live.agent, result, live.cwd ?? services.cwd, limits);
+    return newsOfRefusals(services, live.agent);
   }
 
   /** By estimate: it read the whole context, from the cache while that lasted. */

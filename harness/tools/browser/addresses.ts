@@ -1,5 +1,6 @@
 import type { Config } from "../../config/schema.ts";
 import { forbidden } from "../../lib/errors.ts";
+import { addressOf, entryFor, isListed, sharedHosts } from "../../sandbox/hosts.ts";
 
 /** The daemon refuses every other `Host`, so these are all the ways to its dashboard. */
 export function dashboardAddresses({ daemon }: Config, url: string): string[] {
@@ -28,4 +29,10 @@ export function allowedUrl(given: string, closed: string[]): string {
     throw forbidden("The dashboard is the owner's.");
   }
   return url.href;
+}
+
+/** The host of an address, unless the sandboxes that share this folder may reach it. */
+export function refusedHost(given: string, shared: string): string | undefined {
+  const url = new URL(allowedUrl(given, []));
+  return url.host && !isListed(sharedHosts(shared), ...addressOf(url)) ? entryFor(...addressOf(url)) : undefined;
 }

@@ -6,6 +6,7 @@ import { selfCommand } from "../../home/install.ts";
 import type { Home } from "../../home/layout.ts";
 import { codeOf, type ErrorKind, RelayError } from "../../lib/errors.ts";
 import { turns } from "../../lib/turns.ts";
+import { sharedFolderOf } from "../../sandbox/plan.ts";
 import { Hosted } from "../hosted.ts";
 import { findBrowser, requirePrograms } from "../needs.ts";
 import type { ToolResult } from "../result.ts";
@@ -69,7 +70,7 @@ export class Browser {
 
   #wanted(): string {
     if (this.#settings) return this.#settings;
-    const { config, home, url } = this.#options;
+    const { root, config, home, url } = this.#options;
     requirePrograms("browser", config);
     const settings: Settings = {
       program: findBrowser(config) as string,
@@ -80,6 +81,7 @@ export class Browser {
       downloads: join(home.files, "downloads"),
       maxDownloadBytes: config.browser.max_download_mb * 1e6,
       closed: dashboardAddresses(config, url),
+      confined: config.agent.sandbox ? { root, shared: sharedFolderOf(home) } : undefined,
     };
     return (this.#settings = JSON.stringify(settings));
   }

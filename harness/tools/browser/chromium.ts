@@ -4,6 +4,8 @@ import { type BrowserContext, type Cookie, chromium } from "playwright-core";
 import { messageOf, RelayError } from "../../lib/errors.ts";
 import { readText, writeAtomic } from "../../lib/files.ts";
 import { oneLine } from "../../lib/text.ts";
+import { isListed, sharedHosts } from "../../sandbox/hosts.ts";
+import type { Proxy } from "../../sandbox/runtime.ts";
 import type { Settings } from "./protocol.ts";
 
 const LAUNCH_MS = 18_000;
@@ -56,7 +58,7 @@ export class Chromium {
   }
 
   async #launch(): Promise<BrowserContext> {
-    const { program, headless, sandbox, size, closed } = this.#settings;
+    const { program, headless, sandbox, size, closed, confined } = this.#settings;
     const [width = 0, height = 0] = size.split("x").map(Number);
     rmSync(this.incoming, { recursive: true, force: true });
     const context = await chromium.launchPersistentContext(join(this.#folder, "profile"), {
@@ -66,7 +68,11 @@ export class Chromium {
       viewport: { width, height },
       downloadsPath: this.incoming,
       // In the network stack, this holds for redirects, frames and scripts too.
-      args: closed.length ? [`--host-resolver-rules=${closed.map((each) => `MAP ${each} ~NOTFOUND`).join(",")}`] : [],
+      args: [
+        ...(closed.length ? [`--host-resolver-rules=${closed.map((each) => `MAP ${each} ~NOTFOUND`).join(",")}`] : []),
+        ...(confined ? ["--webrtc-ip-handling-policy=disable_non_proxied_udp"] : []),
+      ],
+      proxy: confined && { ...(await proxyFor(confined, closed)), bypass: "<-loopback>" },
       handleSIGTERM: false,
       handleSIGHUP: false,
       timeout: LAUNCH_MS,
@@ -86,6 +92,11 @@ export class Chromium {
     this.#launched(context);
     return context;
   }
+}
+
+async function proxyFor({ root, shared }: NonNullable<Settings["confined"]>, closed: string[]): Promise<Proxy> {
+  const { startProxy } = await import("../../sandbox/runtime.ts");
+  return startProxy(root, (host, port) => isListed(sharedHosts(shared), host, port) && !isListed(closed, host, port));
 }
 
 function whyNot(message: string): string {

@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises";
 import type { BrowserContext, Download } from "playwright-core";
 import { limited, placeFor } from "../../home/attachments.ts";
 import { messageOf, RelayError } from "../../lib/errors.ts";
-import { allowedUrl } from "./addresses.ts";
+import { allowedUrl, refusedHost } from "./addresses.ts";
 import type { Settings } from "./protocol.ts";
 
 const FETCH_MS = 120_000;
@@ -40,6 +40,8 @@ export async function fetchFile(context: BrowserContext, given: string, settings
   const signal = AbortSignal.timeout(FETCH_MS);
   let url = allowedUrl(given, settings.closed);
   for (let hops = 0; hops < MAX_REDIRECTS; hops++) {
+    const refused = settings.confined && refusedHost(url, settings.confined.shared);
+    if (refused) throw new RelayError(`The sandbox refused ${refused}.`, "The owner can `relaygent allow` it.");
     const cookie = (await context.cookies(url)).map(({ name, value }) => `${name}=${value}`).join("; ");
     const { ok, status, headers, body } = await fetch(url, { headers: { cookie }, redirect: "manual", signal });
     const location = !ok && headers.get("location");

@@ -13,6 +13,8 @@ export interface Settings {
   maxDownloadBytes: number;
   /** Each `host:port` at which the dashboard answers. */
   closed: string[];
+  /** Where Relaygent is installed, and the folder of the sandboxes whose list of hosts it follows. */
+  confined?: { root: string; shared: string };
 }
 
 export type Command =
