@@ -86,7 +86,9 @@ async function run(root: string, plan: Plan, scratch: string): Promise<number> {
   const seal = isLinux ? limits.hide.filter(isStandIn) : [];
   send({ type: "start", argv: plan.argv, cwd: plan.cwd, env, seal, ports: reachable() });
   const timer = setInterval(lookAgain, LOOK_MS);
-  const [code] = (await once(child, "close")) as [number | null];
+  const [code] = (await once(child, "exit")) as [number | null];
+  // Its word may still be on the way. Otherwise a successor does not wait for the system to take the sandbox down.
+  if (!started && child.connected) await once(child, "disconnect");
   clearInterval(timer);
   if (!started) throw new Error("its output above says why.");
   for (const step of logins) step();
