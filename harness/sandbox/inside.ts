@@ -35,9 +35,13 @@ export function runInside(): void {
 
 function start({ argv: [file = "", ...args], cwd, env }: Extract<Message, { type: "start" }>): ChildProcess {
   return spawn(file, args, { cwd, env: { ...process.env, ...env, PWD: cwd }, stdio: "inherit" })
-    .on("exit", (code, name) => process.exit(code ?? 128 + (name ? constants.signals[name] : 0)))
+    .on("exit", (code, name) => end(code ?? 128 + (name ? constants.signals[name] : 0)))
     .on("error", (error) => {
       console.error(`It could not start in the sandbox: ${error.message}`);
-      process.exit(126);
+      end(126);
     });
+}
+
+function end(status: number): void {
+  process.send?.({ type: "exited", status } satisfies Message, () => process.exit(status));
 }

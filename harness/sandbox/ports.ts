@@ -13,7 +13,8 @@ export type Message =
   | { type: "connect"; port: number }
   | { type: "signal"; name: NodeJS.Signals }
   | { type: "start"; argv: string[]; cwd: string; env: Record<string, string>; seal: string[]; ports: number[] }
-  | { type: "started" };
+  | { type: "started" }
+  | { type: "exited"; status: number };
 
 /** How often each side looks for new servers. */
 export const LOOK_MS = 400;

@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { selfCommand } from "../home/install.ts";
 import { messageOf } from "../lib/errors.ts";
 import { statsOf } from "../lib/files.ts";
+import { latch } from "../lib/waiting.ts";
 import { entryFor, isListed, localPorts, NO_PROXY, sharedHosts } from "./hosts.ts";
 import { joinLimits, ruleFor } from "./limits.ts";
 import { keepInStep } from "./logins.ts";
@@ -60,6 +60,7 @@ async function run(root: string, plan: Plan, scratch: string): Promise<number> {
   const servers = new Listeners((port, socket) => send({ type: "connect", port }, socket));
   const reachable = (): number[] => (isLinux ? localPorts(hosts()).filter((port) => !own.includes(port)) : []);
   let [own, started, told, shared] = [[] as number[], false, "", ""];
+  const exited = latch<number>();
   const look = async (): Promise<void> => {
     for (const step of logins) step();
     if (told !== (told = reachable().join())) send({ type: "ports", ports: reachable() });
@@ -70,6 +71,7 @@ async function run(root: string, plan: Plan, scratch: string): Promise<number> {
   const lookAgain = (): void => void look().catch(() => (shared = "?"));
   child.on("message", (message: Message | null, socket) => {
     if (message?.type === "started") started = true;
+    if (message?.type === "exited") exited.open(Number(message.status) & 0xff);
     if (message?.type === "ports" && Array.isArray(message.ports)) {
       const isFree = (port: number): boolean =>
         port === (port & 0xffff) && port > 1023 && !plan.reserved.includes(port);
@@ -86,13 +88,14 @@ async function run(root: string, plan: Plan, scratch: string): Promise<number> {
   const seal = isLinux ? limits.hide.filter(isStandIn) : [];
   send({ type: "start", argv: plan.argv, cwd: plan.cwd, env, seal, ports: reachable() });
   const timer = setInterval(lookAgain, LOOK_MS);
-  const [code] = (await once(child, "exit")) as [number | null];
-  // Its word may still be on the way. Otherwise a successor does not wait for the system to take the sandbox down.
-  if (!started && child.connected) await once(child, "disconnect");
+  child.on("error", () => exited.open(NOT_STARTED)).on("close", (code) => exited.open(code ?? 137));
+  const status = await exited.promise;
+  // All that is left in it goes with it, and a successor need not wait until the system has taken it down.
+  child.kill("SIGKILL");
   clearInterval(timer);
   if (!started) throw new Error("its output above says why.");
   for (const step of logins) step();
-  return code ?? 137;
+  return status;
 }
 
 function refusalsOf({ refusals, limits }: Plan): (host: string, port: number) => false {
