@@ -44,7 +44,7 @@ export function commonLimits(root: string, home: Home, programs: string[] = []):
   const show = [...needed, ...needed.map(resolved)].filter(
     (each) => !blank.includes(each) && ruleFor(limits, each, ["hide", "blank"]) === "blank",
   );
-  const ours = ["bin", "dist", "hooks", "harness/engines", "scripts"].map((name) => join(root, name));
+  const ours = words("bin dist hooks harness scripts node_modules package.json").map((name) => join(root, name));
   return joinLimits(limits, { show, guard: [...inHome(STARTUP), ...ours].map(resolved) });
 }
 
