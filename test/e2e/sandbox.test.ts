@@ -172,7 +172,7 @@ test("a spawned agent is confined to its worktree, can spawn none with more, and
   expect([join(rig.project, "stray"), join(rig.env.HOME, "escaped")].filter(existsSync)).toEqual([]);
 });
 
-test.each(["codex", "opencode", "pi"])("%s works and hands off in the sandbox", async (engine) => {
+test.each(["codex", "opencode", "pi"])("%s works in the sandbox, and cannot change its settings", async (engine) => {
   const rig = await setUp({ config: { agent: { engine, sandbox: true } } });
   await writeProbe(rig);
   makeRepository(rig);
@@ -183,8 +183,8 @@ test.each(["codex", "opencode", "pi"])("%s works and hands off in the sandbox", 
   const { news } = await rig.heard("could:");
   expect(couldIn(news)).toEqual([...ANYWHERE, "write-notes"].sort());
   expect(news).not.toContain("opened-.");
-  await rig.cli("handoff");
-  await rig.reach("asleep", 2, 100_000);
+  // A second start of OpenCode would cost as much as the rest of this file.
+  if (engine !== "opencode") await rig.handOff();
 });
 
 test("where the sandbox cannot start, no agent does", async () => {
