@@ -4,6 +4,7 @@ import {
   constants,
   existsSync,
   mkdirSync,
+  readdirSync,
   readFileSync,
   renameSync,
   statSync,
@@ -51,7 +52,10 @@ const FOR_BROWSER = {
  */
 export async function bundle(root, outdir = join(root, "dist")) {
   const { build } = await import("esbuild");
-  const filesOf = async (options) => (await build({ absWorkingDir: root, write: false, ...options })).outputFiles;
+  const { id, changed } = sourcesOf(root);
+  const common = { absWorkingDir: root, write: false, define: { "process.env.RELAYGENT_BUILD": JSON.stringify(id) } };
+  const filesOf = async (options) => (await build({ ...common, ...options })).outputFiles;
+  const stamp = { path: join(outdir, "sources.json"), contents: Buffer.from(JSON.stringify(changed)) };
   const onDemand = {};
   const keepApart = ({ kind, path, resolveDir }) => {
     if (kind !== "dynamic-import") return undefined;
@@ -70,12 +74,29 @@ export async function bundle(root, outdir = join(root, "dist")) {
 
   mkdirSync(join(outdir, "web"), { recursive: true });
   // The entry comes last and whole, and old chunks stay: a running daemon may still load them.
-  for (const { path, contents } of [...dashboard, ...rest, ...precompiled(cli.text, outdir)]) {
+  for (const { path, contents } of [...dashboard, ...rest, ...precompiled(cli.text, outdir), stamp]) {
     if (existsSync(path) && readFileSync(path).equals(contents)) continue;
     writeFileSync(`${path}.${process.pid}`, contents);
     renameSync(`${path}.${process.pid}`, path);
   }
   return main;
+}
+
+/**
+ * What names a build, and when the folders of its source last changed. Git replaces a file that it updates, which
+ * changes the folder, so `bin/relaygent` sees a pull without looking at each file.
+ */
+function sourcesOf(root) {
+  const hash = createHash("sha256");
+  const changed = {};
+  const add = (path) => {
+    const stats = statSync(join(root, path));
+    if (stats.isDirectory() || path === "package.json") changed[path] = stats.mtimeMs;
+    if (stats.isFile()) return void hash.update(path).update(readFileSync(join(root, path)));
+    for (const name of readdirSync(join(root, path)).sort()) if (!name.startsWith(".")) add(`${path}/${name}`);
+  };
+  for (const path of ["package.json", "harness"]) add(path);
+  return { id: hash.digest("hex").slice(0, 16), changed };
 }
 
 /**
@@ -100,7 +121,7 @@ script.runInThisContext()(module, require, (file) => import(file));
 /** Bundles into the installation, or into the user's cache where the installation cannot be written. */
 export async function bundleOnce(root) {
   if (isWritable(root)) return bundle(root);
-  const installation = `${root} ${statSync(join(root, "package.json")).ctimeMs}`;
+  const installation = `${root} ${statSync(join(root, "package.json")).ctimeMs} ${statSync(join(root, "harness")).ctimeMs}`;
   const name = createHash("sha256").update(installation).digest("hex").slice(0, 16);
   const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "relaygent", name);
   if (existsSync(join(cache, ENTRY))) return join(cache, ENTRY);
@@ -111,6 +132,24 @@ export async function bundleOnce(root) {
     .split(`/${NATIVE}/`);
   if (!existsSync(join(cache, "node_modules"))) symlinkSync(modules, join(cache, "node_modules"));
   return bundle(root, cache);
+}
+
+/** After a pull. Where the new source cannot be bundled yet, the old bundle runs, so that `stop` and `status` still do. */
+export async function bundleAgain(root) {
+  try {
+    const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+    for (const [name, wanted] of Object.entries(dependencies)) {
+      const file = join(root, "node_modules", name, "package.json");
+      if (!existsSync(file) || JSON.parse(readFileSync(file, "utf8")).version !== wanted) {
+        throw new Error(`it needs ${name} ${wanted}`);
+      }
+    }
+    return await bundleOnce(root);
+  } catch (error) {
+    const why = error.message.split("\n")[0].replace(/:$/, "");
+    console.error(`This is the earlier build: the source has changed, but ${why}. Run \`npm run bundle\` in ${root}`);
+    return join(root, "dist", ENTRY);
+  }
 }
 
 function isWritable(folder) {

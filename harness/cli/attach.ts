@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { RelayError } from "../lib/errors.ts";
+import { Tmux } from "../tmux/tmux.ts";
 import type { Client } from "./client.ts";
 import { note } from "./output.ts";
 
@@ -27,5 +28,7 @@ export async function attach(
   );
   const [status] = (await once(tmux, "exit")) as [number | null];
   left.abort();
+  const problem = status && (await new Tmux(client.home).versionProblem());
+  if (problem) throw new RelayError(problem);
   if (status && !done) process.exitCode = 1;
 }

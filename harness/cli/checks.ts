@@ -1,10 +1,11 @@
 import type { Config } from "../config/schema.ts";
 import type { Finding } from "../engines/engine.ts";
 import { engineNamed, examineEngine } from "../engines/index.ts";
+import { isOlder } from "../engines/program.ts";
 import { runCommand } from "../lib/command.ts";
 import { findProgram } from "../lib/environment.ts";
 
-const OLDEST_TMUX = 3.2;
+const OLDEST: Record<string, string> = { tmux: "3.2", git: "2.31" };
 
 /** What must be in place before anything is created. */
 export async function prerequisites(config: Config, cwd: string): Promise<Finding[]> {
@@ -30,9 +31,9 @@ export async function systemPrograms(): Promise<Finding[]> {
     }
     const { output } = await runCommand([name, flag], { cwd: "/", timeoutMs: 20_000 });
     const version = /\d+\.\d+[\w.]*/.exec(output)?.[0] ?? "found";
-    const tooOld = name === "tmux" && Number.parseFloat(version) < OLDEST_TMUX;
-    return tooOld
-      ? { name, level: "fail", text: `tmux ${version} is too old. Install ${OLDEST_TMUX} or later.` }
+    const oldest = OLDEST[name];
+    return oldest && isOlder(version, oldest)
+      ? { name, level: "fail", text: `${name} ${version} is too old. Install ${oldest} or later.` }
       : { name, level: "ok", text: version };
   };
   return Promise.all([check("tmux", "-V"), check("git", "--version"), check("curl", "--version")]);

@@ -1,6 +1,7 @@
 import { request } from "node:http";
 import { PROBE_MS } from "../daemon/probe.ts";
 import { type DaemonInfo, readDaemonInfo } from "../home/daemon-info.ts";
+import { BUILD } from "../home/install.ts";
 import type { Home } from "../home/layout.ts";
 import { type ErrorKind, forbidden, RelayError } from "../lib/errors.ts";
 import { readText } from "../lib/files.ts";
@@ -32,6 +33,8 @@ const UNREPEATABLE: string[] = [
 export class Client {
   readonly root: string;
   readonly home: Home;
+  /** Set once the builds have been compared, and by a command that is about to end the daemon anyway. */
+  acceptsAnyBuild = false;
 
   constructor(root: string, home: Home) {
     this.root = root;
@@ -39,6 +42,7 @@ export class Client {
   }
 
   async call<Name extends VerbName>(name: Name, input: InputOf<Name>): Promise<ResultOf<Name>> {
+    await this.upgradeDaemon();
     for (let since: number | undefined; ; await new Promise((resolve) => setTimeout(resolve, RETRY_MS))) {
       const sentAt = Date.now();
       const reply = await this.ask(name, input);
@@ -56,6 +60,14 @@ export class Client {
         );
       }
     }
+  }
+
+  /** Replaces a daemon of another build, which may read a verb's input otherwise or lack the verb. */
+  async upgradeDaemon(): Promise<void> {
+    if (this.acceptsAnyBuild || !BUILD || isAgent()) return;
+    this.acceptsAnyBuild = true;
+    const info = readDaemonInfo(this.home);
+    if (info?.pid && info.build !== BUILD) await (await import("./upgrade.ts")).replaceOtherBuild(this);
   }
 
   /** One attempt at the daemon. Undefined if it is not there. While it waits, it sees to it that the daemon lives. */

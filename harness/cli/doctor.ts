@@ -12,11 +12,13 @@ import { git } from "../lib/git.ts";
 import { isLoopback } from "../lib/network.ts";
 import { OWNER_HOOKS } from "../relay/owner-hooks.ts";
 import { openState } from "../store/state.ts";
+import { Tmux } from "../tmux/tmux.ts";
 import { fallbacks, prerequisites } from "./checks.ts";
 import { Client } from "./client.ts";
 import type { Kit } from "./kit.ts";
 import { projectHome } from "./locate.ts";
 import { paint, table } from "./output.ts";
+import { checkService } from "./service-login.ts";
 
 const LOW_DISK_BYTES = 500 << 20;
 const MARKS = { ok: ["green", "ok"], warn: ["yellow", "warn"], fail: ["red", "FAIL"] } as const;
@@ -37,6 +39,7 @@ export async function doctor(kit: Kit): Promise<void> {
     settings,
     ...cautions(config, home),
     ...(await checkRelease(kit.root, config)),
+    ...(await checkService(home)),
     ...(existsSync(home.database) ? await stored(new Client(kit.root, home)) : []),
   ];
   const ok = checks.every(({ level }) => level !== "fail");
@@ -66,6 +69,7 @@ async function stored(client: Client): Promise<Finding[]> {
   let failure = readText(home.failure);
   const reply = await client.ask("status", {}).catch((error: unknown) => void (failure = messageOf(error)));
   const status = reply?.result;
+  const upgraded = status && (await new Tmux(home).versionProblem().catch(messageOf));
   const down = {
     level: failure ? "fail" : "warn",
     text: failure ?? "It is not running. Run `relaygent start`.",
@@ -94,6 +98,7 @@ async function stored(client: Client): Promise<Finding[]> {
       return home.kb;
     }),
     { name: "Daemon", ...(status ? { level: "ok", text: status.daemon?.url ?? "" } : down) },
+    ...(upgraded ? [{ name: "tmux", level: "warn", text: upgraded } as const] : []),
     ...(status?.parts ?? []).filter(({ name }) => name !== "Release"),
     ...(status?.alerts ?? []).map(
       ({ text }): Finding => ({ name: "Alert", level: "warn", text: text.split("\n")[0] ?? "" }),

@@ -1,27 +1,22 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { VARIABLES } from "../config/chat.ts";
-import { daemonCommand, hostDaemon } from "../daemon/host.ts";
-import { DESCRIPTIONS } from "../engines/list.ts";
+import { hostDaemon } from "../daemon/host.ts";
+import { selfScript } from "../daemon/self-script.ts";
+import { serviceFor } from "../daemon/service-files.ts";
 import { readDaemonInfo } from "../home/daemon-info.ts";
 import type { Home } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
-import { readText, writeAtomic } from "../lib/files.ts";
+import { writeAtomic } from "../lib/files.ts";
 import { oneLine } from "../lib/text.ts";
-import { exports } from "../tmux/script.ts";
+
 import { Tmux } from "../tmux/tmux.ts";
 import { requireOwner } from "./client.ts";
 import type { Kit } from "./kit.ts";
-import { serviceFor } from "./service-files.ts";
+import { type ServiceEnvironment, serviceEnvironment } from "./service-environment.ts";
+import { settleLogin } from "./service-login.ts";
 import { daemonOf } from "./start.ts";
 import { dismiss } from "./stop.ts";
-
-/** A service starts with next to no environment, so it is given what decides how the engines run and sign in. */
-const KEPT = [
-  /^(PATH|SHELL|LANG|TZ|(LC|RELAYGENT|GH)_\w+|\w+_(API_KEY|proxy|PROXY)|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|NODE_EXTRA_CA_CERTS)$/,
-  ...DESCRIPTIONS.map(({ variables }) => variables),
-];
 
 export async function install(kit: Kit): Promise<void> {
   requireOwner("service");
@@ -30,15 +25,12 @@ export async function install(kit: Kit): Promise<void> {
   if (!existsSync(home.intent)) {
     throw new RelayError("The relay has not been started here yet.", "Run `relaygent start` first.");
   }
+  await client.upgradeDaemon();
+  const login = await settleLogin();
+  if (login.level === "fail") throw new RelayError(login.text, "Nothing was changed.");
   const script = scriptOf(home);
-  const { file, content, enable, disable, advice } = serviceFor(home.root, script);
-  const config = readText(home.config) ?? "";
-  const isKept = (name: string): boolean =>
-    VARIABLES.includes(name) || KEPT.some((pattern) => pattern.test(name)) || config.includes(`{env:${name}}`);
-  const env = Object.entries(process.env).filter(([name]) => /^\w+$/.test(name) && isKept(name));
-  // The pause keeps a daemon that cannot start from being started again at once.
-  const run = `[ ! -e "$RELAYGENT_HOME/run/failure" ] || sleep 10\nexec ${daemonCommand(kit.root, "internal", "service", home.root)}`;
-  writeAtomic(script, `${[...exports({ ...Object.fromEntries(env), RELAYGENT_HOME: home.root }), run].join("\n")}\n`);
+  const { file, content, enable, disable } = serviceFor(home.root, script);
+  let environment: ServiceEnvironment;
   const installed = existsSync(file);
   writeAtomic(file, content);
   const running = (await client.ask("status", {})) && readDaemonInfo(home)?.keeper;
@@ -47,21 +39,30 @@ export async function install(kit: Kit): Promise<void> {
     // launchd refuses to load a job that it still has, as it does after a `stop`.
     if (installed && running !== "service") await unload(disable);
     for (const command of enable.slice(0, -1)) await manage(command);
+    environment = serviceEnvironment(await new Tmux(home).environment(), { ...process.env, RELAYGENT_HOME: home.root });
+    // The pause keeps a daemon that cannot start from being started again at once.
+    const run = `[ ! -e "$RELAYGENT_HOME/run/failure" ] || sleep 10\nexec ${selfScript(kit.root, home, "internal", "service", home.root)}`;
+    writeAtomic(script, `${[...environment.lines, run].join("\n")}\n`);
     if (running && running !== "service") {
       await new Tmux(home).stopRespawning();
       former = await dismiss(client);
     }
     if (running !== "service" || !installed) await manage(enable.at(-1) ?? []);
   } catch (error) {
-    if (!installed) for (const path of [file, script]) rmSync(path);
+    if (!installed) for (const path of [file, script]) rmSync(path, { force: true });
     if (former) await hostDaemon(kit.root, home);
     throw error;
   }
   await daemonOf(client, former);
-  await kit.print(
-    { file, script },
-    () => `Installed ${file}, and the relay now runs under it.\nIts environment is in ${script}\n${advice}`,
-  );
+  const { leftOut, warning } = environment;
+  const report = [
+    `Installed ${file}, and the relay now runs under it.`,
+    login.text,
+    `The relay's environment and this shell's are kept in ${script}`,
+    leftOut.length > 0 && `Left out, as belonging to one terminal or login: ${leftOut.join(", ")}`,
+    warning,
+  ];
+  await kit.print({ file, script, leftOut }, () => report.filter(Boolean).join("\n"));
 }
 
 export async function uninstall(kit: Kit): Promise<void> {

@@ -54,6 +54,7 @@ export async function start(kit: Kit, folder: string | undefined, options: Start
   }
   const { home, project: guessed } = projectHome(given);
   const client = new Client(kit.root, home);
+  await client.upgradeDaemon();
   const isRunning = async (): Promise<boolean> => {
     const status = await runningDaemon(client);
     if (status) await joinRunning(kit, client, status, options);

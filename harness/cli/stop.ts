@@ -20,6 +20,7 @@ export async function stop(kit: Kit, client: Client): Promise<void> {
 /** Returns whether anything was running. */
 export async function stopHome(client: Client): Promise<boolean> {
   const { home } = client;
+  client.acceptsAnyBuild = true;
   const stopped = await client.call("stop", {}).catch((error: unknown) => {
     if (error instanceof RelayError && (error.kind === "down" || error.kind === "storage")) return undefined;
     throw error;
@@ -36,6 +37,7 @@ export async function stopHome(client: Client): Promise<boolean> {
 }
 
 export async function restart(kit: Kit, client: Client): Promise<void> {
+  client.acceptsAnyBuild = true;
   const keeper = readDaemonInfo(client.home)?.keeper;
   const former = await dismiss(client);
   if (keeper === "terminal") await hostDaemon(kit.root, client.home);

@@ -3,7 +3,7 @@ import type { Server } from "node:http";
 import { join } from "node:path";
 import { createAdaptorServer } from "@hono/node-server";
 import { type DaemonInfo, type Keeper, writeDaemonInfo } from "../home/daemon-info.ts";
-import { manifestOf } from "../home/install.ts";
+import { BUILD, manifestOf } from "../home/install.ts";
 import { noteHome } from "../home/known-homes.ts";
 import { type Home, requireProject } from "../home/layout.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
@@ -16,6 +16,7 @@ import type { Runner } from "../relay/runner.ts";
 import { originOf } from "../relay/session/live.ts";
 import { offerCuriosities } from "../schedule/curiosities.ts";
 import { type Database, takeLock } from "../store/database.ts";
+import { MIGRATIONS } from "../store/migrations/index.ts";
 import { createApp } from "../surfaces/http/app.ts";
 import { Guard } from "../surfaces/http/guard.ts";
 import { serveUpdates } from "../surfaces/http/upgrade.ts";
@@ -28,6 +29,7 @@ import { listen } from "./listen.ts";
 import { leaveIfHomeIsLost } from "./lost-home.ts";
 import { notify } from "./notify.ts";
 import { followSettings } from "./settings.ts";
+import { handleSignals } from "./signals.ts";
 import { watchStorage } from "./storage.ts";
 import { mendAccess, tellOfRecovery } from "./upkeep.ts";
 import { watchHome } from "./watch.ts";
@@ -82,7 +84,14 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
   // A session's connection stays open between steps, however long the model thinks.
   server.keepAliveTimeout = 600_000;
   context.url = await listen(server, home, context.config);
-  const info = { pid: process.pid, birth: birthOf(process.pid), url: context.url, keeper };
+  const info = {
+    pid: process.pid,
+    birth: birthOf(process.pid),
+    url: context.url,
+    keeper,
+    build: BUILD,
+    format: MIGRATIONS.length,
+  };
   writeDaemonInfo(home, info);
   try {
     noteHome(home);
@@ -126,10 +135,7 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
     },
   };
   process.on("exit", () => context.indexer.stop());
-  // In a pane, a signal is a kill like any other: tmux starts the next daemon, and the sessions go on.
-  if (keeper !== "tmux") {
-    for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => void context.daemon?.stop());
-  } else process.once("SIGHUP", () => void (stopping ?? alertIfTmuxIsGone(context, keeper).finally(() => leave(1))));
+  handleSignals(context, keeper, { isStopping: () => !!stopping, leave: () => leave(RESTART_STATUS) });
 
   log.info(`daemon ${process.pid} listens at ${context.url}`);
   recordDowntime(
@@ -181,14 +187,6 @@ async function adoptSessions({ runners, tmux, alerts, report }: Context): Promis
     );
   }
   booted.then(() => alerts.clear("boot"), report);
-}
-
-/** Our pane has closed. If the whole server is gone, nothing will start another daemon, so the owner must know. */
-async function alertIfTmuxIsGone(context: Context, keeper: Keeper): Promise<void> {
-  if (await context.tmux.isRunning()) return;
-  writeDaemonInfo(context.home, { pid: null, url: context.url, keeper });
-  const text = "The relay's tmux server was killed, and the work has stopped. Run `relaygent start`.";
-  await notify(context, { key: "daemon", text, raisedAt: Date.now(), clearedAt: null }, context.config.alerts.desktop);
 }
 
 /** The daemon as tmux runs it. If a daemon outside tmux has the home, this pane has no reason to come back. */

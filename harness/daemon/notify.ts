@@ -20,6 +20,11 @@ export async function notify(
 }
 
 async function showOnDesktop(text: string): Promise<void> {
+  const [name, ...args] = desktopCommand(text);
+  if (findProgram(name)) await execa(name, args, { timeout: 5000, reject: false, stdio: "ignore" });
+}
+
+export function desktopCommand(text: string): [string, ...string[]] {
   const script = [
     "-e",
     "on run argv",
@@ -30,9 +35,7 @@ async function showOnDesktop(text: string): Promise<void> {
   ];
   // A notification's body may be read as markup.
   const escaped = text.replace(/[&<>\\]/g, (character) => `&#${character.charCodeAt(0)};`);
-  const [name, args] =
-    process.platform === "darwin"
-      ? ["osascript", [...script, "--", text]]
-      : ["notify-send", ["--", "Relaygent", escaped]];
-  if (findProgram(name)) await execa(name, args, { timeout: 5000, reject: false, stdio: "ignore" });
+  return process.platform === "darwin"
+    ? ["osascript", ...script, "--", text]
+    : ["notify-send", "--", "Relaygent", escaped];
 }

@@ -1,10 +1,11 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { selfCommand } from "../home/install.ts";
+
 import { writeAtomic } from "../lib/files.ts";
 import { shellQuote } from "../lib/text.ts";
 import type { Context } from "../verbs/verb.ts";
+import { selfScript } from "./self-script.ts";
 
 const ROUND_SECONDS = 15;
 /** After this many looks without a call, the timer is taken to have gone with its tmux server. */
@@ -29,7 +30,7 @@ export function startWatchdog(
     const nextRound = ["-S", tmux.socket, "run-shell", "-b", "-d", String(roundSeconds), round];
     const lines = [
       `[ "$1" = ${id} ] || exit`,
-      `[ ! -e ${shellQuote(call)} ] || ${selfCommand(root, "internal", "attend", home.root).map(shellQuote).join(" ")}`,
+      `[ ! -e ${shellQuote(call)} ] || ${selfScript(root, home, "internal", "attend", home.root)}`,
       `true >${shellQuote(call)}`,
       `exec tmux ${nextRound.map(shellQuote).join(" ")}`,
     ];

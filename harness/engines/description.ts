@@ -11,8 +11,6 @@ export interface Description<Name extends string = string> {
   tested: string;
   /** The command for the newest version, where we keep up with that. */
   upgrade?: string;
-  /** The variables that decide how it runs and signs in. */
-  variables: RegExp;
   /** The paths of its settings within a project. */
   settings: RegExp;
 }

@@ -13,6 +13,9 @@ export interface DaemonInfo {
   stopping?: boolean;
   url: string;
   keeper: Keeper;
+  /** Its bundle, and the format of its database. */
+  build?: string;
+  format?: number;
 }
 
 /** Where the daemon listens, or last did. */

@@ -46,7 +46,14 @@ export function homeAt(root: string): Home {
 }
 
 export function projectOf(home: Home): string | undefined {
-  return readText(home.claim)?.replace(/\n+$/, "");
+  const claimed = readText(home.claim)?.replace(/\n+$/, "");
+  return claimed && spelledAsOnDisk(claimed);
+}
+
+/** On a disk that ignores letter case, a folder has many spellings. Only the system's own realpath knows the true one. */
+function spelledAsOnDisk(folder: string): string {
+  const real = existsSync(folder) ? realpathSync.native(folder) : folder;
+  return real.normalize().toLowerCase() === folder.normalize().toLowerCase() ? real : folder;
 }
 
 /** An agent must never be started in whatever folder the daemon happens to be in. */
@@ -73,7 +80,7 @@ export function namedHome(): Home | undefined {
 export function homeAround(folder: string): Home | undefined {
   const all = allHomes();
   // An agent's worktree lies in its home.
-  const holder = all.find(({ root }) => isInside(realpathSync(root), folder));
+  const holder = all.find(({ root }) => isInside(realpathSync.native(root), folder));
   if (holder) return holder;
   const homes = new Map(all.map((home) => [projectOf(home), home]));
   for (let at = folder; ; at = dirname(at)) {
@@ -116,7 +123,7 @@ export function claimHome(home: Home, project: string): void {
 
 export function assertBelongs(home: Home, project: string): void {
   const owner = existsSync(home.claim) ? requireProject(home) : project;
-  if (owner === project) return;
+  if (owner === project || owner === spelledAsOnDisk(project)) return;
   throw new RelayError(
     `The home ${home.root} belongs to ${owner}, not to ${project}.`,
     `Give this project its own RELAYGENT_HOME, or, if the project has moved, write its new path into ${home.claim}.`,
@@ -125,7 +132,7 @@ export function assertBelongs(home: Home, project: string): void {
 
 export function realFolder(path: string, base = process.cwd()): string {
   const folder = absolute(base, path);
-  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(folder);
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return realpathSync.native(folder);
   throw new RelayError(`There is no folder ${folder}.`, "Create it, or name another.");
 }
 

@@ -19,6 +19,7 @@ import { Budget } from "./limits/budget.ts";
 import { Guards } from "./limits/guards.ts";
 import { Oversight } from "./limits/oversight.ts";
 import { Progress } from "./limits/progress.ts";
+import { MEMORY_KILL_NOTICE, MemoryKills } from "./memory-kills.ts";
 import { perform, RETRY_MS } from "./perform.ts";
 import { findAgent, saveAgent } from "./record/agents.ts";
 import { findGeneration, updateGeneration } from "./record/generations.ts";
@@ -58,6 +59,7 @@ export class Runner
   readonly hookReplies: HookReplies;
   readonly signals: Signals;
   readonly engineHealth: EngineHealth;
+  memoryKills = new MemoryKills();
   agent: Agent;
   readonly #monitors = new WeakMap<LiveSession, Monitor>();
   readonly #pending = new Set<Promise<unknown>>();
@@ -234,6 +236,7 @@ export class Runner
 
   /** Notices sessions whose process has gone. */
   checkSessions(): void {
+    this.memoryKills.look();
     for (const live of this.sessions.all()) {
       if (live.pane && !this.sessions.isRunning(live)) this.inBackground(this.close(live));
     }
@@ -241,7 +244,14 @@ export class Runner
 
   /** However often its end is noticed, a session is closed once. */
   close(live: LiveSession, failure?: string): Promise<void> {
-    return (live.closing ??= closeSession(this, live, failure));
+    const { current, name } = this.agent;
+    const hasDied = !live.closing && current?.id === live.id && current.stage !== "ending";
+    const tell = async (): Promise<unknown> =>
+      this.memoryKills.look() &&
+      this.services.inbox.post({ agent: name, sender: "relay", body: MEMORY_KILL_NOTICE, quiet: true });
+    live.closing ??= closeSession(this, live, failure);
+    if (hasDied) this.inBackground(tell());
+    return live.closing;
   }
 
   /** A failure is reported and the relay goes on from memory: stopping it would lose more. */

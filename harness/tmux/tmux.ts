@@ -1,3 +1,4 @@
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa, type ResultPromise } from "execa";
 import type { Home } from "../home/layout.ts";
@@ -117,6 +118,27 @@ export class Tmux {
       () => false,
       (error: Error) => /server exited/.test(error.message),
     );
+  }
+
+  /** What every pane inherits; nothing without a server. `show-environment` cannot show a value of several lines. */
+  async environment(): Promise<NodeJS.ProcessEnv> {
+    if (!(await this.isRunning())) return {};
+    const file = join(this.#home.run, "environment");
+    try {
+      await this.#run("run-shell", 'umask 077; /usr/bin/env -0 >"$RELAYGENT_HOME/run/environment"');
+      const assignments = readFileSync(file, "utf8").matchAll(/([^=\0]+)=([^\0]*)\0/g);
+      return Object.fromEntries(Array.from(assignments, ([, name = "", value]) => [name, value]));
+    } finally {
+      rmSync(file, { force: true });
+    }
+  }
+
+  /** After an upgrade of tmux, our server still takes commands, but may refuse every terminal. */
+  async versionProblem(): Promise<string | undefined> {
+    if (!(await this.isRunning())) return undefined;
+    const [server, program] = await Promise.all([this.#run("display-message", "-p", "#{version}"), this.#run("-V")]);
+    if (program === `tmux ${server}`) return undefined;
+    return `The relay's tmux server is ${server}, and the installed program is now ${program}, which may not be able to attach to it. Run \`relaygent stop\` and \`relaygent start\`: conversations are resumed, and running jobs end.`;
   }
 
   async panes(): Promise<Pane[]> {

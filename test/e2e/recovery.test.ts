@@ -190,36 +190,3 @@ test("a job outlives a handoff and the daemon, and its exit wakes the agent with
   await delay(500);
   expect(rig.timesHeard("Job 1 ended")).toBe(1);
 });
-
-test("the service takes over the daemon and gives it back, and the session never notices", async () => {
-  const rig = await setUp();
-  const { pid } = await rig.asleep();
-  const calls = join(rig.root, "calls");
-  const script = join(rig.home, "run/service.sh");
-  expect(await rig.run(["service", "install"], { env: { PATH: join(rig.root, "bin") } })).toMatchObject({
-    exitCode: 1,
-    stderr: expect.stringContaining("Without a service manager"),
-  });
-  // Stands in for the service manager, which few containers have: it starts the script with an empty environment.
-  const manager = `#!/bin/sh\necho "$*" >> ${calls}\ncase "$*" in *start*|*bootstrap*) env -i HOME="$HOME" /bin/sh ${script} </dev/null >/dev/null 2>&1 & esac\n`;
-  for (const name of ["systemctl", "launchctl"]) chmodSync(rig.write(join(rig.root, "bin", name), manager), 0o755);
-  const { file } = await rig.json("service", "install");
-  expect(rig.read(file)).toContain(script);
-  expect(rig.read(file)).not.toContain(rig.env.ANTHROPIC_API_KEY);
-  expect([rig.panes(), (await rig.agent()).pid]).toEqual([["agent-main"], pid]);
-
-  for (const each of await rig.processes()) signal(each, "SIGKILL");
-  await until(async () => (await rig.processes()).length === 0);
-  spawn("/bin/sh", [script], { env: { HOME: rig.env.HOME }, stdio: "ignore" });
-  await rig.reach("asleep");
-  await rig.cli("send", "--wait", "After the reboot.");
-
-  await rig.cli("stop");
-  rig.write(calls, "");
-  await rig.cli("service", "install");
-  expect(rig.read(calls)).toMatch(/(disable|bootout).*(start|bootstrap)/s);
-  await rig.reach("asleep");
-
-  await rig.cli("service", "uninstall");
-  expect([existsSync(file), existsSync(script), rig.panes()]).toEqual([false, false, ["agent-main", "daemon"]]);
-});

@@ -97,7 +97,7 @@ const frozenDaemon: Fault = (run, random, round) =>
   withoutKills(run, async () => {
     const { rig } = run;
     const manager = `#!/bin/sh\ncase " $* " in *" start "*|*" restart "*|*" bootstrap "*) sh ${rig.home}/run/service.sh >/dev/null 2>&1 </dev/null & ;; esac\n`;
-    for (const name of ["systemctl", "launchctl"]) rig.write(join(rig.root, "bin", name), manager, 0o755);
+    for (const name of ["systemctl", "launchctl", "loginctl"]) rig.write(join(rig.root, "bin", name), manager, 0o755);
     const outage = { from: performance.now(), to: Infinity };
     run.bill.outages.push(outage);
     await rig.cli("service", "install");

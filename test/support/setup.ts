@@ -1,7 +1,7 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { openContext } from "../../harness/daemon/context.ts";
 import { claimHome, homeAt } from "../../harness/home/layout.ts";
 import { createKnowledgeBase } from "../../harness/memory/knowledge-base.ts";
@@ -23,6 +23,17 @@ export function scratch(files: Record<string, string | Buffer> = {}) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "relaygent-test-")));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   put(folder, files);
+  return folder;
+}
+
+/** Puts shell scripts in the place of programs for one test, and returns their folder. */
+export function standIn(scripts: Record<string, string>) {
+  const folder = scratch(
+    Object.fromEntries(Object.entries(scripts).map(([name, body]) => [name, `#!/bin/sh\n${body}\n`])),
+  );
+  for (const name of Object.keys(scripts)) chmodSync(join(folder, name), 0o755);
+  vi.stubEnv("PATH", `${folder}:${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
   return folder;
 }
 

@@ -16,8 +16,8 @@ export function homeSections() {
         .default(false)
         .describe("Ask npm once a day whether a newer release exists. Nothing is installed"),
       source: text("an npm package or a git URL")
-        .default("relaygent")
-        .describe("The npm package or git URL that you installed from"),
+        .optional()
+        .describe("The npm package or git URL that you installed from. A checkout asks its origin"),
     }),
     daemon: section({
       host: text("an address, such as 127.0.0.1").default("127.0.0.1").describe("The address to listen on"),

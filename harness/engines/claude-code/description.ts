@@ -9,6 +9,5 @@ export const CLAUDE: Description<"claude-code"> = {
   oldest: "2.1.224",
   tested: "2.1.358",
   upgrade: "claude update",
-  variables: /^(ANTHROPIC|CLAUDE|AWS|GOOGLE|CLOUD_ML|VERTEX|DISABLE)_/,
   settings: /\/\.claude\//,
 };

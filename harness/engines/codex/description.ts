@@ -7,6 +7,5 @@ export const CODEX: Description<"codex"> = {
   package: "@openai/codex",
   oldest: "0.177.0",
   tested: "0.177.4",
-  variables: /^(CODEX|OPENAI)_/,
   settings: /\/\.codex\//,
 };

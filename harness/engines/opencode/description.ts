@@ -7,6 +7,5 @@ export const OPENCODE: Description<"opencode"> = {
   package: "opencode-ai",
   oldest: "1.19.0",
   tested: "1.19.5",
-  variables: /^OPENCODE_/,
   settings: /\/\.opencode\/|\/opencode\.jsonc?$/,
 };

@@ -7,6 +7,5 @@ export const PI: Description<"pi"> = {
   package: "@earendil-works/pi-coding-agent",
   oldest: "0.74.0",
   tested: "0.74.2",
-  variables: /^PI_/,
   settings: /\/\.pi\//,
 };

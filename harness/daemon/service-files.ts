@@ -8,14 +8,17 @@ export interface Service {
   content: string;
   enable: string[][];
   disable: string[][];
-  advice: string;
+}
+
+export function serviceName(home: string): string {
+  const digest = createHash("sha256").update(home).digest("hex").slice(0, 8);
+  return `relaygent-${basename(home)
+    .replace(/[^\w-]/g, "")
+    .slice(0, 40)}-${digest}`;
 }
 
 export function serviceFor(home: string, script: string, platform: NodeJS.Platform = process.platform): Service {
-  const digest = createHash("sha256").update(home).digest("hex").slice(0, 8);
-  const name = `relaygent-${basename(home)
-    .replace(/[^\w-]/g, "")
-    .slice(0, 40)}-${digest}`;
+  const name = serviceName(home);
   return platform === "darwin" ? launchd(name, script) : systemd(`${name}.service`, script);
 }
 
@@ -31,6 +34,8 @@ Restart=on-failure
 RestartSec=1
 # The sessions outlive the daemon, and the next one adopts them.
 KillMode=process
+# One test that is killed for memory must not stop the rest.
+OOMPolicy=continue
 
 [Install]
 WantedBy=default.target
@@ -41,10 +46,10 @@ WantedBy=default.target
     content,
     enable: [systemctl("daemon-reload"), systemctl("enable", unit), systemctl("start", unit)],
     disable: [systemctl("disable", unit)],
-    advice: "To have it start at boot and not only when you log in, run `loginctl enable-linger`.",
   };
 }
 
+/** launchd throttles the CPU and disk of every other type of process, and so of all the agent's builds. */
 function launchd(label: string, script: string): Service {
   const file = join(homedir(), "Library/LaunchAgents", `${label}.plist`);
   const escaped = script.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -57,6 +62,7 @@ function launchd(label: string, script: string): Service {
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
   <key>ThrottleInterval</key><integer>1</integer>
   <key>AbandonProcessGroup</key><true/>
+  <key>ProcessType</key><string>Interactive</string>
 </dict>
 </plist>
 `;
@@ -65,5 +71,5 @@ function launchd(label: string, script: string): Service {
     [["launchctl", "bootstrap", domain, file]],
     [["launchctl", "bootout", `${domain}/${label}`]],
   ];
-  return { file, content, enable, disable, advice: "It starts when you log in." };
+  return { file, content, enable, disable };
 }
