@@ -30,6 +30,8 @@ export interface Incoming extends Spot {
   mentioned: boolean;
   replyTo?: string;
   attachments: Attachment[];
+  /** The kinds of its parts that cannot be read. */
+  unread?: string[];
   /** A slash command, which leaves no message to react or reply to. */
   unseen?: boolean;
 }

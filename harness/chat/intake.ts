@@ -76,7 +76,7 @@ export class Intake {
 
   #admits(place: Place, message: Incoming): boolean {
     const { config, places, agentThreads } = this.#parts;
-    if (!roleOf(config, place, message.user) || !(message.text || message.attachments.length)) return false;
+    if (!roleOf(config, place, message.user) || !(message.text || hasMore(message))) return false;
     if (isDirect(place.chat) || message.mentioned || this.#parentOf(place, message)?.state === "asking") return true;
     const own = agentThreads.at(place);
     const byDefault = (own && !own.endedAt) || !policyOf(config, place)?.require_mention;
@@ -107,7 +107,7 @@ export class Intake {
         db.durably(() => this.#deliver(entry, [message.text, heard].join("\n").trim()));
       };
     }
-    if (roleOf(config, entry, message.user) !== "owner" || message.attachments.length) return undefined;
+    if (roleOf(config, entry, message.user) !== "owner" || hasMore(message)) return undefined;
     const parent = this.#parentOf(entry, message);
     const command = parseCommand(message.text, (name) => runners.has(name) || name.includes("@"));
     let work: () => Promise<string | void>;
@@ -143,11 +143,14 @@ export class Intake {
       return messages.keep({ ...entry, state: "ignored", message: null });
     }
     const quoted = this.#parentOf(entry, message)?.message?.text;
-    const files = message.attachments.filter(({ voice }) => !voice).map(describeFile);
+    const heard = message.attachments.find(({ voice }) => voice);
+    const files = message.attachments.filter((file) => file !== heard).map(describeFile);
+    const unread = oneLine([...new Set(message.unread)].join(", ").replaceAll("_", " "), 200);
     const body = [
       ...(quoted ? [`[in reply to: ${oneLine(quoted, 200)}]`] : []),
       ...(text ? [text] : []),
       ...(files.length ? [`[attached: ${files.join(", ")}; \`download_attachment\` fetches]`] : []),
+      ...(unread ? [`[a part could not be read, and the sender has been told: ${unread}]`] : []),
     ];
     const { name: agent } = runner.agent;
     // With its time, because another bot may count the same ids in the same chat.
@@ -155,9 +158,15 @@ export class Intake {
     const source = `${oneLine(message.name, 60)} in ${nameOf(entry)}`;
     const { id } = inbox.post({ agent, sender, source, body: body.join("\n"), kind: "chat", key });
     messages.keep({ ...entry, state: "waiting", agent, inbox: id });
+    const missed = `${plain(agent)} cannot read this part of your message: ${plain(unread)}. Send it as text or as a file.`;
+    if (unread) outbox.say(entry, missed, `unread:${key}`, { replyTo: entry.id });
     const { state, reason, cause } = statusOf(runner);
     if (sender !== "owner" || !HELD.includes(state) || cause === "approval") return;
     const notice = `Stored, but ${plain(agent)} is ${state} (${plain(oneLine(reason ?? "", 200))}). Write \`resume\` to go on.`;
     outbox.say(entry, notice, `held:${agent}:${state}:${nameOf(entry)}:${hour}`, { agent });
   }
+}
+
+function hasMore({ attachments, unread }: Incoming): boolean {
+  return !!(attachments.length || unread?.length);
 }

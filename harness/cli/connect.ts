@@ -13,6 +13,7 @@ import {
 } from "../config/chat.ts";
 import { loadConfig } from "../config/load.ts";
 import { misuse, RelayError } from "../lib/errors.ts";
+import { honourProxy } from "../lib/proxy.ts";
 import { paragraphs } from "../lib/text.ts";
 import { Client, requireOwner } from "./client.ts";
 import { saveSettings } from "./config.ts";
@@ -36,6 +37,7 @@ export async function connect(kit: Kit, platform: Platform, options: ConnectOpti
     if (manifest) return printJson(manifest());
     throw misuse(`Only ${anyOf(titlesWith("manifest"))} has a manifest.`);
   }
+  await honourProxy();
   const { home } = projectHome(kit.options.project);
   const before = loadConfig(home.config);
   const tokens = tokensOf(platform);

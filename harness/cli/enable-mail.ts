@@ -5,6 +5,7 @@ import { readText } from "../lib/files.ts";
 import { openMailbox } from "../tools/mail/backends.ts";
 import type { MailSettings } from "../tools/mail/mailbox.ts";
 import { parsePeople } from "../tools/mail/people.ts";
+import { requireSupported } from "../tools/mail/servers.ts";
 import { settingsOf, turnOn } from "./enable.ts";
 import { type Kit, textOf } from "./kit.ts";
 import { openInBrowser } from "./open.ts";
@@ -65,6 +66,7 @@ async function withPassword(wanted: MailSettings): Promise<Trial> {
     const example = "relaygent enable mail --address agent@example.com --imap imap.example.com --smtp smtp.example.com";
     throw misuse(`Give --${missing.join(", --")}, or --gmail FILE.`, `For example:\n  ${example}`);
   }
+  requireSupported(wanted.imap);
   const keep = wanted.password ? " (Enter keeps the stored one)" : "";
   const typed = process.stdin.isTTY
     ? await askUnseen(`Password of ${wanted.user || wanted.address}${keep}: `)

@@ -8,6 +8,7 @@ import { noteHome } from "../home/known-homes.ts";
 import { type Home, requireProject } from "../home/layout.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { birthOf, signal } from "../lib/processes.ts";
+import { honourProxy } from "../lib/proxy.ts";
 import { turns } from "../lib/turns.ts";
 import { latch, within } from "../lib/waiting.ts";
 import { alertOnQuota } from "../relay/limits/quota.ts";
@@ -51,6 +52,7 @@ export async function runDaemon(root: string, home: Home, keeper: Keeper): Promi
   if (!lock) return false;
   try {
     requireProject(home);
+    await honourProxy();
     await serve(openContext(root, home), keeper, lock);
     return true;
   } catch (error) {

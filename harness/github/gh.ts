@@ -28,6 +28,16 @@ export class RateLimit extends Error {
   }
 }
 
+/** GitHub has answered, with another status than 200. */
+export class Refusal extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
 /** Any address of a pull request, also of its files or of one comment. */
 export function parsePullRequest(text: string): PullRequest {
   const form =
@@ -85,10 +95,8 @@ export class GitHub {
       throw new RateLimit((isUsedUp && Number(header("x-ratelimit-reset")) * 1000) || Date.now() + SECONDARY_LIMIT_MS);
     }
     if (status !== "200") {
-      throw new RelayError(
-        `gh could not read ${path}: ${oneLine(stderr, 200)}`,
-        "Check the address and `gh auth status`.",
-      );
+      const message = `gh could not read ${path}: ${oneLine(stderr, 200)} Check the address and \`gh auth status\`.`;
+      throw status ? new Refusal(Number(status), message) : new RelayError(message);
     }
     const body: unknown = JSON.parse(text);
     const etag = header("etag");
@@ -100,7 +108,9 @@ export class GitHub {
   async all<Item>(path: string, field?: string): Promise<Item[]> {
     const items: Item[] = [];
     for (let page = 1; page <= MAX_PAGES; page++) {
-      const body = await this.get<Record<string, Item[]> & Item[]>(`${path}?per_page=${PAGE}&page=${page}`);
+      const body = await this.get<Record<string, Item[]> & Item[]>(
+        `${path}${path.includes("?") ? "&" : "?"}per_page=${PAGE}&page=${page}`,
+      );
       const more = field ? body[field] : body;
       if (!Array.isArray(more)) throw new RelayError(`GitHub's answer for ${path} holds no list.`);
       items.push(...more);
@@ -112,7 +122,7 @@ export class GitHub {
   /** Drops the pages of commits other than `sha`. */
   forgetAllBut(sha: string): void {
     for (const path of this.#cache.keys()) {
-      if (path.includes("/commits/") && !path.includes(sha)) this.#cache.delete(path);
+      if (/\/commits\/|head_sha=/.test(path) && !path.includes(sha)) this.#cache.delete(path);
     }
   }
 }

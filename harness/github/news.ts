@@ -1,54 +1,43 @@
+import { createHash } from "node:crypto";
 import { clip } from "../lib/text.ts";
+import { type Check, hasPassed, readChecks } from "./checks.ts";
 import type { GitHub, PullRequest } from "./gh.ts";
+import type { Words } from "./own-remarks.ts";
 
 const QUOTED_CHARS = 4000;
-const FAILED = ["failure", "timed_out", "action_required", "startup_failure", "error"];
-const PASSED = ["success", "neutral", "skipped"];
 
 /** One thing that an agent should hear once. */
 export interface Item {
   key: string;
   kind: "feedback" | "failure";
   text: string;
+  /** A remark can be edited: `version` names its words, and `edited` is how a later version is told. */
+  remark?: Words & { version: string; edited: string };
 }
 
 export interface Reading {
   sha: string;
   ended: "merged" | "closed" | undefined;
   items: Item[];
-  /** There are checks, and all have passed. */
-  green: boolean;
+  /** What to tell the owner, if there are checks and all have passed. */
+  green: string | undefined;
 }
 
 interface Remark {
   id: number;
-  user: { login: string } | null;
+  user: { login: string; type?: string } | null;
   body: string | null;
   html_url: string;
   state?: string;
+  updated_at?: string;
+  submitted_at?: string;
   path?: string;
   line?: number | null;
 }
 
-interface CheckRun {
-  id: number;
-  name: string;
-  conclusion: string | null;
-  html_url: string;
-  output?: { title: string | null; summary: string | null };
-}
-
-interface CommitStatus {
-  id: number;
-  context: string;
-  state: string;
-  description: string | null;
-  target_url: string | null;
-}
-
 /** All that the pull request holds now. The requests go one at a time, as GitHub asks. */
-export async function readPullRequest(github: GitHub, { repository, number }: PullRequest): Promise<Reading> {
-  const pull = await github.get<{ state: string; merged: boolean; head: { sha: string } }>(
+export async function readPullRequest(github: GitHub, { repository, number, url }: PullRequest): Promise<Reading> {
+  const pull = await github.get<{ state: string; merged: boolean; mergeable: boolean | null; head: { sha: string } }>(
     `${repository}/pulls/${number}`,
   );
   const { sha } = pull.head;
@@ -56,25 +45,8 @@ export async function readPullRequest(github: GitHub, { repository, number }: Pu
   const reviews = await github.all<Remark>(`${repository}/pulls/${number}/reviews`);
   const onLines = await github.all<Remark>(`${repository}/pulls/${number}/comments`);
   const comments = await github.all<Remark>(`${repository}/issues/${number}/comments`);
-  const runs = await github.all<CheckRun>(`${repository}/commits/${sha}/check-runs`, "check_runs");
-  const statuses = await github.all<CommitStatus>(`${repository}/commits/${sha}/status`, "statuses");
-
-  const checks = [
-    ...runs.map(({ id, name, conclusion, html_url, output }) => ({
-      key: `run:${id}`,
-      name,
-      result: conclusion ?? "",
-      link: html_url,
-      detail: output?.summary ?? output?.title,
-    })),
-    ...statuses.map(({ id, context, state, target_url, description }) => ({
-      key: `status:${id}`,
-      name: context,
-      result: state,
-      link: target_url,
-      detail: description,
-    })),
-  ];
+  const { checks, refused } = await readChecks(github, repository, sha);
+  const commit = sha.slice(0, 7);
   // A review that is only the wrapper of its comments on lines says nothing itself.
   const submitted = reviews.filter(({ state, body }) => state !== "PENDING" && (body || state !== "COMMENTED"));
   const items: Item[] = [
@@ -82,15 +54,40 @@ export async function readPullRequest(github: GitHub, { repository, number }: Pu
     ...onLines.map((each) => feedback("line", `Comment on ${each.path}${each.line ? `:${each.line}` : ""}`, each)),
     ...comments.map((each) => feedback("comment", "Comment", each)),
   ];
-  for (const { key, name, result, link, detail } of checks.filter((each) => FAILED.includes(each.result))) {
-    const heading = `The check ${name} ended in ${result} at ${sha.slice(0, 7)}. ${link ?? ""}`;
-    items.push({ key, kind: "failure", text: `${heading}\n${clip(detail ?? "", QUOTED_CHARS)}`.trim() });
+  items.push(...checks.filter((check) => check.result && !hasPassed(check)).map((check) => failure(check, commit)));
+  if (pull.mergeable === false) {
+    const text = `The pull request conflicts with its base at ${commit}. Its workflows do not run until that is resolved.`;
+    items.push({ key: `conflict:${sha}`, kind: "failure", text });
   }
+  const blind = `The token of gh may not read ${refused.join(" or ")} here, so a failure among those is not seen. \`gh auth login\` gives one that may.`;
+  if (refused.length) items.push({ key: `refused:${refused.join()}`, kind: "failure", text: blind });
+  const passed = refused.length
+    ? `The checks that can be read have passed at ${commit} on ${url} ${blind}`
+    : `✅ CI is green at ${commit} on ${url}`;
   const ended = pull.state === "closed" ? (pull.merged ? "merged" : "closed") : undefined;
-  return { sha, ended, items, green: checks.length > 0 && checks.every(({ result }) => PASSED.includes(result)) };
+  // After a push, `mergeable` is null until GitHub has worked it out.
+  const isGreen = checks.length > 0 && checks.every(hasPassed) && (pull.mergeable || ended);
+  return { sha, ended, items, green: isGreen ? passed : undefined };
 }
 
-function feedback(kind: string, title: string, { id, user, body, html_url }: Remark): Item {
-  const text = `${title} by ${user?.login ?? "a deleted account"}, ${html_url}\n${clip(body ?? "", QUOTED_CHARS)}`;
-  return { key: `${kind}:${id}`, kind: "feedback", text: text.trim() };
+function failure({ key, name, result, link, detail }: Check, commit: string): Item {
+  const outcome = result === "action_required" ? "waits for approval or another action" : `ended in ${result}`;
+  const text = `The check ${name} ${outcome} at ${commit}. ${link ?? ""}\n${clip(detail ?? "", QUOTED_CHARS)}`;
+  return { key, kind: "failure", text: text.trim() };
+}
+
+function feedback(kind: string, title: string, remark: Remark): Item {
+  const { id, user, html_url: url, updated_at, submitted_at = "" } = remark;
+  // Bots keep pages of their own state in comments that GitHub does not show.
+  const body = (user?.type === "Bot" ? remark.body?.replace(/<!--.*?(-->|$)/gs, "") : remark.body)?.trim() ?? "";
+  const told = (note: string): string =>
+    `${title} by ${user?.login ?? "a deleted account"}${note}, ${url}\n${clip(body, QUOTED_CHARS)}`.trim();
+  const version = createHash("sha256").update(body).digest("hex").slice(0, 12);
+  const at = Date.parse(updated_at ?? submitted_at);
+  return {
+    key: `${kind}:${id}`,
+    kind: "feedback",
+    text: told(""),
+    remark: { body, url, at, version, edited: told(" (edited)") },
+  };
 }

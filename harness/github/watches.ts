@@ -3,8 +3,9 @@ import { backoffMs } from "../lib/backoff.ts";
 import { messageOf, RelayError } from "../lib/errors.ts";
 import { paragraphs } from "../lib/text.ts";
 import { formatTime, parseDuration } from "../lib/units.ts";
-import { findPullRequest, GitHub, parsePullRequest, RateLimit } from "./gh.ts";
-import { type Reading, readPullRequest } from "./news.ts";
+import { findPullRequest, GitHub, parsePullRequest, RateLimit, Refusal } from "./gh.ts";
+import { type Item, type Reading, readPullRequest } from "./news.ts";
+import { isOwnRemark } from "./own-remarks.ts";
 
 const MAX_WATCHES = 100;
 const SHORTEST_INTERVAL_MS = 200;
@@ -20,7 +21,10 @@ export interface Watch {
   checkedAt: number;
 }
 
-type WatchServices = Pick<HomeServices, "home" | "db" | "config" | "inbox" | "alerts" | "changes" | "report">;
+type WatchServices = Pick<
+  HomeServices,
+  "home" | "db" | "config" | "inbox" | "alerts" | "events" | "changes" | "report"
+>;
 
 /** Pull requests whose news reaches an agent, each piece once. */
 export class Watches {
@@ -47,6 +51,7 @@ export class Watches {
       throw new RelayError(`${MAX_WATCHES} pull requests are already watched.`, "Unwatch one.");
     }
     const reading = await readPullRequest(new GitHub(found.host, cwd), found).catch((error: unknown) => {
+      if (error instanceof Refusal) throw new RelayError(error.message);
       throw error instanceof RateLimit
         ? new RelayError(error.message, `Try again at ${formatTime(error.until)}.`)
         : error;
@@ -118,14 +123,24 @@ export class Watches {
   #take(watch: Watch, { items, green, ended, sha }: Reading): void {
     const { db, inbox, changes } = this.#services;
     const { id, agent, url } = watch;
-    const news = items.filter(({ key }) => this.#markSeen(watch, key)).map(({ text }) => text);
+    const news = items.flatMap((item) => this.#newsOf(watch, item) ?? []);
     if (ended) news.push(`The pull request is ${ended}, and no longer watched.`);
     if (news.length) inbox.post({ agent, sender: "github", source: url, body: paragraphs(...news) });
-    if (green && watch.green && this.#markSeen(watch, `green:${sha}`)) {
-      changes.emit("notice", agent, `✅ CI is green at ${sha.slice(0, 7)} on ${url}`);
-    }
+    if (green && watch.green && this.#markSeen(watch, `green:${sha}`)) changes.emit("notice", agent, green);
     db.run("UPDATE watches SET checkedAt = ? WHERE id = ?", Date.now(), id);
     if (ended) this.#forget(watch);
+  }
+
+  /** Marks the item as seen. A remark is news again when its words have changed since a version that was seen. */
+  #newsOf(watch: Watch, { key, text, remark }: Item): string | undefined {
+    const { db, events } = this.#services;
+    const isNew = this.#markSeen(watch, key);
+    if (!remark) return isNew ? text : undefined;
+    if (!this.#markSeen(watch, `${key}:${remark.version}`)) return undefined;
+    const sql = "SELECT count(*) FROM watch_seen WHERE watch = ?1 AND item > ?2 || ':' AND item < ?2 || ';'";
+    const isEdited = (db.value<number>(sql, watch.id, key) ?? 0) > 1;
+    if (!(isNew || isEdited) || isOwnRemark(events, watch.agent, remark)) return undefined;
+    return isNew ? text : remark.edited;
   }
 
   #markSeen({ id }: Watch, item: string): boolean {

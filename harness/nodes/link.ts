@@ -38,8 +38,8 @@ export class Link {
   static async open(settings: Config["mesh"]): Promise<Link> {
     const { node } = settings;
     const connection = await dial(settings);
+    const replicas = connection.info?.cluster ? 3 : 1;
     try {
-      const replicas = connection.info?.cluster ? 3 : 1;
       const manager = await jetstreamManager(connection, { timeout: REQUEST_MS, checkAPI: false });
       const name = streamOf(node);
       const stream = { name, subjects: [mailSubject(node, "*")], retention: RetentionPolicy.Workqueue };
@@ -57,7 +57,9 @@ export class Link {
       await connection.close();
       throw new RelayError(
         `JetStream at ${connection.getServer()} is not ready (${messageOf(error)}).`,
-        "It must be enabled, and most of a cluster's servers must run.",
+        replicas > 1
+          ? "A node's first connection needs three servers running, to put a copy of its stream on each. After that, most of the cluster is enough. It keeps trying."
+          : "It must be enabled there.",
       );
     }
   }

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { DiscordMock } from "../support/chat/discord.ts";
@@ -38,6 +38,26 @@ describe("what is particular to one platform", { concurrent: true }, () => {
       expect(rig.inbox()).toHaveLength(1);
     },
   );
+
+  test.for([SlackMock, DiscordMock])("the file of a forwarded message can be fetched (%o)", async (Mock, t) => {
+    const rig = await openBridge(t, new Mock());
+    const { id } = rig.mock.say("", { forwarded: true, file: { name: "plan.txt", data: Buffer.from("The plan") } });
+    expect((await rig.heard("Theirs.")).body).toMatch(/^\[forwarded.*\[attached: plan.txt/s);
+    const saved = await rig.tool("download_attachment", { message: `${rig.mock.platform}:${rig.mock.direct}#${id}` });
+    expect(readFileSync(String(saved), "utf8")).toBe("The plan");
+  });
+
+  test.for([
+    [TelegramMock, { story: { id: 1 } }, "story"],
+    [TelegramMock, { next_years_kind: {} }, "next years kind"],
+    [SlackMock, { attachments: [{ blocks: [{ type: "data_chart" }] }] }, "data chart"],
+    [DiscordMock, { components: [{ type: 12, items: [] }] }, "components"],
+  ] as const)("both sides are told of a part that cannot be read (%o, %j)", async ([Mock, wire, part], t) => {
+    const rig = await openBridge(t, new Mock());
+    rig.mock.say("", { wire });
+    expect((await rig.heard("could not be read")).body).toContain(part);
+    await rig.posted(`cannot read this part of your message: ${part}`);
+  });
 
   test("another Telegram bot's message is new, although its id has been seen", async (t) => {
     const rig = await openBridge(t, new TelegramMock());

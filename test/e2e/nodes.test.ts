@@ -1,8 +1,11 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "@nats-io/transport-node";
 import { expect, onTestFinished, test } from "vitest";
+import { loadConfig } from "../../harness/config/load.ts";
+import { Link } from "../../harness/nodes/link.ts";
 import { createFleet } from "../support/fleet.ts";
 import { startMesh } from "../support/nats.ts";
 import { bash, call } from "../support/rig.ts";
@@ -152,4 +155,21 @@ test("TLS works, and a wrong password, an untrusted certificate or a missing TLS
   await joined(/refuses this node's name or password/, secure.tickets.desk.replace(/:p\w+@/, ":wrong@"), "--ca", cert);
   await joined(/desk at 127.0.0.1:\d+, with no other node/, secure.tickets.desk);
   expect(await rig.cli("send", "--wait", "Still there?")).toMatch(/^Answer/);
+});
+
+test("a node that is new while one of three servers is down says that it needs them all, and joins when they run", async () => {
+  const rig = await setUp();
+  const mesh = await startMesh(rig, ["desk"], 3);
+  onTestFinished(mesh.stop);
+  await rig.cli("mesh", "join", mesh.tickets.desk);
+  const settings = loadConfig(join(rig.home, "config.yaml"), {}).mesh;
+  const isLeader = (log: string) => log.includes("Self is new JetStream cluster metadata leader");
+  await until(() => mesh.logs.some(isLeader));
+  const down = mesh.logs.findIndex((log) => !isLeader(log));
+  // A server that leaves in good order is known to be gone at once.
+  mesh.servers[down].kill("SIGINT");
+  await once(mesh.servers[down], "exit");
+  await expect(Link.open(settings)).rejects.toThrow(/first connection needs three servers/);
+  await mesh.start(down);
+  await (await until(() => Link.open(settings).catch(() => undefined))).close();
 });

@@ -27,6 +27,9 @@ test("failures are told apart, and a reset is read from its words", () => {
     +new Date(2027, 0, 9, 1, 1),
   );
   expect(errorOf("Try again later.", "usage_limit_exceeded")).toMatchObject({ cause: "limit", resetsAt: undefined });
+  for (const text of ["Quota exceeded. Check your plan and billing details.", "Your workspace is out of credits."]) {
+    expect(errorOf(text, "usage_limit_exceeded").cause).toBe("account");
+  }
   expect(errorOf("", "context_window_exceeded").cause).toBe("too-long");
   expect(errorOf("unexpected status 401 Unauthorized", "other").cause).toBe("login");
   expect(errorOf("", { response_too_many_failed_attempts: { http_status_code: 429 } }).cause).toBe("limit");

@@ -16,7 +16,7 @@ const URL_ = "https://github.com/acme/tool/pull/7";
 /** GitHub's REST API, for the real gh, which is told to send everything to this socket. */
 async function github() {
   const folder = scratch();
-  const pull = { state: "open", merged: false, head: { sha: "a".repeat(40) } };
+  const pull = { state: "open", merged: false, mergeable: true, head: { sha: "a".repeat(40) } };
   const mock = {
     pull,
     reviews: [],
@@ -24,6 +24,9 @@ async function github() {
     comments: [],
     runs: [],
     statuses: [],
+    workflows: [],
+    /** A fine-grained token cannot be given the permission to read check runs. */
+    isFineGrained: false,
     limitedUntil: 0,
     early: 0,
     unchanged: 0,
@@ -44,12 +47,16 @@ async function github() {
         { "x-ratelimit-remaining": "0", "x-ratelimit-reset": mock.limitedUntil / 1000 },
       );
     }
+    if (mock.isFineGrained && pathname.endsWith("/check-runs")) {
+      return send(403, { message: "Resource not accessible by personal access token" });
+    }
     const size = Math.min(100, Number(searchParams.get("per_page") ?? 30));
     const page = (items) => items.slice((Number(searchParams.get("page") ?? 1) - 1) * size).slice(0, size);
     const node = { number: 7, url: URL_, state: "OPEN", headRefName: "topic" };
     const body = {
       "/graphql": { data: { repository: { pullRequests: { nodes: [node] } } } },
       "/pulls/7": pull,
+      "/actions/runs": { workflow_runs: searchParams.get("head_sha") === pull.head.sha ? page(mock.workflows) : [] },
       "/pulls/7/reviews": page(mock.reviews),
       "/pulls/7/comments": page(mock.lines),
       "/issues/7/comments": page(mock.comments),
@@ -140,6 +147,53 @@ test("news of a pull request comes once each, across pages, limits and restarts,
   Object.assign(mock.pull, { state: "closed", merged: true });
   await until(async () => !(await home.verb("watches")).length);
   expect(home.bodies("main")).toEqual(["The pull request is merged, and no longer watched."]);
+});
+
+test("green waits for every workflow, and whatever keeps it away is said", async () => {
+  const home = await github();
+  const { mock } = home;
+  const workflow = (id: number, workflow_id: number, conclusion: string) => ({
+    ...{ id, workflow_id, conclusion, name: `flow${workflow_id}`, event: "pull_request", status: "completed" },
+    ...{ run_attempt: 1, check_suite_id: id },
+  });
+  const heard = async () => (await home.polled(), home.bodies("main").join("\n"));
+  mock.workflows = [workflow(1, 1, "startup_failure"), workflow(2, 2, "action_required"), workflow(3, 3, "cancelled")];
+  mock.runs = [
+    { id: 1, name: "lint", conclusion: "success" },
+    { id: 2, name: "unit", conclusion: "cancelled", check_suite: { id: 3 } },
+    { id: 3, name: "scan", conclusion: "stale" },
+  ];
+  await home.verb("watch_pr", { url: URL_, green: true });
+  expect(home.bodies("main")[0].match(/(flow\d|unit|scan) \w+ \w+ \w+/g)).toEqual([
+    "flow1 ended in startup_failure",
+    "flow2 waits for approval",
+    "unit ended in cancelled",
+    "scan ended in stale",
+  ]);
+  mock.runs.pop();
+  // The cancelled run stays listed beside the one that took its place.
+  mock.workflows.push(workflow(4, 3, "success"));
+  expect([await heard(), home.notices]).toEqual(["", []]);
+  Object.assign(mock.pull, { mergeable: false });
+  await home.polled();
+  mock.workflows.push(workflow(5, 1, "success"), workflow(6, 2, "success"));
+  expect([await heard(), home.notices]).toEqual([expect.stringContaining("conflicts with its base"), []]);
+  Object.assign(mock.pull, { mergeable: true });
+  await until(() => home.notices.length);
+
+  mock.isFineGrained = true;
+  await home.polled();
+  mock.pull.head.sha = "b".repeat(40);
+  const updated_at = new Date().toISOString();
+  const call = { id: "1", tool: "Bash", label: "", text: 'command: gh pr comment 7 --body "Fixed in \\`b\\`."' };
+  home.events.add({ agent: "main", generation: 1 }, "call", call);
+  mock.comments.push(remark(1, "Reviewing…", { updated_at }), remark(2, "Fixed in `b`.", { updated_at }));
+  expect(await heard()).toMatch(/^(?!.*Fixed).*may not read check runs.*Reviewing/s);
+  expect(home.notices.at(-1)).toMatch(/^(?!.*CI is green).*passed at bbbbbbb.*may not read check runs/);
+  mock.comments[0] = remark(1, `<!-- ${"state ".repeat(1000)} -->Found a leak.`, {
+    user: { login: "reviewer", type: "Bot" },
+  });
+  expect(await heard()).toMatch(/^Comment by reviewer \(edited\), \S+\nFound a leak.$/);
 });
 
 test("an address is read however it was copied, and never leaves its repository", () => {

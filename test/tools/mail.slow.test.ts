@@ -8,7 +8,7 @@ import { idOf, placeOf } from "../../harness/tools/mail/imap-mails.ts";
 import { watchImap } from "../../harness/tools/mail/imap-watch.ts";
 import { parseMail, textOf } from "../../harness/tools/mail/parse.ts";
 import { parseQuery } from "../../harness/tools/mail/query.ts";
-import { connectImap, serverAt, submit } from "../../harness/tools/mail/servers.ts";
+import { connectImap, requireSupported, serverAt, submit } from "../../harness/tools/mail/servers.ts";
 import { ADDRESS, mailFrom, PASSWORD, startDovecot, startSink } from "../support/hands/mail-servers.ts";
 
 const dovecot = await startDovecot();
@@ -128,6 +128,13 @@ test("only a server on this machine is spoken to without TLS", async () => {
   expect(serverAt("mail.example.com", 993)).toMatchObject({ port: 993, secure: true });
   expect(serverAt("127.0.0.1.example.com:143", 993)).toMatchObject({ secure: false, needsTls: true });
   expect(serverAt("localhost:1143", 993)).toMatchObject({ secure: false, needsTls: false });
+});
+
+test("Microsoft's mail is named as unsupported before any password is sent", async () => {
+  for (const imap of ["outlook.office365.com", "IMAP-mail.Outlook.com:993"]) {
+    expect(() => requireSupported(imap)).toThrow(/Microsoft 365.*not supported/);
+  }
+  expect(() => requireSupported("imap.notoutlook.com")).not.toThrow();
 });
 
 test("HTML that is nested without end is still read", async () => {

@@ -29,7 +29,8 @@ export function addHandsCommands(kit: Kit): void {
     .command("disable", "take one of them away again; its settings are kept")
     .addArgument(new Argument("<group>").choices(["desktop", "browser", "mail"]))
     .action(async (group: "desktop" | "browser" | "mail") => (await import("../enable.ts")).disable(kit, group));
-  kit.program
-    .command("internal-browser <folder>", { hidden: true })
-    .action(async (folder: string) => (await import("../../tools/browser/server.ts")).serveBrowser(folder));
+  kit.program.command("internal-browser <folder>", { hidden: true }).action(async (folder: string) => {
+    await (await import("../../lib/proxy.ts")).honourProxy();
+    await (await import("../../tools/browser/server.ts")).serveBrowser(folder);
+  });
 }

@@ -17,6 +17,9 @@ const CAUSES: [info: RegExp, cause: ApiError["cause"]][] = [
   [/bad_request|_policy|policy_violation/, "rejected"],
 ];
 
+/** Codex files these under its usage limit, but no wait ends them. */
+const NEVER_RESETS = /^Quota exceeded\. Check your plan|^To use Codex with|out of credits|spend cap/;
+
 type Payload = NonNullable<Row["payload"]>;
 
 export function parseLine(line: string): Entry[] {
@@ -120,7 +123,8 @@ function spendOf({ response_id: id, model, usage }: Payload): Spend {
 function errorOf({ message, codex_error_info: kind }: NonNullable<Payload["error"]>, at: number): ApiError {
   const [text, info] = [textOf(message), JSON.stringify(kind ?? "")];
   const status = Number(/"http_status_code":(\d+)/.exec(info)?.[1] ?? /\bstatus:? (\d{3})\b/.exec(text)?.[1]);
-  const cause = CAUSES.find(([pattern]) => pattern.test(info))?.[1] ?? causeOf(status, text);
+  const named = CAUSES.find(([pattern]) => pattern.test(info))?.[1] ?? causeOf(status, text);
+  const cause = named === "limit" && NEVER_RESETS.test(text) ? "account" : named;
   return { cause, text, resetsAt: cause === "limit" ? resetIn(text, at) : undefined };
 }
 

@@ -49,6 +49,7 @@ export function errorOf({ name, data }: Failure): ApiError {
   const text = data?.message ?? name;
   if (name === "ContextOverflowError") return { cause: "too-long", text };
   if (name === "ProviderAuthError") return { cause: "login", text };
+  if (/^(\w+: )?Model not found/.test(text)) return { cause: "model", text };
   return { cause: name === "APIError" ? causeOf(data?.statusCode, text) : "rejected", text };
 }
 

@@ -8,6 +8,12 @@ export const OURS = "relaygent";
 
 const TOOLS: Record<string, string> = { ...BASIC_TOOLS, find: "Glob", ls: "Glob" };
 
+/** How providers say that the context is full. A test holds this to the list that pi keeps. */
+const FULL =
+  /too long|context.(length|window|size)|request_too_large|maximum prompt length|token count.*exceeds|reduce the length|exceeds the limit of \d|token limit|too many tokens|^4(00|13)\b.*\(no body\)/i;
+/** These speak of tokens too. */
+const THROTTLED = /^throttling|rate limit|too many requests/i;
+
 export function callIn(name: string, { path, ...rest }: Record<string, unknown>): Call {
   const tool = TOOLS[name];
   if (!tool) return callOf(name, path === undefined ? rest : { path, ...rest });
@@ -51,6 +57,7 @@ export function errorOf(text: string): ApiError {
   if (/usage limit\b/i.test(text)) {
     return { cause: "limit", text, resetsAt: Date.now() + minutes * 60_000 || undefined };
   }
-  if (status !== 429 && /too long|context.(length|window|size)/i.test(text)) return { cause: "too-long", text };
+  if (!status && THROTTLED.test(text)) return { cause: "limit", text };
+  if (status !== 429 && !THROTTLED.test(text) && FULL.test(text)) return { cause: "too-long", text };
   return { cause: !status && /api key|authentication/i.test(text) ? "login" : causeOf(status, text), text };
 }

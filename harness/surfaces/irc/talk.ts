@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { messageOf } from "../../lib/errors.ts";
 import { fold } from "../../lib/text.ts";
 import type { Saying } from "../../rooms/rooms.ts";
@@ -83,8 +84,10 @@ export class Talk {
   }
 
   #passTags(via: Via, room: string, name: string): void {
+    // It is not stored, so it has no line's number.
+    const tags = { msgid: randomUUID(), ...via.tags };
     for (const each of this.#audience(via, room, name)) {
-      if (each.caps.has("message-tags")) each.send(via.mask, "TAGMSG", [each.channels.get(room) ?? name], via.tags);
+      if (each.caps.has("message-tags")) each.send(via.mask, "TAGMSG", [each.channels.get(room) ?? name], tags);
     }
   }
 

@@ -9,7 +9,17 @@ const TIMEOUTS = { connectionTimeout: 15_000, greetingTimeout: 15_000 };
 const IDLE_MS = 4 * 60_000;
 const SMTP_SILENCE_MS = 120_000;
 
+/** Microsoft's IMAP takes OAuth alone, so no password, and no app password, can work. */
+export function requireSupported(imap: string): void {
+  if (!/(^|\.)(office365\.(com|us)|(outlook|office|hotmail)\.com|outlook\.cn)$/i.test(serverAt(imap, 993).host)) return;
+  throw forbidden(
+    "Microsoft 365 and Outlook.com take no password for IMAP, not even an app password, and are not supported.",
+    "Forward the mail to a mailbox elsewhere, and give the agent that one.",
+  );
+}
+
 export async function connectImap(settings: MailSettings, { watching = false } = {}): Promise<ImapFlow> {
+  requireSupported(settings.imap);
   const { host, port, secure, needsTls } = serverAt(settings.imap, 993);
   const client = new ImapFlow({
     host,

@@ -227,6 +227,9 @@ export class DiscordMock extends Mock {
   #wire(message: Message) {
     const { id, chat, user, text, mention, replyTo, file } = message;
     const parent = replyTo && this.find(chat, replyTo);
+    const attachments = file
+      ? [{ id, filename: file.name, size: file.size ?? file.data.length, url: `${this.url}/cdn/${id}` }]
+      : [];
     return {
       id,
       channel_id: this.#where(message).channel_id,
@@ -236,9 +239,9 @@ export class DiscordMock extends Mock {
       mentions: mention ? [{ id: this.bot }] : [],
       mention_roles: text.match(/(?<=<@&)\d+/g) ?? [],
       flags: file?.voice ? 1 << 13 : 0,
-      attachments: file
-        ? [{ id, filename: file.name, size: file.size ?? file.data.length, url: `${this.url}/cdn/${id}` }]
-        : [],
+      attachments: message.forwarded ? [] : attachments,
+      ...(message.forwarded && { message_snapshots: [{ message: { content: "Theirs.", attachments, embeds: [] } }] }),
+      ...message.wire,
       ...(parent && {
         message_reference: { message_id: replyTo },
         referenced_message: { author: { id: parent.user } },

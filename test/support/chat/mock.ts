@@ -19,6 +19,10 @@ export interface Message {
   reactions: string[];
   file?: { name: string; data: Buffer; voice?: boolean; size?: number };
   deleted?: boolean;
+  /** Further fields of the platform's own form of the message. */
+  wire?: object;
+  /** The file is that of a message which this one forwards. */
+  forwarded?: boolean;
 }
 
 export interface Call {

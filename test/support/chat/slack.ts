@@ -214,7 +214,7 @@ export class SlackMock extends Mock {
     socket.send(JSON.stringify(envelope));
   }
 
-  #wire({ id, thread, user, text, mention, file }: Message) {
+  #wire({ id, thread, user, text, mention, file, forwarded, wire }: Message) {
     const written =
       user === this.bot ? text : text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
     const files = file && [
@@ -227,7 +227,10 @@ export class SlackMock extends Mock {
       bot_id: user === this.bot ? "B1" : undefined,
       text: mention ? `<@${this.bot}> ${written}` : written,
       thread_ts: thread || undefined,
-      ...(files && { subtype: "file_share", files }),
+      ...(forwarded
+        ? { attachments: [{ is_share: true, text: "Theirs.", files }] }
+        : files && { subtype: "file_share", files }),
+      ...wire,
     };
   }
 }

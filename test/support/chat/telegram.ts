@@ -193,7 +193,7 @@ export class TelegramMock extends Mock {
     };
   }
 
-  #wire({ id, chat, thread, user, text, at, mention, replyTo, file }: Message) {
+  #wire({ id, chat, thread, user, text, at, mention, replyTo, file, wire }: Message) {
     const parent = replyTo && this.find(chat, replyTo);
     const topic = thread && { message_id: Number(thread), from: this.#person(this.bot), forum_topic_created: {} };
     const media = file && { file_id: id, file_name: file.name, file_size: file.size ?? file.data.length };
@@ -205,6 +205,7 @@ export class TelegramMock extends Mock {
       [file ? "caption" : "text"]: (mention ? `@relay_bot ${text}` : text) || undefined,
       ...(thread && { is_topic_message: true, message_thread_id: Number(thread) }),
       ...(media && { [file.voice ? "voice" : "document"]: media }),
+      ...wire,
       reply_to_message: parent
         ? { message_id: Number(parent.id), from: this.#person(parent.user) }
         : topic || undefined,

@@ -243,7 +243,7 @@ test("tags, echoes and replay go only to clients that asked for them", async () 
   expect(await ann.send("@+draft/reply=1;secret=x PRIVMSG #a :Hi", "@+typing=active TAGMSG #a")).toEqual(
     like(
       /^@time=\S+Z;msgid=1;\+draft\/reply=1 :ann!ann@owner PRIVMSG #a :Hi$/,
-      /^@time=\S+;\+typing=active :ann\S+ TAGMSG :#a$/,
+      /^@time=\S+;msgid=[\w-]+;\+typing=active :ann\S+ TAGMSG :#a$/,
     ),
   );
   expect((await old.send()).slice(1)).toEqual([":ann!ann@owner PRIVMSG #a :Hi"]);

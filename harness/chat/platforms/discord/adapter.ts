@@ -32,7 +32,7 @@ import type {
 import { ChatError, compareIds, isDirect, TRANSFER_MS } from "../../adapter.ts";
 import { DISCORD } from "./format.ts";
 import { holdGateway } from "./gateway.ts";
-import { idAt, incomingOf } from "./messages.ts";
+import { filesOf, idAt, incomingOf } from "./messages.ts";
 
 const PAGE = 100;
 const UNKNOWN_CHANNEL = 10_003;
@@ -147,10 +147,8 @@ export default class Discord implements Adapter {
 
   /** An attachment's address expires, so the message is read again. */
   async download(message: Spot & { id: string }, { id }: Attachment): Promise<Response> {
-    const { attachments } = await this.#api.channels
-      .getMessage(await this.#channelOf(message), message.id)
-      .catch(rethrow);
-    const url = attachments.find((file) => file.id === id)?.url;
+    const fresh = await this.#api.channels.getMessage(await this.#channelOf(message), message.id).catch(rethrow);
+    const url = filesOf(fresh).find((file) => file.id === id)?.url;
     if (!url) throw new ChatError("refused", "the attachment was removed");
     return fetch(url, { signal: AbortSignal.timeout(TRANSFER_MS) });
   }

@@ -1,5 +1,8 @@
 import { ChatError, type Incoming } from "../../adapter.ts";
 
+import { forwardedText, linesOf } from "../../readings.ts";
+import { type Block, blocksText } from "./blocks.ts";
+
 /** Other subtypes are edits, deletions and people joining. */
 const SAID = [undefined, "file_share", "thread_broadcast", "me_message", "bot_message"];
 const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">" };
@@ -37,8 +40,25 @@ export interface SlackMessage {
   text?: string;
   thread_ts?: string;
   latest_reply?: string;
-  files?: { id?: string; name?: string; size?: number; subtype?: string }[];
-  attachments?: { is_share?: boolean; text?: string }[];
+  files?: SlackFile[];
+  blocks?: Block[];
+  attachments?: Inset[];
+}
+
+interface SlackFile {
+  id?: string;
+  name?: string;
+  size?: number;
+  subtype?: string;
+}
+
+/** What Slack calls an attachment: a forwarded message, a pasted table or a link's preview. */
+interface Inset extends Pick<SlackMessage, "text" | "files" | "blocks"> {
+  is_share?: boolean;
+  from_url?: string;
+  app_unfurl_url?: string;
+  message_blocks?: { message?: Pick<SlackMessage, "blocks"> }[];
+  attachments?: Inset[];
 }
 
 /** Undefined for what nobody said. The name is still the user's id. */
@@ -46,9 +66,25 @@ export function incomingOf(message: SlackMessage, chat: string, me: string): Inc
   const { ts, subtype, bot_id, user = bot_id, text = "", thread_ts, files = [], attachments = [] } = message;
   if (!ts || !user || !SAID.includes(subtype)) return undefined;
   const mention = new RegExp(`<@${me}(\\|[^>]*)?>[,:]?`, "g");
-  const shared = attachments.flatMap((each) =>
-    each.is_share ? `[forwarded; not the sender's own words] ${each.text}` : [],
-  );
+  const unread: string[] = [];
+  const theirs: SlackFile[] = [];
+  const insetText = (inset: Inset): string => {
+    // The preview of a link says nothing that the sender did.
+    if (!inset.is_share && (inset.from_url || inset.app_unfurl_url)) return "";
+    const blocks = [inset, ...(inset.message_blocks ?? []).map((each) => each.message)].flatMap(
+      (each) => each?.blocks ?? [],
+    );
+    const words = linesOf(
+      decoded(inset.text ?? ""),
+      blocksText(blocks, !!inset.text, unread),
+      ...(inset.attachments ?? []).map(insetText),
+    );
+    // Another's voice is not transcribed as the sender's.
+    theirs.push(...(inset.files ?? []).map((file) => ({ ...file, subtype: undefined })));
+    return inset.is_share ? forwardedText(words) : words;
+  };
+  const own = linesOf(decoded(text.replace(mention, "")), blocksText(message.blocks ?? [], !!text, unread));
+  const whole = linesOf(own, ...attachments.map(insetText));
   const thread = thread_ts && thread_ts !== ts ? thread_ts : "";
   return {
     id: ts,
@@ -58,10 +94,11 @@ export function incomingOf(message: SlackMessage, chat: string, me: string): Inc
     user,
     name: user,
     bot: !!bot_id || user === me || user === "USLACKBOT",
-    text: decoded([text.replace(mention, ""), ...shared].join("\n")).trim(),
+    text: whole.trim(),
+    unread,
     mentioned: text.search(mention) >= 0,
     replyTo: thread || undefined,
-    attachments: files.map(({ id = "", name = "file", size = 0, subtype: kind }) => ({
+    attachments: [...files, ...theirs].map(({ id = "", name = "file", size = 0, subtype: kind }) => ({
       id,
       name,
       size,

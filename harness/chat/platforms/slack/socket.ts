@@ -1,5 +1,7 @@
 import { SocketModeClient } from "@slack/socket-mode";
+import { getGlobalDispatcher } from "undici";
 import type { Login } from "../../../config/chat.ts";
+import { hasProxy } from "../../../lib/proxy.ts";
 import { turns } from "../../../lib/turns.ts";
 import { ChatError, REQUEST_MS } from "../../adapter.ts";
 import { optionsOf, rethrow, silentLogger } from "./client.ts";
@@ -38,6 +40,8 @@ export async function holdSocket(
     appToken: login.app_token,
     clientOptions: optionsOf(login),
     logger: silentLogger(),
+    // Left to itself, the library makes a dispatcher of its own, which goes direct.
+    dispatcher: hasProxy() ? getGlobalDispatcher() : undefined,
     // The library gives up on a network error, and a new socket must be followed by a look at the history.
     autoReconnectEnabled: false,
     clientPingTimeout: PONG_MS,
