@@ -24,8 +24,9 @@ async function settleLingering(uid: string): Promise<Finding> {
   const { stdout } = await execa("loginctl", ["show-user", uid, "--property=Linger"], ASK);
   if (stdout === "Linger=yes") return finding("ok", "It starts at boot, and outlasts your logout.");
   const { failed, stderr, code } = await execa("loginctl", ["--no-ask-password", "enable-linger", uid], ASK);
-  if (!failed)
+  if (!failed) {
     return finding("ok", "Lingering is now on for your user, so it starts at boot and outlasts your logout.");
+  }
   if (code === "ENOENT" || NO_LOGIND.test(stderr)) return finding("ok", "It starts with your user's service manager.");
   return finding(
     "fail",

@@ -17,6 +17,7 @@ import type { Runner } from "../relay/runner.ts";
 import { originOf } from "../relay/session/live.ts";
 import { offerCuriosities } from "../schedule/curiosities.ts";
 import { type Database, takeLock } from "../store/database.ts";
+import type { Origin } from "../store/events.ts";
 import { MIGRATIONS } from "../store/migrations/index.ts";
 import { createApp } from "../surfaces/http/app.ts";
 import { Guard } from "../surfaces/http/guard.ts";
@@ -28,6 +29,7 @@ import { openContext, ownerToken } from "./context.ts";
 import { reportFailure } from "./failure.ts";
 import { listen } from "./listen.ts";
 import { leaveIfHomeIsLost } from "./lost-home.ts";
+import { tendMac } from "./mac.ts";
 import { notify } from "./notify.ts";
 import { followSettings } from "./settings.ts";
 import { handleSignals } from "./signals.ts";
@@ -140,10 +142,9 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
   handleSignals(context, keeper, { isStopping: () => !!stopping, leave: () => leave(RESTART_STATUS) });
 
   log.info(`daemon ${process.pid} listens at ${context.url}`);
-  recordDowntime(
-    context,
-    [...runners.values()].map(({ agent }) => originOf(agent)),
-  );
+  const origins = (): Origin[] => Array.from(runners.values(), ({ agent }) => originOf(agent));
+  recordDowntime(context, origins());
+  const beatOnMac = tendMac(context);
   inbox.on("unread", (agent) => runners.get(agent)?.dispatch({ type: "tick" }));
   context.events.on("added", () => context.indexer.later());
   await watchHome(context);
@@ -160,7 +161,8 @@ async function serve(context: Context, keeper: Keeper, lock: Database): Promise<
   context.rooms.turns.start();
   followSettings(context);
   context.indexer.later();
-  startHeartbeat(context, () => {
+  startHeartbeat(context, origins, () => {
+    beatOnMac();
     alertOnQuota(context);
     for (const runner of runners.values()) runner.checkSessions();
   });

@@ -1,4 +1,5 @@
 import { execa } from "execa";
+import { keepAwake } from "./awake.ts";
 import { publicEnvironment } from "./environment.ts";
 import { endMarked, markedWith, signal } from "./processes.ts";
 import { tail } from "./text.ts";
@@ -13,6 +14,8 @@ export interface CommandOptions {
   env?: Record<string, string>;
   input?: string;
   cancel?: AbortSignal;
+  /** What is left in its process group is killed when it has ended. */
+  endsGroup?: boolean;
 }
 
 export interface CommandResult {
@@ -62,16 +65,21 @@ export async function runCommand([file = "", ...args]: string[], options: Comman
   const { exitCode, code } = await Promise.race([child, abandoned.promise]);
   clearTimeout(timer);
   cancel?.removeEventListener("abort", kill);
+  if (options.endsGroup && child.pid) signal(-child.pid, "SIGKILL");
   return { exitCode, timedOut, stdout, output: output.trim() || (code ?? "") };
 }
 
 /** The same, and ends all that it leaves behind. The next run under the same `mark` ends what a killed daemon left. */
 export async function runAlone(argv: string[], options: CommandOptions, mark: string): Promise<CommandResult> {
+  const letSleep = keepAwake();
+  // Only Linux shows the mark of every program.
+  const endsGroup = process.platform !== "linux";
   try {
-    const result = await runCommand(argv, { ...options, env: { ...options.env, ...markedWith(mark) } });
+    const result = await runCommand(argv, { ...options, endsGroup, env: { ...options.env, ...markedWith(mark) } });
     options.cancel?.throwIfAborted();
     return result;
   } finally {
+    letSleep();
     await endMarked(mark);
   }
 }

@@ -85,6 +85,7 @@ interface UnixSocket {
 
 /** Only Linux's `ss` pairs the two ends of a connection. Without it, tmux servers are still found through their panes. */
 async function listSockets(): Promise<UnixSocket[]> {
+  if (process.platform === "darwin") return listTmuxSockets();
   const ss = findProgram("ss") ?? findProgram("/usr/sbin/ss");
   if (!ss) return [];
   const { stdout } = await execa(ss, ["-xapnH"], { lines: true, timeout: ASK_MS, reject: false });
@@ -94,6 +95,15 @@ async function listSockets(): Promise<UnixSocket[]> {
     if (!id || id === "0") return [];
     const pids = Array.from(users.matchAll(/,pid=(\d+),/g), ([, pid]) => Number(pid));
     return { id, peer, path: path === "*" ? undefined : path, pids, users };
+  });
+}
+
+/** On macOS a pane's shell does not show which server it belongs to. */
+async function listTmuxSockets(): Promise<UnixSocket[]> {
+  const { stdout } = await execa("lsof", ["-a", "-U", "-c", "tmux", "-Fpn"], { timeout: ASK_MS, reject: false });
+  return stdout.split(/^p/m).flatMap((files) => {
+    const [pid, path] = [Number.parseInt(files, 10), /^n(\/.*)/m.exec(files)?.[1]];
+    return path ? { id: String(pid), peer: "", path, pids: [pid], users: '"tmux: server"' } : [];
   });
 }
 

@@ -23,16 +23,18 @@ async function companyProxy(ports: string[]) {
   const server = createServer().on("connect", ({ url, headers }, client) => {
     const port = ports.find((each) => url === `${HOST}:${each}`);
     client.on("error", () => undefined);
-    if (!port || headers["proxy-authorization"] !== `Basic ${btoa("me:p@ss")}`)
+    if (!port || headers["proxy-authorization"] !== `Basic ${btoa("me:p@ss")}`) {
       return client.end("HTTP/1.1 403 No\r\n\r\n");
+    }
     client.write("HTTP/1.1 200 OK\r\n\r\n");
     const near = new TLSSocket(client, { isServer: true, cert: readFileSync(cert), key: readFileSync(key) });
     const far = connect(Number(port), "127.0.0.1");
     for (const [from, to] of [
       [near, far],
       [far, near],
-    ])
+    ]) {
       from.on("error", () => to.destroy()).pipe(to);
+    }
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());

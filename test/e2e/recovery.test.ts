@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { letterWanted, writeLetter } from "../../harness/demo/worker.ts";
-import { isAlive, signal } from "../../harness/lib/processes.ts";
+import { isAlive } from "../../harness/lib/processes.ts";
 import { bash, call } from "../support/rig.ts";
 import { setUp } from "../support/setup.ts";
 import { delay, until } from "../support/wait.ts";

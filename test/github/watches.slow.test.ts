@@ -153,8 +153,13 @@ test("green waits for every workflow, and whatever keeps it away is said", async
   const home = await github();
   const { mock } = home;
   const workflow = (id: number, workflow_id: number, conclusion: string) => ({
-    ...{ id, workflow_id, conclusion, name: `flow${workflow_id}`, event: "pull_request", status: "completed" },
-    ...{ run_attempt: 1, check_suite_id: id },
+    id,
+    workflow_id,
+    conclusion,
+    name: `flow${workflow_id}`,
+    status: "completed",
+    run_attempt: 1,
+    check_suite_id: id,
   });
   const heard = async () => (await home.polled(), home.bodies("main").join("\n"));
   mock.workflows = [workflow(1, 1, "startup_failure"), workflow(2, 2, "action_required"), workflow(3, 3, "cancelled")];

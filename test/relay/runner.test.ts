@@ -1,8 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { MemoryKills } from "../../harness/relay/memory-kills.ts";
 import { perform } from "../../harness/relay/perform.ts";
-import { openHome } from "../support/setup.ts";
+import { openHome, put } from "../support/setup.ts";
 import { until } from "../support/wait.ts";
 
 test("a predecessor that exits while a new daemon adopts it does not hold up the handoff", async () => {
@@ -40,6 +42,24 @@ test("a predecessor that exits while a new daemon adopts it does not hold up the
   await booted;
   await runner.idle();
   expect(runner.agent).toMatchObject({ generation: 2, handoff: null, current: null });
+});
+
+test("a session that dies just after a kill for memory is told so, and otherwise is not", async () => {
+  const home = openHome({ vmstat: "pgfault 9\noom_kill 3\n" });
+  const runner = home.runners.get("main");
+  runner.memoryKills = new MemoryKills(join(home.home.root, "vmstat"));
+  const die = async (id: string) => {
+    const sql =
+      "INSERT INTO sessions (id, agent, generation, token, url, conversation, startedAt) VALUES (?1, 'main', 1, ?2, '', ?1, 0)";
+    home.db.run(sql, id, `${home.home.root} ${id}`);
+    runner.agent.current = { id, engine: "claude-code", stage: "busy", tasks: [] } as any;
+    await runner.close(runner.sessions.adopt([])[0]);
+    return home.inbox.list("main", 10).map(({ body }) => body);
+  };
+  runner.checkSessions();
+  expect(await die("main-1")).toEqual([]);
+  put(home.home.root, { vmstat: "pgfault 9\noom_kill 4\n" });
+  expect(await die("main-2")).toEqual([expect.stringContaining("ran out of memory")]);
 });
 
 test("a release that fails, as on a full disk, is not stored as done, and a new process is tried", async () => {

@@ -1,11 +1,13 @@
 import headless from "@xterm/headless";
 import { spawn } from "node-pty";
 import { onTestFinished } from "vitest";
+import { mendPty } from "../../harness/lib/pty.ts";
 import type { Rig } from "./rig.ts";
 import { until } from "./wait.ts";
 
 /** Runs a command in a real terminal, as a person would. */
 export function terminal(rig: Rig, [file, ...args]: string[], size = { cols: 120, rows: 40 }) {
+  mendPty();
   const pty = spawn(file, args, { name: "xterm-256color", cwd: rig.project, env: rig.env, ...size });
   const screen = new headless.Terminal({ ...size, allowProposedApi: true });
   let exitCode: number | undefined;

@@ -1,6 +1,7 @@
 import type { IPty } from "node-pty";
 import { publicEnvironment } from "../../lib/environment.ts";
 import { messageOf } from "../../lib/errors.ts";
+import { mendPty } from "../../lib/pty.ts";
 import type { ResultOf } from "../../verbs/index.ts";
 import type { Context } from "../../verbs/verb.ts";
 import type { Request, Update } from "./protocol.ts";
@@ -53,6 +54,7 @@ export class Terminal {
     )) as ResultOf<"attach">;
     if (signal.aborted) return;
     const args = ["-u", "-S", socket, "attach-session", "-f", "ignore-size", "-t", `=${session}`];
+    mendPty();
     this.#pty = library.spawn("tmux", args, { name: "xterm-256color", cols, rows, cwd: "/", env: publicEnvironment() });
     this.#send({ type: "terminal-open", cols, rows });
     this.#pty.onData(
