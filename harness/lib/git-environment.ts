@@ -36,6 +36,8 @@ export function gitEnvironment(scope: GitScope, cwd: string): Record<string, str
     // With our `.git` damaged, git would go on to a repository of the owner's around it.
     ...(scope !== "project" && { GIT_CEILING_DIRECTORIES: dirname(realpathSync(cwd)) }),
     ...(scope === "own" && { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", GIT_ATTR_NOSYSTEM: "1" }),
+    // Git knows GIT_CONFIG_GLOBAL from 2.32 on.
+    ...(scope === "own" && { HOME: "/dev/null", XDG_CONFIG_HOME: "/dev/null" }),
   };
 }
 
