@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { lastNumberIn, outcomeOf, runAlone } from "../../harness/goal/run-check.ts";
+import { lastNumberIn, outcomeOf } from "../../harness/goal/run-check.ts";
+import { runAlone } from "../../harness/lib/command.ts";
 import { withVariable } from "../../harness/lib/processes.ts";
 
 const run = async (kind: string, command: string, timeoutMs = 20_000) => {
