@@ -7,7 +7,6 @@ export const OPENCODE: Description<"opencode"> = {
   package: "opencode-ai",
   oldest: "1.19.0",
   tested: "1.19.5",
-  variables: /^OPENCODE_/,
   settings: /\/\.opencode\/|\/opencode\.jsonc?$/,
   inProject: [".opencode", "opencode.json", "opencode.jsonc"],
 };

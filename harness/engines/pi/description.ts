@@ -7,7 +7,6 @@ export const PI: Description<"pi"> = {
   package: "@earendil-works/pi-coding-agent",
   oldest: "0.74.0",
   tested: "0.74.2",
-  variables: /^PI_/,
   settings: /\/\.pi\//,
   inProject: [".pi"],
 };
