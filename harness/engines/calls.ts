@@ -3,6 +3,7 @@ import type { Call, FinishedCall } from "./engine.ts";
 
 const READERS = /^(Read|Grep|Glob|ToolSearch|WebFetch|WebSearch|Agent|TodoWrite|Task\w+|mcp__relaygent__\w+)$/;
 const EDITORS = /^(Write|Edit|MultiEdit|NotebookEdit)$/;
+const TO_PEERS = /^mcp__relaygent__(ask|ask_many|notify)$/;
 const SUBJECTS = [
   "command",
   "file_path",
@@ -33,7 +34,8 @@ export const BASIC_TOOLS = { bash: "Bash", read: "Read", write: "Write", edit: "
 export function callOf(tool: string, given: unknown): Call {
   const input = (typeof given === "object" && given ? given : {}) as Record<string, unknown>;
   const subject = SUBJECTS.map((key) => input[key]).find((value) => typeof value === "string") ?? "";
-  const label = oneLine(`${tool.replace(/^mcp__relaygent__/, "")} ${subject}`, 200);
+  const letter = TO_PEERS.test(tool) && `${[input.to ?? "a peer"].flat().join(", ")}: ${String(input.text)}`;
+  const label = oneLine(`${tool.replace(/^mcp__relaygent__/, "")} ${letter || subject}`, 200);
   const { old_string: before, new_string: after } = input;
   const edit = typeof before === "string" && typeof after === "string" ? { before, after } : undefined;
   return { tool, input, label, edit, writes: !READERS.test(tool), file: EDITORS.test(tool) ? subject : undefined };

@@ -161,6 +161,7 @@ export type Signal = { event: string; conversation: string; transcript: string; 
 export interface Choice {
   text: string;
   options: string[];
+  details?: { descriptions?: string[]; multiple?: boolean };
 }
 
 export interface QuotaWindow {
@@ -225,7 +226,7 @@ export type Entry = { at: number } & (
   | { kind: "reply"; spend: Spend; fill: number }
   | { kind: "said" | "typed"; text: string }
   | { kind: "call"; id: string; call: Call }
-  | { kind: "result"; id: string; text: string; failed: boolean }
+  | { kind: "result"; id: string; text: string; failed: boolean; patch?: string }
   | { kind: "context"; text: string }
   | { kind: "subagent"; id: string }
   /** The session works in another folder from here on. */

@@ -38,6 +38,17 @@ export class Alerts extends EventEmitter<{ change: [Alert] }> {
     return this.#db.all<Alert>("SELECT key, text, raisedAt, clearedAt FROM alerts ORDER BY id DESC LIMIT ?", limit);
   }
 
+  /** What was told and never stood open, newest first. */
+  told(limit: number): (Alert & { id: number })[] {
+    return this.#db.all("SELECT * FROM alerts WHERE clearedAt = raisedAt ORDER BY raisedAt DESC, id DESC LIMIT ?", limit);
+  }
+
+  /** The last ones of one cause within a period, oldest first. */
+  under(key: AlertKey, since: number, until: number, limit: number): (Alert & { id: number })[] {
+    const sql = "SELECT * FROM alerts WHERE key = ? AND raisedAt BETWEEN ? AND ? ORDER BY raisedAt DESC, id DESC LIMIT ?";
+    return this.#db.all<Alert & { id: number }>(sql, key, since, until, limit).reverse();
+  }
+
   /** Returns whether the cause is new. An open alert only takes the new text. */
   raise(key: AlertKey, given: string): boolean {
     const known = this.#open.get(key);

@@ -1,11 +1,12 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { misuse } from "../lib/errors.ts";
+import { paragraphs } from "../lib/text.ts";
 import type { Database } from "../store/database.ts";
 import type { EventLog, Origin } from "../store/events.ts";
 import { sealsIn } from "./envelope.ts";
 import type { Message, MessageKind, Post, Sender } from "./message.ts";
-import { isUntrusted } from "./message.ts";
+import { isUntrusted, SUPERSEDED } from "./message.ts";
 
 export const MAX_MESSAGE_BYTES = 8 << 20;
 /** A session that never shows a message in its transcript is not given it without end. */
@@ -132,12 +133,17 @@ export class Inbox extends EventEmitter<{
     this.#moved(this.#db.run(sql, Date.now(), answer, agent));
   }
 
+  /** A further answer goes below the earlier ones. `answered` fires with the new words alone. */
   answer({ agent, generation }: Origin, id: number, answer: string): boolean {
     const sql = `UPDATE messages SET answeredAt = ?1, answer = ?2, deliveredAt = coalesce(deliveredAt, ?1), deliveredTo = ?3
       WHERE agent = ?4 AND id = ?5 AND offers > 0`;
+    const known = this.find(id);
+    const earlier = known && !known.withdrawn && known.answer !== SUPERSEDED ? known.answer : null;
+    // A call is repeated when its result was lost.
+    const whole = `\n\n${earlier ?? ""}`.endsWith(`\n\n${answer}`) ? earlier : paragraphs(earlier, answer);
     return this.#db.durably(() => {
-      const found = this.#moved(this.#db.run(sql, Date.now(), answer, generation, agent, id));
-      if (found) this.emit("answered", this.find(id) as Message);
+      const found = this.#moved(this.#db.run(sql, Date.now(), whole, generation, agent, id));
+      if (found) this.emit("answered", { ...(this.find(id) as Message), answer });
       return found;
     });
   }
@@ -196,7 +202,7 @@ export class Inbox extends EventEmitter<{
 
   /** Closes the unanswered messages of a kind, or of one subject of it, because something newer says the same. */
   supersede(agent: string, kind: MessageKind, subject?: string): void {
-    const sql = `UPDATE ${OPEN_ROWS} SET answeredAt = ?1, deliveredAt = coalesce(deliveredAt, ?1), answer = '(superseded)'
+    const sql = `UPDATE ${OPEN_ROWS} SET answeredAt = ?1, deliveredAt = coalesce(deliveredAt, ?1), answer = '${SUPERSEDED}'
       WHERE agent = ?2 AND (answeredAt IS NULL OR deliveredAt IS NULL) AND answeredAt IS NULL
       AND kind = ?3 AND (?4 IS NULL OR subject = ?4)`;
     this.#db.run(sql, Date.now(), agent, kind, subject);
@@ -212,7 +218,8 @@ export class Inbox extends EventEmitter<{
     const seal = randomBytes(4).toString("hex");
     const values = [agent, key, kind, subject, sender, body, seal, at, source, Number(!!quiet), Number(!!owed)];
     const id = this.#db.value<number>(sql, ...values) as number;
-    this.#events.add({ agent, generation: this.#generationOf(agent) }, "message", { id, sender, text: body }, at);
+    const data = { id, sender, source, isAsk: owed || undefined, text: body };
+    this.#events.add({ agent, generation: this.#generationOf(agent) }, "message", data, at);
     return this.find(id) as Message;
   }
 

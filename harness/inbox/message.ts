@@ -1,6 +1,9 @@
 /** These carry no authority of the owner's. A guest is someone else in a chat. */
 const UNTRUSTED = ["peer", "guest", "mail", "github"] as const;
 
+/** Stands in the place of an answer where a newer message says the same. */
+export const SUPERSEDED = "(superseded)";
+
 export type Sender =
   "owner" | "terminal" | "intent" | "relay" | "reminder" | "job" | "task" | (typeof UNTRUSTED)[number];
 

@@ -23,7 +23,7 @@ export function pathsIn(folder: string, recursive = false): string[] {
 }
 
 /** Replaces a private file in one step, so that a reader or a crash never meets half of it. */
-export function writeAtomic(path: string, content: string, { flush = false } = {}): void {
+export function writeAtomic(path: string, content: string | Buffer, { flush = false } = {}): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const draft = `${path}.${process.pid}.tmp`;
   try {

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
+import { isSameHeading } from "../lib/wiki-links.ts";
 import { type Link, listFiles, type Note, type NoteFile, parseNote, readNote } from "./notes.ts";
 
 /** The harness reads these itself, so they need no link to be found. */
@@ -56,10 +57,14 @@ export class Graph {
     }
   }
 
+  /** The file at this very path, in any case. */
+  at(path: string): Entry | undefined {
+    return this.#byPath.get(keyOf(path));
+  }
+
   resolve(target: string, from = ""): Entry | undefined {
-    if (!target) return this.#byPath.get(keyOf(from));
-    const beside = this.#byPath.get(keyOf(posix.join(posix.dirname(from), target)));
-    return beside ?? this.#byName.get(keyOf(target.replace(/^\//, "")));
+    if (!target) return this.at(from);
+    return this.at(pathMeant(target, from)) ?? this.#byName.get(keyOf(target.replace(/^\//, "")));
   }
 
   backlinks(entry: Entry): string[] {
@@ -88,11 +93,15 @@ export class Graph {
   }
 }
 
+/** Where a link points first: beside its note, or with a leading slash at the root. */
+export function pathMeant(target: string, from: string): string {
+  return posix.join(target.startsWith("/") ? "." : posix.dirname(from), target);
+}
+
 function problemWith({ heading }: Link, target: Entry | undefined): string | undefined {
   if (!target) return "no such note";
   if (!heading || heading.startsWith("^") || !target.note) return undefined;
-  const fold = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
-  return target.note.headings.some((each) => fold(each) === fold(heading)) ? undefined : "no such heading";
+  return target.note.headings.some((each) => isSameHeading(each, heading)) ? undefined : "no such heading";
 }
 
 function keyOf(name: string): string {

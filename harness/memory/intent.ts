@@ -108,10 +108,10 @@ export class Intent extends EventEmitter<{ accepted: [text: string, change: Inte
   }
 
   /** A text that the owner saved through us needs no review. */
-  replace(text: string): void {
+  replace(text: string, bytes: string | Buffer = text): void {
     checkIntent(text);
     const before = this.text();
-    writeAtomic(this.#home.intent, text);
+    writeAtomic(this.#home.intent, bytes);
     if (text.trim() === before.trim()) this.#settle(text);
     else this.#putInForce(text);
   }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Secrets } from "../home/secrets.ts";
 import type { Alerts } from "../inbox/alerts.ts";
 import { messageOf } from "../lib/errors.ts";
-import { git, gitLog, resolveRevision } from "../lib/git.ts";
+import { git, gitEntries, gitLog, resolveRevision } from "../lib/git.ts";
 import { oneLine } from "../lib/text.ts";
 import { turns } from "../lib/turns.ts";
 import { within } from "../lib/waiting.ts";
@@ -73,13 +73,15 @@ export class KnowledgeBase {
     return commits.map(({ hash, date, message }) => ({ hash, date, message }));
   }
 
-  /** What one commit changed in one file, as a patch. */
-  change(commit: string, file: string): Promise<string> {
-    return git(
-      this.#folder,
-      ["show", "--format=", "--no-ext-diff", "--no-color", commit, "--", `:(literal)${file}`],
-      OWN,
-    );
+  /** What one commit changed in one file, as a patch, whatever the file was called then. */
+  async change(commit: string, file: string): Promise<string> {
+    const follow = ["log", "--follow", "--name-status", "-z", "--format=%H", "--", `:(literal)${file}`];
+    const entries = await gitEntries(this.#folder, follow, OWN);
+    const at = entries.findIndex((entry) => entry.startsWith(commit));
+    const status = at < 0 ? undefined : /^\n([A-Z])/.exec(entries[at + 1] ?? "")?.[1];
+    const names = status ? entries.slice(at + 2, at + ("RC".includes(status) ? 4 : 3)) : [file];
+    const show = ["show", "--format=", "--find-renames", "--no-ext-diff", "--no-color", commit, "--"];
+    return git(this.#folder, [...show, ...names.map((name) => `:(literal)${name}`)], OWN);
   }
 
   async #commitAndPush(message: string): Promise<void> {

@@ -4,6 +4,7 @@ import { parse } from "yaml";
 import { isGroup } from "../config/normalize.ts";
 import { messageOf, misuse, RelayError } from "../lib/errors.ts";
 import { isInside, readText } from "../lib/files.ts";
+import { parseWikiLink, WIKI_LINK, type WikiLink } from "../lib/wiki-links.ts";
 
 export const MAX_NOTE_BYTES = 2 << 20;
 
@@ -15,11 +16,7 @@ export interface NoteFile {
   skipped?: string;
 }
 
-export interface Link {
-  /** Empty for a heading of the same note. */
-  target: string;
-  heading?: string;
-  alias?: string;
+export interface Link extends WikiLink {
   line: number;
 }
 
@@ -122,12 +119,8 @@ export function parseNote(text: string): Note {
 }
 
 function linksIn(text: string, line: number): Link[] {
-  return [...text.replace(/`[^`]*`/g, "").matchAll(/\[\[([^[\]]{1,500})\]\]/g)].map(([, inner = ""]) => {
-    // In a table the bar is written with a backslash before it.
-    const [destination = "", alias] = inner.split(/\\?\|/);
-    const [target = "", ...headings] = destination.split("#");
-    return { target: target.trim(), heading: headings.at(-1)?.trim(), alias: alias?.trim(), line };
-  });
+  const found = text.replace(/`[^`]*`/g, "").matchAll(new RegExp(WIKI_LINK, "g"));
+  return [...found].map(([, inner = ""]) => ({ ...parseWikiLink(inner), line }));
 }
 
 function frontMatter(source: string): { fields: Record<string, unknown>; problem?: string } {

@@ -32,6 +32,7 @@ const cardSchema = z.object({
       kind: z.enum(["approval", "question"]),
       text: z.string(),
       options: z.array(z.string()),
+      details: z.object({ descriptions: z.array(z.string()).optional(), multiple: z.boolean().optional() }).optional(),
     }),
   ),
   rooms: z.array(
@@ -97,10 +98,10 @@ export class Directory {
     for (const { id, session: from, call } of questions.open()) {
       if (from?.startsWith(`${session}:`) && !open.has(call ?? "")) questions.close(id, "withdrawn");
     }
-    for (const [call, { agent, kind, text, options }] of open) {
+    for (const [call, { agent, kind, text, options, details }] of open) {
       const own = `${session}:${call}`;
       if (!questions.wasAsked(own, text)) {
-        questions.ask({ agent: `${agent}@${node}`, kind, text, options, session: own, call });
+        questions.ask({ agent: `${agent}@${node}`, kind, text, options, details, session: own, call });
       }
     }
   }

@@ -188,9 +188,10 @@ export class MeshNode {
       alerts: alerts.open().filter(({ key }) => causeOf(key).kind !== "node" && causeOf(key).kind !== "question"),
       questions: questions
         .open()
-        .flatMap(({ id, agent, kind, text, options }) =>
-          agent.includes("@") ? [] : { id, agent, kind, text: secrets.mask(text), options },
-        ),
+        .flatMap(({ id, agent, kind, text, options, details: { descriptions, multiple } }) => {
+          const details = { descriptions: descriptions?.map((each) => secrets.mask(each)), multiple };
+          return agent.includes("@") ? [] : { id, agent, kind, text: secrets.mask(text), options, details };
+        }),
       rooms: rooms.list().map((room) => rooms.stateOf(room)),
       notes: this.#notes.commit,
     };

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { HUMAN } from "../fleet/names.ts";
 import type { HomeServices } from "../fleet/services.ts";
 import { isAwaited, type Message } from "../inbox/message.ts";
@@ -90,7 +91,9 @@ export class Exchange {
     if (!this.#isHere(source) && !/^[a-z\d-]+@[a-z\d-]+$/.test(source)) return;
     const text = `In answer to your ${owed ? "ask" : "message"} ${id}, "${oneLine(body, 200)}":\n${answer}`;
     const quiet = this.#limit.count(agent, source);
-    const response = { kind: "response", key: `response:${id}` } as const;
+    const first = inbox.withKey(`response:${id}`);
+    const further = first && first.body !== text ? `:${createHash("sha256").update(text).digest("hex")}` : "";
+    const response = { kind: "response", key: `response:${id}${further}` } as const;
     const passed = inbox.post({ agent: source, sender: "peer", source: agent, body: text, quiet, ...response });
     addTrace(this.#services, id, "passed on", `to ${source} as message ${passed.id}`);
   }

@@ -7,6 +7,8 @@ const MISSED = { lines: 50, chars: 2000 };
 /** A successor has seen nothing, so it gets at least this many lines again. */
 const AFTER_HANDOFF = 20;
 
+const HOW = "[Your answer goes to the room: give it with `reply`. @name in it gives that agent a turn.";
+
 export interface RoomRecord {
   roster: Roster;
   transcript: Transcript;
@@ -46,11 +48,17 @@ export function prompt(
     mode === "everyone"
       ? `Everyone must answer${passes ? ", so you may not pass" : ""}.`
       : "Answer `pass` if you have nothing to add.";
-  const how = `[Your answer goes to the room: give it with \`reply\`. @name in it gives that agent a turn. ${duty}]`;
+  const how = `${HOW} ${duty}]`;
   const from = byOwner
     ? { sender: "owner" as const, source: `in ${source}` }
     : { sender: "peer" as const, source: `${line.author} in ${source}` };
   return inbox.post({ agent, ...from, body: paragraphs(line.text, how) }).id;
+}
+
+/** A turn's message as its line was written. Any other message is left as it is. */
+export function withoutDuty(body: string): string {
+  const start = body.lastIndexOf(`\n\n${HOW}`);
+  return start < 0 || body.includes("\n", start + 2) ? body : body.slice(0, start);
 }
 
 function catchUp(runners: Runners, { roster, transcript }: RoomRecord, turn: TurnRequest, line: Line): Line[] {

@@ -114,7 +114,10 @@ export class Rooms extends EventEmitter<RoomEvents> {
 
   stateOf({ key, name, topic }: Room): RoomState {
     const turns = this.turns.of(key);
-    const answers = (agent: string): boolean => turns.some((turn) => turn.agent === agent && turn.message);
+    const answers = (agent: string): boolean => {
+      const { pause, block, stopped } = this.#services.runners.get(agent)?.agent ?? {};
+      return !pause && !block && !stopped && turns.some((turn) => turn.agent === agent && turn.message);
+    };
     const agents = this.seats(key).map(({ agent, muted }) => ({ agent, muted: !!muted, answering: answers(agent) }));
     return { name, topic, agents, held: this.turns.held(key) };
   }

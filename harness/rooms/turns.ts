@@ -13,9 +13,25 @@ const OPEN = { most: 3, share: 0.5 };
 /** `@everyone` goes on without an agent that takes longer. Its answer still comes when it has one. */
 const PATIENCE_MS = 120_000;
 const MAX_TURNS_EACH = 100;
+const KEPT_PASSES = 100;
 const PASS = /^[\s/*_`"([]*pass[\s.*_`")\]]*$/i;
 
 export type TurnServices = Pick<HomeServices, "db" | "config" | "inbox" | "runners" | "changes" | "report">;
+
+/** A turn that ended with no line. It is for the owner, so it is no part of the transcript that agents get. */
+export interface Pass {
+  /** Of the turn. */
+  id: number;
+  at: number;
+  text: string;
+}
+
+declare module "../store/facts.ts" {
+  interface Facts {
+    /** By room. */
+    "room-passes": Pass[];
+  }
+}
 
 interface Turn extends TurnRequest {
   id: number;
@@ -91,6 +107,11 @@ export class Turns {
 
   of(room: string): Turn[] {
     return this.#services.db.all<Turn>("SELECT * FROM turns WHERE room = ? ORDER BY id", room);
+  }
+
+  /** The latest, oldest first. */
+  passes(room: string): Pass[] {
+    return this.#services.db.recall("room-passes", room) ?? [];
   }
 
   cancel(room: string, agent: string): void {
@@ -199,7 +220,9 @@ export class Turns {
         }
         db.run("DELETE FROM turns WHERE id = ?", id);
         if (hasPassed || withdrawn) {
-          return this.#announce([[room, withdrawn ? `${agent} gave no answer ${text}.` : `${agent} passes.`]]);
+          const pass = { id, at: Date.now(), text: withdrawn ? `${agent} gave no answer ${text}.` : `${agent} passes.` };
+          db.remember("room-passes", [...this.passes(room), pass].slice(-KEPT_PASSES), room);
+          return this.#announce([[room, pass.text]]);
         }
         // The end of one turn of an agent's answers all that it was given with one text.
         const key = JSON.stringify([room, agent, text]);

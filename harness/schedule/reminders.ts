@@ -14,6 +14,7 @@ import { Zone } from "./zone.ts";
 type Uses = Pick<Services, "db" | "config" | "inbox" | "home" | "alerts" | "report">;
 
 const MAX_REMINDERS = 10_000;
+const MAX_RESTORABLE = 100;
 const LATE_MS = 60_000;
 /** Timers stand still while the machine is suspended, so a long wait is taken in stretches. */
 const LONGEST_WAIT_MS = 30_000;
@@ -38,7 +39,7 @@ export interface Reminder {
   task: string | null;
 }
 
-export type Agenda = Pick<TaskList, "problems"> & { tasks: (Task & { due?: string })[] };
+export type Agenda = Pick<TaskList, "problems"> & { tasks: (Task & { due?: string; dueAt?: number | null })[] };
 
 export type Described = Reminder & { due: string };
 
@@ -47,6 +48,7 @@ export class Reminders extends EventEmitter<{ change: [] }> {
   readonly #services: Uses;
   #timer: NodeJS.Timeout | undefined;
   #running = false;
+  #cancelled: Reminder[] = [];
   readonly #inTurn = turns();
 
   constructor(services: Uses) {
@@ -95,6 +97,17 @@ export class Reminders extends EventEmitter<{ change: [] }> {
       throw forbidden(`Reminder ${id} is not yours to cancel.`);
     }
     this.#services.db.run("DELETE FROM reminders WHERE id = ?", id);
+    this.#cancelled = [...this.#cancelled, reminder].slice(-MAX_RESTORABLE);
+    this.#arm();
+    return reminder;
+  }
+
+  /** Sets a reminder that was just cancelled again, as it was. */
+  restore(id: number): Reminder {
+    const reminder = this.#cancelled.find((each) => each.id === id);
+    if (!reminder) throw new RelayError(`Reminder ${id} cannot be brought back any more.`, "Set it again.");
+    this.#services.db.durably(() => this.#insert(reminder));
+    this.#cancelled = this.#cancelled.filter((each) => each !== reminder);
     this.#arm();
     return reminder;
   }
@@ -165,7 +178,8 @@ export class Reminders extends EventEmitter<{ change: [] }> {
           });
         known.set(task, row);
         seen.add(task);
-        listed.push({ line, text, when, due: row.dueAt === null ? "fired" : zone.describe(row.dueAt) });
+        const { dueAt } = row;
+        listed.push({ line, text, when, due: dueAt === null ? "fired" : zone.describe(dueAt), dueAt });
       } catch (error) {
         problems.push({ line, problem: messageOf(error) });
       }
@@ -186,10 +200,10 @@ export class Reminders extends EventEmitter<{ change: [] }> {
     return { tasks: listed, problems };
   }
 
-  #insert({ agent, origin, text, rule, zone, dueAt, task }: Omit<Reminder, "id">): Reminder {
-    const sql =
-      "INSERT INTO reminders (agent, origin, text, rule, zone, dueAt, task) VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING *";
-    return this.#services.db.get<Reminder>(sql, agent, origin, text, rule, zone, dueAt, task) as Reminder;
+  #insert({ id, agent, origin, text, rule, zone, dueAt, task }: Omit<Reminder, "id"> & { id?: number }): Reminder {
+    const sql = `INSERT INTO reminders (id, agent, origin, text, rule, zone, dueAt, task)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING *`;
+    return this.#services.db.get<Reminder>(sql, id, agent, origin, text, rule, zone, dueAt, task) as Reminder;
   }
 
   #arm(atLeastMs = 0): void {
@@ -214,5 +228,6 @@ export class Reminders extends EventEmitter<{ change: [] }> {
 
   cancelAllOf(agent: string): void {
     this.#services.db.run("DELETE FROM reminders WHERE agent = ?", agent);
+    this.#cancelled = this.#cancelled.filter((each) => each.agent !== agent);
   }
 }

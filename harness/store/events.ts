@@ -14,8 +14,9 @@ export interface EventData {
     edit?: { before: string; after: string };
     subagent?: string;
   };
-  result: { id: string; text: string; failed: boolean; subagent?: string };
-  message: { id: number; sender: string; text: string };
+  /** `patch` is what a Write changed in the file that it replaced. */
+  result: { id: string; text: string; failed: boolean; patch?: string; subagent?: string };
+  message: { id: number; sender: string; source?: string; isAsk?: boolean; text: string };
   handoff: { reason: string; author: string; tokens: number };
   finished: { text: string };
   /** A change of the intent. `text` has the lines that went and came, after `-` and `+`. */

@@ -13,6 +13,8 @@ import { type Call, verb } from "./verb.ts";
 const PREVIEW_CHARS = 400;
 const CHART_POINTS = 600;
 
+export type ListedEvent = StoredEvent & { matches?: boolean };
+
 export const activity = verb({
   summary: "List what the agent said and did, oldest first, with long texts cut short",
   input: {
@@ -20,20 +22,23 @@ export const activity = verb({
     before: z.number().optional(),
     after: z.number().optional(),
     limit: z.number().int().min(1).max(1000).default(200),
+    query: z.string().max(1000).optional().describe("Marks the events whose whole text or diff holds this"),
   },
   for: "both",
   at: "agent",
   readsRecord: true,
-  run(call: Call<"events" | "secrets">, { agent, before, after, limit }) {
+  run(call: Call<"events" | "secrets">, { agent, before, after, limit, query }) {
     const { name } = runnerFor(call, agent).agent;
     const events = call.events.activity(name, limit, { after, before });
     // Masked before it is cut, since half a secret would not be found.
-    const short = ({ data, ...rest }: StoredEvent): object => ({
-      ...rest,
-      data:
-        "text" in data ? { ...data, edit: undefined, text: clip(call.secrets.mask(data.text), PREVIEW_CHARS) } : data,
-    });
-    return { events: events.map(short) as StoredEvent[], more: events.length === limit };
+    const short = ({ data, ...rest }: StoredEvent): object => {
+      if (!("text" in data)) return { ...rest, data };
+      const text = clip(call.secrets.mask(data.text), PREVIEW_CHARS);
+      const whole = query && call.secrets.mask("patch" in data ? `${data.text}\n${data.patch}` : data.text);
+      const matches = whole ? whole.toLowerCase().includes(query.toLowerCase()) : undefined;
+      return { ...rest, data: { ...data, edit: undefined, patch: undefined, text }, matches };
+    };
+    return { events: events.map(short) as ListedEvent[], more: events.length === limit };
   },
 });
 

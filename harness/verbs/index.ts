@@ -4,6 +4,7 @@ import { Runner } from "../relay/runner.ts";
 import { report, usage } from "./accounts.ts";
 import { activity, event, generation, timeline } from "./activity.ts";
 import { runnerFor } from "./callers.ts";
+import { changes, patch } from "./changes.ts";
 import { CHAT_VERBS } from "./chat.ts";
 import { diff, rewind } from "./checkpoints.ts";
 import {
@@ -22,6 +23,7 @@ import {
   stop,
   watch,
 } from "./control.ts";
+import { conversation, file } from "./conversation.ts";
 import { kill, list, prune, spawn } from "./fleet.ts";
 import { acceptChanges, addCheck, addGoal, check, goal, newGoal, submitReview, wait } from "./goal.ts";
 import { HANDS_VERBS } from "./hands.ts";
@@ -32,10 +34,11 @@ import { land, useWorktree } from "./land.ts";
 import { maskResult } from "./masking.ts";
 import { inbox, send, upload } from "./messages.ts";
 import { assertHere, elsewhere, move } from "./nodes.ts";
+import { assignment, overview } from "./overview.ts";
 import { ask, askMany, asks, broadcast, describe, notify, peers, respond, route, trace } from "./peers.ts";
 import { answer, approve, askOwner, deny, questions } from "./questions.ts";
 import { askPredecessor, read, search } from "./recollection.ts";
-import { cancelReminder, remind, reminders, tasks } from "./reminders.ts";
+import { cancelReminder, remind, reminders, restoreReminder, tasks } from "./reminders.ts";
 import { reply } from "./reply.ts";
 import { continueRoom, invite, irc, kick, mute, room, rooms, save, say, topic, unmute } from "./rooms.ts";
 import { secretsDelete, secretsGet, secretsList, secretsSet } from "./secrets.ts";
@@ -58,6 +61,12 @@ export const VERBS = {
   timeline,
   generation,
   upload,
+  file,
+  overview,
+  assignment,
+  conversation,
+  changes,
+  patch,
   pause,
   resume,
   pause_all: pauseAll,
@@ -81,6 +90,7 @@ export const VERBS = {
   remind,
   reminders,
   cancel_reminder: cancelReminder,
+  restore_reminder: restoreReminder,
   tasks,
   job,
   jobs,

@@ -3,7 +3,8 @@ import * as z from "zod";
 import { realFolder } from "../home/layout.ts";
 import { RelayError } from "../lib/errors.ts";
 import { readText, writeAtomic } from "../lib/files.ts";
-import type { Entry, Graph } from "../memory/graph.ts";
+import { editedBytes } from "../memory/edited-bytes.ts";
+import { type Entry, type Graph, pathMeant } from "../memory/graph.ts";
 import { MAX_NOTE_BYTES, pathInside, readNote } from "../memory/notes.ts";
 import { importNotes } from "../memory/transfer.ts";
 import { count } from "./inputs.ts";
@@ -33,15 +34,21 @@ export const kbList = verb({
 
 export const kbShow = verb({
   summary: "Show a note with its links and backlinks",
-  input: { name: z.string().describe("A path, a name or an alias") },
+  input: {
+    name: z.string().describe("A path, a name or an alias"),
+    exact: z.boolean().default(false).describe("Only a path"),
+  },
   for: "both",
-  async run({ home, secrets, graph: readGraph }: Call<"home" | "secrets" | "graph">, { name }) {
+  async run({ home, secrets, graph: readGraph }: Call<"home" | "secrets" | "graph">, { name, exact }) {
     const graph = await readGraph();
-    const entry = entryOf(graph, home.kb, name);
+    const entry = entryOf(graph, home.kb, name, exact);
     const content = readNote(home.kb, entry);
     if (!("text" in content)) throw new RelayError(`${entry.path} cannot be shown: ${content.skipped}.`);
-    const links =
-      entry.note?.links.map((link) => ({ ...link, path: graph.resolve(link.target, entry.path)?.path ?? null })) ?? [];
+    const links = (entry.note?.links ?? []).map((link) => ({
+      ...link,
+      path: graph.resolve(link.target, entry.path)?.path ?? null,
+      meant: pathMeant(link.target, entry.path),
+    }));
     return {
       path: entry.path,
       text: secrets.mask(content.text),
@@ -78,8 +85,8 @@ export const kbSave = verb({
     }
     // An agent may write between either commit and the save.
     kb.keepVersion(note);
-    if (file === home.intent) intent.replace(text);
-    else writeAtomic(file, text);
+    if (file === home.intent) intent.replace(text, editedBytes(file, text));
+    else writeAtomic(file, editedBytes(file, text));
     kb.keepVersion(note);
     indexer.noteChanged(note);
     await kb.commit(`Save ${note}`);
@@ -126,10 +133,10 @@ export const importFolder = verb({
   },
 });
 
-function entryOf(graph: Graph, kb: string, name: string): Entry {
-  const target = name.replace(/^\[\[|\]\]$/g, "");
+function entryOf(graph: Graph, kb: string, name: string, exact: boolean): Entry {
+  const target = exact ? name : name.replace(/^\[\[|\]\]$/g, "");
   pathInside(kb, target);
-  const entry = graph.resolve(target) ?? graph.resolve(target.replace(/[#|].*/, ""));
+  const entry = exact ? graph.at(target) : (graph.resolve(target) ?? graph.resolve(target.replace(/[#|].*/, "")));
   if (entry) return entry;
   throw new RelayError(`There is no note ${name}.`, "`relaygent kb list` lists them.");
 }

@@ -15,7 +15,7 @@ import { agentStatusOf } from "./status.ts";
 import { type Call, verb } from "./verb.ts";
 
 const LISTED_CHARS = 10_000;
-const MAX_UPLOAD_BYTES = 20 << 20;
+export const MAX_FILE_BYTES = 20 << 20;
 export const send = verb({
   summary: "Store a message for the agent, and wake it",
   input: {
@@ -44,7 +44,7 @@ export const send = verb({
     const answered = (): Message | undefined =>
       [inbox.find(stored.id) as Message].find((now) => ["answered", "withdrawn"].includes(receiptOf(now)));
     const message = wait ? await until(inbox, "receipt", cancel, answered) : stored;
-    return { ...shown(call, message), state: remote?.state ?? agentStatusOf(call, runner).state };
+    return { ...shownMessage(call, message), state: remote?.state ?? agentStatusOf(call, runner).state };
   },
 });
 
@@ -52,7 +52,7 @@ export const upload = verb({
   summary: "Keep a file where the agent can read it, to name in a message",
   input: {
     name: z.string().max(200),
-    base64: z.base64().max(Math.ceil(MAX_UPLOAD_BYTES / 3) * 4, "must be at most 20 MB"),
+    base64: z.base64().max(Math.ceil(MAX_FILE_BYTES / 3) * 4, "must be at most 20 MB"),
   },
   for: "owner",
   async run({ home }: Call<"home">, { name, base64 }) {
@@ -72,7 +72,7 @@ export const inbox = verb({
     call.inbox
       .list(runnerFor(call, agent).agent.name, limit)
       .reverse()
-      .map((message) => shown(call, message)),
+      .map((message) => shownMessage(call, message)),
 });
 
 export interface ShownMessage
@@ -84,7 +84,7 @@ export interface ShownMessage
   receipt: ReturnType<typeof receiptOf>;
 }
 
-function shown({ secrets }: Call<"secrets">, message: Message): ShownMessage {
+export function shownMessage({ secrets }: Call<"secrets">, message: Message): ShownMessage {
   const { id, agent, sender, source, body, storedAt, deliveredAt, deliveredTo, answeredAt, answer } = message;
   // Masked before it is cut, since half a secret would not be found.
   const text = clip(secrets.mask(body), LISTED_CHARS);

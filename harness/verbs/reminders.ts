@@ -39,6 +39,14 @@ export const cancelReminder = verb({
   say: ({ id }) => `Reminder ${id} is cancelled.`,
 });
 
+export const restoreReminder = verb({
+  summary: "Take back the cancelling of a reminder",
+  input: { id: z.number() },
+  for: "owner",
+  live: true,
+  run: (call: Call<"reminders">, { id }) => call.reminders.restore(id),
+});
+
 export const tasks = verb({
   summary: "List the open tasks of tasks.md, and the lines that cannot be read",
   input: {},

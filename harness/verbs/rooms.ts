@@ -45,6 +45,7 @@ export const room = verb({
     return {
       ...call.rooms.stateOf(found),
       lines: call.rooms.transcript.between(found.key, undefined, until && [until.at, until.id], input.limit, "last"),
+      passes: call.rooms.turns.passes(found.key),
     };
   },
   say: ({ lines }) =>

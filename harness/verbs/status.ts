@@ -47,6 +47,8 @@ export interface AgentStatus {
   circle: string | null;
   branch: string | null;
   lastAction: { label: string; at: number } | null;
+  /** Why it was ended for good. Null while it lives. */
+  ended: string | null;
 }
 
 export interface Status {
@@ -151,5 +153,6 @@ export function agentStatusOf(
           at: call.at,
         }
       : null,
+    ended: member?.endedAt ? member.outcome : null,
   };
 }

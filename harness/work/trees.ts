@@ -118,6 +118,12 @@ export class Trees {
     );
   }
 
+  /** One file's patch. A file that was renamed has two paths. */
+  patchOf({ before, after }: Edit, paths: string[]): Promise<string> {
+    const args = ["diff-tree", "-r", "--find-renames", "--patch", before, after, "--"];
+    return git(this.store.path, [...args, ...paths.map((path) => `:(literal)${path}`)], this.store.options());
+  }
+
   /** The texts of ids or of `tree:path`, in their order; undefined for what is no file, or too large to be source. */
   async read(names: string[]): Promise<(string | undefined)[]> {
     if (!names.length) return [];

@@ -7,7 +7,9 @@ import { reasonAfter } from "./refusals.ts";
 interface ToolFields {
   tool_use_id?: string;
   tool_name?: string;
-  tool_input?: { questions?: { question: string; options?: { label: string }[] }[] };
+  tool_input?: {
+    questions?: { question: string; multiSelect?: boolean; options?: { label: string; description?: string }[] }[];
+  };
   tool_response?: unknown;
   error?: string;
 }
@@ -145,9 +147,10 @@ function running({ background_tasks = [] }: Payload): Task[] {
 
 function choices({ tool_input }: Payload): Choice[] {
   const questions = tool_input?.questions ?? [];
-  return questions.map(({ question, options = [] }) => ({
+  return questions.map(({ question, multiSelect, options = [] }) => ({
     text: question,
     options: options.map(({ label }) => label),
+    details: { descriptions: options.map(({ description = "" }) => description), multiple: !!multiSelect },
   }));
 }
 

@@ -26,6 +26,8 @@ export interface Block {
   is_error?: boolean;
 }
 
+export type Hunk = Record<"oldStart" | "oldLines" | "newStart" | "newLines", number> & { lines: string[] };
+
 /** The fields that we read from a transcript line. Any of them may be missing. */
 export interface Row {
   type?: string;
@@ -38,7 +40,7 @@ export interface Row {
   compactMetadata?: { postTokens?: number };
   origin?: { kind?: string };
   attachment?: { type?: string; message?: string; content?: unknown; prompt?: unknown; origin?: { kind?: string } };
-  toolUseResult?: { task?: { id?: string; subject?: string } };
+  toolUseResult?: { task?: { id?: string; subject?: string }; type?: string; structuredPatch?: Hunk[] };
   isApiErrorMessage?: boolean;
   error?: string;
   apiError?: string;

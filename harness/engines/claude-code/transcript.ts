@@ -73,11 +73,22 @@ function fromUser(block: Block, row: Row, at: number): Entry[] {
   if (textOf([block]).startsWith("[Request interrupted by user")) return [{ at, kind: "interrupted" }];
   if (block.type !== "tool_result") return [];
   const text = textOf(block.content);
-  const result: Entry = { at, kind: "result", id: String(block.tool_use_id), text, failed: !!block.is_error };
+  const [id, failed] = [String(block.tool_use_id), !!block.is_error];
+  const result: Entry = { at, kind: "result", id, text, failed, patch: overwritten(row) };
   const task = text.startsWith("Task #") ? row.toolUseResult?.task : undefined;
   if (!task) return [result];
   return [
     result,
     { at, kind: "todos", todos: [{ id: String(task.id), text: task.subject, open: true }], replace: false },
   ];
+}
+
+/** What a Write changed in a file that was there. */
+function overwritten({ toolUseResult: record }: Row): string | undefined {
+  if (record?.type !== "update" || !Array.isArray(record.structuredPatch)) return undefined;
+  const hunks = record.structuredPatch.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+    ...lines,
+  ]);
+  return hunks.join("\n") || undefined;
 }

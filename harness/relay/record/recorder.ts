@@ -122,8 +122,10 @@ function store(services: Uses, origin: Recorded, entry: Entry, subagent: string 
         at,
       );
     }
-    case "result":
-      return events.add(origin, "result", { id: entry.id, text: kept(entry.text), failed: entry.failed, subagent }, at);
+    case "result": {
+      const { id, text, failed, patch } = entry;
+      return events.add(origin, "result", { id, text: kept(text), failed, patch: patch && kept(patch), subagent }, at);
+    }
     case "context":
       return subagent ? undefined : inbox.confirm(origin, entry.text, at);
     case "typed":

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import type { Call, Choice, Reply, Signal } from "../../engines/engine.ts";
+import type { Call, Reply, Signal } from "../../engines/engine.ts";
 import { approverOf } from "../../engines/planning.ts";
+import { proposedChange } from "../../inbox/proposed-change.ts";
 import type { Question } from "../../inbox/questions.ts";
 import { clip } from "../../lib/text.ts";
 import { parseDuration } from "../../lib/units.ts";
@@ -51,7 +52,7 @@ export async function onPermission(
   const kind = signal.questions ? "question" : "approval";
   const waiting = { agent: live.agent, session: live.id, call: digestOf(signal.call, signal.subagent) };
   const deadline = Date.now() + parseDuration(config.agent.approval_timeout);
-  const choices: Choice[] = signal.questions ?? [{ text: describe(signal.call), options: [] }];
+  const choices = signal.questions ?? [{ text: describe(signal.call), details: proposedChange(signal.call, live.folder) }];
   let asked = choices.map((choice) => questions.ask({ ...waiting, kind, ...choice, deadline }));
   for (let open = asked[0]; open; open = asked.find(({ outcome }) => !outcome)) {
     const left = (open.deadline ?? 0) - Date.now();

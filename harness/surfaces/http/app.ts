@@ -2,6 +2,7 @@ import type { HttpBindings } from "@hono/node-server";
 import { type Context as Exchange, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { type ErrorKind, forbidden, messageOf, misuse, RelayError } from "../../lib/errors.ts";
+import { KeyedCalls } from "../../verbs/keyed-calls.ts";
 import type { AgentCaller, Caller, Context } from "../../verbs/verb.ts";
 import type { Guard } from "./guard.ts";
 import { answerHook, answerHookAsTool } from "./hook.ts";
@@ -28,7 +29,7 @@ export interface Routes {
 }
 
 export function createApp(
-  context: Pick<Context, "callAs" | "report" | "secrets">,
+  context: Pick<Context, "callAs" | "db" | "report" | "secrets">,
   { guard, assets, mcp }: Routes,
 ): Hono<Env> {
   const app = new Hono<Env>();
@@ -64,14 +65,17 @@ export function createApp(
     return answer ? c.json(answer) : c.body(null, 202);
   });
 
+  const keyed = new KeyedCalls(context);
   app.post("/api/:verb", async (c) => {
-    const result = await context.callAs(c.get("caller"), c.req.param("verb"), await bodyOf(c), c.req.raw.signal);
+    const call = [c.get("caller"), c.req.param("verb"), await bodyOf(c)] as const;
+    const key = c.req.header("idempotency-key");
+    const result = await (key ? keyed.call(...call, key) : context.callAs(...call, c.req.raw.signal));
     return c.json(result as object);
   });
 
   app.all("/mcp", (c) => mcp(c.req.raw, c.get("caller")));
 
-  app.on("GET", ["/", "/agents/*", "/assets/:name"], async (c) => {
+  app.on("GET", ["/", "/agents/*", "/knowledge/*", "/rooms/*", "/report/*", "/assets/:name"], async (c) => {
     if (c.get("caller").role !== "owner") throw forbidden("The dashboard is the owner's.");
     const name = c.req.param("name");
     return name ? asset(c, assets, name) : dashboardPage(c);

@@ -5,6 +5,10 @@ import type { ResultOf } from "../../verbs/index.ts";
 import type { Context } from "../../verbs/verb.ts";
 import type { Request, Update } from "./protocol.ts";
 
+const PREFIX = "\x02";
+/** How a terminal reports the right mouse button, alone and with Alt. */
+const RIGHT_BUTTON = ["\x1b[<2;", "\x1b[<10;"];
+
 export type TerminalNeeds = Pick<Context, "callAs" | "secrets">;
 
 /** One page's view of an agent's pane: a tmux client of the pane's own size, deaf until the keyboard is taken. */
@@ -22,7 +26,7 @@ export class Terminal {
 
   handle(request: Request): void {
     if (request.type === "keyboard") this.#keyboard = request.taken === true;
-    if (request.type === "terminal-input" && this.#keyboard) this.#pty?.write(String(request.data));
+    if (request.type === "terminal-input" && this.#keyboard) this.#pty?.write(forPane(String(request.data)));
     if (request.type === "terminal-open" || request.type === "terminal-close") this.close();
     if (request.type !== "terminal-open") return;
     const { signal } = (this.#opening = new AbortController());
@@ -64,4 +68,9 @@ export class Terminal {
       this.#send({ type: "terminal-closed", reason: "The terminal was detached.", unavailable: false });
     });
   }
+}
+
+/** Tmux's prefix and its menus could lead to another agent's session. Doubled, the prefix is a key like any other. */
+function forPane(input: string): string {
+  return RIGHT_BUTTON.some((report) => input.startsWith(report)) ? "" : input.replaceAll(PREFIX, PREFIX + PREFIX);
 }

@@ -31,7 +31,7 @@ export class Updates {
     questions.on("change", changed);
     alerts.on("change", changed);
     reminders.on("change", changed);
-    changes.on("other", changed).on("notes", () => this.#changed(true));
+    changes.on("other", changed).on("notice", changed).on("settings", changed).on("notes", () => this.#changed(true));
     const follow = (runner: Runner): void => {
       runner.on("change", changed).on("step", (finished, subagent) => {
         if (!this.#server.clients.size) return;
@@ -45,7 +45,7 @@ export class Updates {
       });
     };
     runners.forEach(follow);
-    changes.on("joined", follow).on("left", changed);
+    changes.on("joined", follow).on("joined", changed).on("left", changed);
   }
 
   accept(request: IncomingMessage, socket: Duplex, head: Buffer): void {
