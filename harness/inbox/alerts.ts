@@ -40,12 +40,16 @@ export class Alerts extends EventEmitter<{ change: [Alert] }> {
 
   /** What was told and never stood open, newest first. */
   told(limit: number): (Alert & { id: number })[] {
-    return this.#db.all("SELECT * FROM alerts WHERE clearedAt = raisedAt ORDER BY raisedAt DESC, id DESC LIMIT ?", limit);
+    return this.#db.all(
+      "SELECT * FROM alerts WHERE clearedAt = raisedAt ORDER BY raisedAt DESC, id DESC LIMIT ?",
+      limit,
+    );
   }
 
   /** The last ones of one cause within a period, oldest first. */
   under(key: AlertKey, since: number, until: number, limit: number): (Alert & { id: number })[] {
-    const sql = "SELECT * FROM alerts WHERE key = ? AND raisedAt BETWEEN ? AND ? ORDER BY raisedAt DESC, id DESC LIMIT ?";
+    const sql =
+      "SELECT * FROM alerts WHERE key = ? AND raisedAt BETWEEN ? AND ? ORDER BY raisedAt DESC, id DESC LIMIT ?";
     return this.#db.all<Alert & { id: number }>(sql, key, since, until, limit).reverse();
   }
 

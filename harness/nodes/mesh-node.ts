@@ -186,12 +186,10 @@ export class MeshNode {
       peers: peers.local(),
       agents: [...runners.values()].map(statusOf),
       alerts: alerts.open().filter(({ key }) => causeOf(key).kind !== "node" && causeOf(key).kind !== "question"),
-      questions: questions
-        .open()
-        .flatMap(({ id, agent, kind, text, options, details: { descriptions, multiple } }) => {
-          const details = { descriptions: descriptions?.map((each) => secrets.mask(each)), multiple };
-          return agent.includes("@") ? [] : { id, agent, kind, text: secrets.mask(text), options, details };
-        }),
+      questions: questions.open().flatMap(({ id, agent, kind, text, options, details: { descriptions, multiple } }) => {
+        const details = { descriptions: descriptions?.map((each) => secrets.mask(each)), multiple };
+        return agent.includes("@") ? [] : { id, agent, kind, text: secrets.mask(text), options, details };
+      }),
       rooms: rooms.list().map((room) => rooms.stateOf(room)),
       notes: this.#notes.commit,
     };

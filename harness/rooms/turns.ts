@@ -220,7 +220,11 @@ export class Turns {
         }
         db.run("DELETE FROM turns WHERE id = ?", id);
         if (hasPassed || withdrawn) {
-          const pass = { id, at: Date.now(), text: withdrawn ? `${agent} gave no answer ${text}.` : `${agent} passes.` };
+          const pass = {
+            id,
+            at: Date.now(),
+            text: withdrawn ? `${agent} gave no answer ${text}.` : `${agent} passes.`,
+          };
           db.remember("room-passes", [...this.passes(room), pass].slice(-KEPT_PASSES), room);
           return this.#announce([[room, pass.text]]);
         }

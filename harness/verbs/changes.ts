@@ -27,7 +27,10 @@ export interface ChangedFile {
 
 export const changes = verb({
   summary: "List the files that `diff` shows, with the suspect ones first",
-  input: { ...generations(), list: z.boolean().default(true).describe("Without it, only the states that are compared") },
+  input: {
+    ...generations(),
+    list: z.boolean().default(true).describe("Without it, only the states that are compared"),
+  },
   for: "owner",
   at: "agent",
   readsRecord: true,

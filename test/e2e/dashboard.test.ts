@@ -1,71 +1,15 @@
 import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
-import { AxeBuilder } from "@axe-core/playwright";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { WebSocket } from "ws";
 import { tool } from "../../harness/demo/worker.ts";
-import { DESK, launchBrowser, liveALittle, PHONE, signIn, VIEWS } from "../support/browser.ts";
+import { liveALittle, PHONE } from "../support/browser.ts";
+import { shareBrowser } from "../support/pages.ts";
 import { bash, call } from "../support/rig.ts";
 import { setUp } from "../support/setup.ts";
 import { delay, until } from "../support/wait.ts";
 
-let browser: Awaited<ReturnType<typeof launchBrowser>>;
-beforeAll(async () => void (browser = await launchBrowser()));
-afterAll(() => browser.close());
-
-/** A signed-in page that fails the test on a script error, a breach of the policy or a request to anywhere else. */
-async function pageFor(rig, options = {}) {
-  const page = await signIn(browser, rig, options);
-  const faults: string[] = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (line) => line.text().includes("Content Security Policy") && faults.push(line.text()));
-  page.on("request", (request) => request.url().startsWith("http://127.0.0.1:") || faults.push(request.url()));
-  onTestFinished(async () => {
-    await page.context().close();
-    expect(faults).toEqual([]);
-  });
-  const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
-  return Object.assign(page, { push: press, shows: (text: string | RegExp) => page.getByText(text).first().waitFor() });
-}
-
-test("every view shows its content, fits its screen and has no serious fault of accessibility, in light and dark", async () => {
-  const rig = await setUp();
-  await liveALittle(rig);
-  await rig.cli("pin", "Never push to main.");
-  const expected = [
-    "Port the parser from Python",
-    "git log --oneline",
-    "Never push to main.",
-    "Spawn an agent",
-    "Nothing has been said",
-    "The lexer passes its tests.",
-    "the grammar",
-    "Never push to main.",
-    "Run the fuzzer",
-    "Port the lexer",
-    "main-3",
-  ];
-  for (const options of [
-    { viewport: DESK, colorScheme: "light" },
-    { viewport: PHONE, colorScheme: "dark" },
-  ]) {
-    const page = await pageFor(rig, options);
-    expect(await page.title()).toMatch(/^\(1\) Now · project/);
-    for (const [index, view] of VIEWS.entries()) {
-      await page.visit(view);
-      await page.shows(expected[index]);
-      expect(await page.evaluate("document.documentElement.scrollWidth"), view).toBe(options.viewport.width);
-      // The colours of the terminal's text are Claude Code's.
-      const { violations } = await new AxeBuilder({ page })
-        .options({ resultTypes: ["violations"] })
-        .setLegacyMode()
-        .exclude(".xterm-rows")
-        .analyze();
-      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-      expect(serious.map(({ id, nodes }) => `${view} ${id} ${nodes[0].html}`)).toEqual([]);
-    }
-  }
-});
+const pageFor = shareBrowser();
 
 test("the owner watches a handoff, pauses, and opens calls, changes and subagents", async () => {
   const rig = await setUp({
@@ -73,13 +17,14 @@ test("the owner watches a handoff, pauses, and opens calls, changes and subagent
   });
   await liveALittle(rig);
   const page = await pageFor(rig);
+  await page.visit("now");
   await page.push("Hand off");
   await page.shows("Generation 3 handed off");
   await rig.reach("asleep", 4);
   await page.push("Pause");
   await page.shows("paused by the owner");
   await page.push("Resume");
-  await page.getByRole("link", { name: "Activity", exact: true }).press("Enter");
+  await page.getByRole("link", { name: "History", exact: true }).press("Enter");
   rig.play({ tools: [tool("Agent", { prompt: "Look.", description: "look around" })] });
   await rig.cli("send", "Delegate.");
   await page.locator("li", { hasText: "look around" }).locator(".feed").getByText("echo from-the-subagent").waitFor();
@@ -90,11 +35,17 @@ test("the owner watches a handoff, pauses, and opens calls, changes and subagent
   await page.getByText("cat src/parser.ts").click();
   await page.shows("No such file");
   await page.visit("relay/1");
-  await page.push("Changes");
-  await page.locator(".removed", { hasText: "text.split(' ')" }).waitFor();
   await page.push("Packet");
   await page.shows("The owner's intent");
-  expect(await page.locator(".plot .handoff").count()).toBe(3);
+  await until(async () => (await page.locator(".plot .handoff").count()) === 3);
+  await page.getByRole("link", { name: "Changes" }).click();
+  await page.locator(".removed", { hasText: "text.split(' ')" }).waitFor();
+
+  await page.visit("now");
+  await page.shows("Hand off");
+  await rig.cli("stop");
+  await page.shows("The relay is stopped.");
+  expect(await page.getByRole("button", { name: "Pause" }).count()).toBe(0);
 });
 
 test("chat has receipts, attachments and buttons, and shows an agent's text as text or safe Markdown", async () => {
@@ -115,6 +66,7 @@ test("chat has receipts, attachments and buttons, and shows an agent's text as t
     .locator("input[type=file]")
     .setInputFiles({ name: "../plan one.txt", mimeType: "text/plain", buffer: Buffer.from("The plan.") });
   await page.getByLabel("Message", { exact: true }).fill("Hello <i>there</i>");
+  await page.getByText("Uploading").waitFor({ state: "detached" });
   await page.keyboard.press("Enter");
   const [, attached] = /Hello <i>there<\/i>\nAttached: (.*)/.exec((await rig.heard("Hello <i>")).news);
   expect([attached.startsWith(join(rig.home, "files/attachments/")), rig.read(attached)]).toEqual([true, "The plan."]);
@@ -145,7 +97,7 @@ test("the intent and notes are edited, a save over a changed file loses neither 
   expect(rig.read(intent)).not.toContain("From the browser.");
   await page.push("Put both in the editor");
   await page.push("Save");
-  await rig.heard(/From an editor\.\s+From the browser\./);
+  await rig.heard(/From the browser\.\s+From an editor\./);
   await rig.reach("asleep");
   rig.play(bash(`node -e 'fs.appendFileSync(process.argv[1], "\\nSneaked in.")' ${intent}`));
   await rig.cli("send", "Go.");
@@ -177,7 +129,7 @@ test("the intent and notes are edited, a save over a changed file loses neither 
   await page.getByLabel("When").fill("2099-04-03");
   await page.push("Remind");
   await page.push("Cancel Look up");
-  await page.shows("No reminder is set");
+  await page.shows("Cancelled");
 });
 
 test("the terminal is read-only until the keyboard is taken, and never resizes the pane", async () => {
@@ -193,8 +145,14 @@ test("the terminal is read-only until the keyboard is taken, and never resizes t
   await page.push("Take the keyboard");
   await page.keyboard.type("from the browser");
   await until(() => /❯.from the browser/.test(rig.screen()));
-  await page.push("Enter");
-  await rig.heard("from the browser");
+  await page.push("Down");
+  // With tmux's prefix, the bracket would lead to another session.
+  await page.keyboard.press("Control+b");
+  await page.keyboard.type(")");
+  await until(() => /❯.from the browse(r\)|\)r)/.test(rig.screen()));
+  expect(rig.tmux("list-clients", "-F", "#{session_name}")).toBe("agent-main");
+  await page.keyboard.press("Enter");
+  await rig.heard("from the browse");
   await rig.handOff();
   await page.shows("main-2");
   expect(size()).toBe(before);
@@ -275,7 +233,10 @@ test("a link signs in once, two homes share a browser, and the socket is behind 
 
   const page = await pageFor(rig);
   await page.goto((await other.json("open")).url);
-  await page.shows("nothing to do");
+  await page.shows("Nothing needs you.");
   await page.visit("now");
   await page.shows("nothing to do");
+  await page.evaluate("localStorage.clear()");
+  await rig.cli("pause");
+  await page.shows("You are signed out.");
 });

@@ -125,6 +125,7 @@ test("the dashboard shows the screen, and captures only while the panel is open"
   const browser = await launchBrowser();
   try {
     const page = await signIn(browser, rig);
+    await page.visit("now");
     let captures = 0;
     page.on("request", (request) => (captures += Number(request.url().endsWith("/api/screen"))));
     await page.getByRole("button", { name: "Show" }).waitFor();

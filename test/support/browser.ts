@@ -1,22 +1,9 @@
 import { join } from "node:path";
-import { type BrowserContextOptions, chromium } from "playwright-core";
+import { type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { letterWanted, tool } from "../../harness/demo/worker.ts";
 import { findProgram } from "../../harness/lib/environment.ts";
 import { bash, call, type Rig } from "./rig.ts";
 
-export const VIEWS = [
-  "now",
-  "activity",
-  "chat",
-  "fleet",
-  "rooms",
-  "relay",
-  "knowledge",
-  "intent",
-  "plan",
-  "report",
-  "terminal",
-];
 export const PHONE = { width: 390, height: 844 };
 export const DESK = { width: 1280, height: 800 };
 
@@ -40,8 +27,13 @@ export async function signIn(
 ) {
   const page = await (await browser.newContext({ viewport: DESK, ...options })).newPage();
   await page.goto((await rig.json("open")).url);
-  await page.getByText("Context", { exact: true }).waitFor();
-  const visit = (path: string) => page.goto(`${rig.daemon().url}/agents/main/${path}`);
+  await page.getByRole("region", { name: "Goal of main" }).waitFor();
+  return withVisit(page, rig);
+}
+
+/** `visit` takes a view of main's, or a whole path. */
+export function withVisit(page: Page, rig: Rig) {
+  const visit = (path: string) => page.goto(`${rig.daemon().url}${path.startsWith("/") ? "" : "/agents/main/"}${path}`);
   return Object.assign(page, { visit });
 }
 

@@ -52,7 +52,9 @@ export async function onPermission(
   const kind = signal.questions ? "question" : "approval";
   const waiting = { agent: live.agent, session: live.id, call: digestOf(signal.call, signal.subagent) };
   const deadline = Date.now() + parseDuration(config.agent.approval_timeout);
-  const choices = signal.questions ?? [{ text: describe(signal.call), details: proposedChange(signal.call, live.folder) }];
+  const choices = signal.questions ?? [
+    { text: describe(signal.call), details: proposedChange(signal.call, live.folder) },
+  ];
   let asked = choices.map((choice) => questions.ask({ ...waiting, kind, ...choice, deadline }));
   for (let open = asked[0]; open; open = asked.find(({ outcome }) => !outcome)) {
     const left = (open.deadline ?? 0) - Date.now();

@@ -31,7 +31,11 @@ export class Updates {
     questions.on("change", changed);
     alerts.on("change", changed);
     reminders.on("change", changed);
-    changes.on("other", changed).on("notice", changed).on("settings", changed).on("notes", () => this.#changed(true));
+    changes
+      .on("other", changed)
+      .on("notice", changed)
+      .on("settings", changed)
+      .on("notes", () => this.#changed(true));
     const follow = (runner: Runner): void => {
       runner.on("change", changed).on("step", (finished, subagent) => {
         if (!this.#server.clients.size) return;

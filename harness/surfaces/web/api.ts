@@ -1,13 +1,33 @@
 import type { InputOf, ResultOf, VerbName } from "../../verbs/index.ts";
 import { withKey } from "./key.ts";
 
-export class Unreachable extends Error {}
+const USUAL_MS = 120_000;
 
-export async function call<Name extends VerbName>(name: Name, input: InputOf<Name>): Promise<ResultOf<Name>> {
-  const response = await fetch(withKey(`/api/${name}`), { method: "POST", body: JSON.stringify(input) }).catch(() => {
-    throw new Unreachable("The daemon cannot be reached. Try again when the page is back online.");
-  });
-  const result: unknown = await response.json();
-  if (response.ok) return result as ResultOf<Name>;
-  throw new Error(`${(result as { error: string }).error}${response.status === 401 ? " Run `relaygent open`." : ""}`);
+export class Unreachable extends Error {}
+export class SignedOut extends Error {}
+
+interface CallOptions {
+  /** A second call with the same key and input does nothing, and gets the first one's result. */
+  key?: string;
+  timeoutMs?: number;
+}
+
+export async function call<Name extends VerbName>(
+  name: Name,
+  input: InputOf<Name>,
+  { key, timeoutMs = USUAL_MS }: CallOptions = {},
+): Promise<ResultOf<Name>> {
+  const { status, result } = await fetch(withKey(`/api/${name}`), {
+    method: "POST",
+    body: JSON.stringify(input),
+    headers: key ? { "idempotency-key": key } : {},
+    signal: AbortSignal.timeout(timeoutMs),
+  })
+    .then(async (response) => ({ status: response.status, result: (await response.json()) as unknown }))
+    .catch(() => {
+      throw new Unreachable("No reply came from the daemon. Try again when the page is online.");
+    });
+  if (status === 200) return result as ResultOf<Name>;
+  if (status === 401) throw new SignedOut("You are signed out. Run `relaygent open`.");
+  throw new Error((result as { error: string }).error);
 }

@@ -1,54 +1,61 @@
 import type { FunctionComponent, VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { formatDuration } from "../../lib/units.ts";
-import { useSignal, useVerb, type ViewProps } from "./hooks.ts";
-import { Empty, Problem, StateBadge } from "./parts/basics.tsx";
+import { useEffect, useRef } from "preact/hooks";
+import type { AgentStatus, Status } from "../../verbs/status.ts";
+import { type AgentProps, type HomeProps, useSignal } from "./hooks.ts";
+import { Banners } from "./parts/banners.tsx";
+import { Empty, StateBadge } from "./parts/basics.tsx";
 import { Icon, type IconName } from "./parts/icons.tsx";
-import { hrefOf, useRoute } from "./route.ts";
+import { needsOwner } from "./parts/waiting.tsx";
+import { useLookup, useVerb } from "./reading.ts";
+import { hrefOf, type Route, useRoute } from "./route.ts";
 import { Activity } from "./views/activity.tsx";
 import { Chat } from "./views/chat.tsx";
-import { Fleet } from "./views/fleet.tsx";
-import { Intent } from "./views/intent.tsx";
+import { Generations } from "./views/generations.tsx";
 import { Knowledge } from "./views/knowledge.tsx";
-import { Now, needsOwner } from "./views/now.tsx";
+import { Now } from "./views/now.tsx";
+import { Overview } from "./views/overview.tsx";
 import { Plan } from "./views/plan.tsx";
-import { Relay } from "./views/relay.tsx";
 import { Report } from "./views/report.tsx";
+import { Review } from "./views/review.tsx";
 import { Rooms } from "./views/rooms.tsx";
 import { Terminal } from "./views/terminal.tsx";
 
-const VIEWS: [name: IconName, title: string, view: FunctionComponent<ViewProps>][] = [
-  ["now", "Now", Now],
-  ["activity", "Activity", Activity],
-  ["chat", "Chat", Chat],
-  ["fleet", "Fleet", Fleet],
-  ["rooms", "Rooms", Rooms],
-  ["relay", "Relay", Relay],
-  ["knowledge", "Knowledge", Knowledge],
-  ["intent", "Intent", Intent],
-  ["plan", "Plan", Plan],
-  ["report", "Report", Report],
-  ["terminal", "Terminal", Terminal],
+interface Page<Props> {
+  view: string;
+  title: string;
+  View: FunctionComponent<Props>;
+}
+
+const HOME_PAGES: (Page<HomeProps> & { icon?: IconName })[] = [
+  { view: "", title: "Overview", View: Overview, icon: "overview" },
+  { view: "knowledge", title: "Knowledge", View: Knowledge, icon: "knowledge" },
+  { view: "rooms", title: "Rooms", View: Rooms, icon: "rooms" },
+  { view: "report", title: "Report", View: Report },
+];
+
+/** Those with one `tab` share it, and the first of them is where it leads. */
+const AGENT_PAGES: (Page<AgentProps> & { tab: string })[] = [
+  { view: "now", title: "Now", tab: "Now", View: Now },
+  { view: "review", title: "Review", tab: "Review", View: Review },
+  { view: "chat", title: "Chat", tab: "Chat", View: Chat },
+  { view: "plan", title: "Plan", tab: "Plan", View: Plan },
+  { view: "intent", title: "Plan", tab: "Plan", View: Plan },
+  { view: "activity", title: "Activity", tab: "History", View: Activity },
+  { view: "relay", title: "Generations", tab: "History", View: Generations },
+  { view: "report", title: "Report", tab: "History", View: Report },
+  { view: "terminal", title: "Terminal", tab: "Terminal", View: Terminal },
 ];
 
 export function App(): VNode {
   const route = useRoute();
-  const { data: status, error } = useVerb("status", { all: true });
-  const agent = status?.agents.find(({ name }) => name === route.agent);
-  const [, title = "Not found", View] = VIEWS.find(([name]) => name === route.view) ?? [];
+  const { data: status, reload } = useVerb("status", { all: true });
+  // A socket is not told why it is refused, and a call is.
+  useSignal(({ type }) => type === "offline" && void reload());
+  const page = (route.agent ? AGENT_PAGES : HOME_PAGES).find(({ view }) => view === route.view);
   const project = status?.project.split("/").at(-1) ?? "";
   const waiting = status?.alerts.filter(needsOwner).length ?? 0;
-  useEffect(() => {
-    document.title = `${waiting ? `(${waiting}) ` : ""}${[title, project, "Relaygent"].filter(Boolean).join(" · ")}`;
-  }, [waiting, title, project]);
-  useEffect(
-    () =>
-      document
-        .querySelectorAll(".side [aria-current]")
-        .forEach((each) => each.scrollIntoView({ block: "nearest", inline: "center" })),
-    [route.view, waiting, agent?.name],
-  );
-
+  const title = [page?.title ?? "Not found", route.agent, project, "Relaygent"].filter(Boolean).join(" · ");
+  useEffect(() => void (document.title = waiting ? `(${waiting}) ${title}` : title), [waiting, title]);
   return (
     <div class="shell">
       <header class="side">
@@ -65,64 +72,106 @@ export function App(): VNode {
           </span>
         </div>
         <nav aria-label="Views">
-          {VIEWS.map(([name, label]) => (
-            <a key={name} href={hrefOf(route.agent, name)} aria-current={name === route.view ? "page" : undefined}>
-              <Icon name={name} />
-              {label}
-              {name === "now" && waiting > 0 && (
-                <span class="count" title="Waiting for you">
-                  {waiting}
-                </span>
-              )}
+          {HOME_PAGES.map(
+            (each) =>
+              each.icon && (
+                <a
+                  key={each.view}
+                  href={hrefOf(undefined, each.view)}
+                  aria-current={each === page ? "page" : undefined}
+                >
+                  <Icon name={each.icon} />
+                  {each.title}
+                  {!each.view && waiting > 0 && (
+                    <span class="count" title="Waiting for you">
+                      {waiting}
+                    </span>
+                  )}
+                </a>
+              ),
+          )}
+        </nav>
+        <nav class="agents" aria-label="Agents">
+          {status?.agents.map(({ name, state }) => (
+            <a
+              key={name}
+              href={hrefOf(name, route.agent && page ? route.view : "now")}
+              aria-current={name === route.agent ? "true" : undefined}
+            >
+              <span>{name}</span> <StateBadge state={state} />
             </a>
           ))}
         </nav>
-        <div class="agents">
-          {status?.agents.map((each) => (
-            <a
-              key={each.name}
-              href={hrefOf(each.name, route.view)}
-              aria-current={each === agent && status.agents.length > 1 ? "true" : undefined}
-            >
-              {each.name} <StateBadge state={each.state} />
-            </a>
-          ))}
-        </div>
       </header>
       <main id="view" tabIndex={-1}>
-        <Outage />
-        <h1>{title}</h1>
-        <Problem text={error} />
-        {status && agent && View && (
-          <View key={`${agent.name} ${route.view}`} agent={agent} status={status} rest={route.rest} />
-        )}
-        {status && !(agent && View) && (
-          <Empty title="There is no such page">
-            <a href={hrefOf("main", "now")}>Go to Now</a>
-          </Empty>
-        )}
+        <Banners />
+        {status &&
+          (route.agent ? (
+            <AgentPage key={route.agent} status={status} route={route} />
+          ) : (
+            <HomePage status={status} route={route} />
+          ))}
       </main>
     </div>
   );
 }
 
-function Outage(): VNode {
-  const [outage, setOutage] = useState<{ since: number; until?: number } | undefined>(undefined);
-  useSignal(({ type }) => {
-    if (type === "offline") setOutage((known) => (known && !known.until ? known : { since: Date.now() }));
-    if (type === "online") setOutage((known) => known && { ...known, until: Date.now() });
-  });
+function HomePage(props: HomeProps): VNode {
+  const page = HOME_PAGES.find(({ view }) => view === props.route.view);
+  if (!page) return <NoSuchPage />;
   return (
-    <div role="status" class="outage">
-      {outage && !outage.until && <p class="banner bad">Offline. This is the last known state; reconnecting…</p>}
-      {outage?.until && (
-        <p class="banner">
-          The page was offline for {formatDuration(Math.max(1000, outage.until - outage.since))} and has caught up.
-          <button type="button" class="quiet" onClick={() => setOutage(undefined)}>
-            Dismiss
-          </button>
-        </p>
+    <>
+      <h1 class={page.icon && "in-nav"}>{page.title}</h1>
+      <page.View key={page.view} {...props} />
+    </>
+  );
+}
+
+function AgentPage({ status, route }: HomeProps): VNode | null {
+  const { agent, error } = useAgent(status, route);
+  const page = AGENT_PAGES.find(({ view }) => view === route.view);
+  if (!page || error) return <NoSuchPage why={error} />;
+  if (!agent) return null;
+  const link = ({ view }: Page<AgentProps>, label: string, isCurrent: boolean): VNode => (
+    <a key={view} href={hrefOf(agent.name, view)} aria-current={isCurrent ? "page" : undefined}>
+      {label}
+    </a>
+  );
+  const tabs = AGENT_PAGES.filter(({ tab }, index) => tab !== AGENT_PAGES[index - 1]?.tab);
+  return (
+    <>
+      <h1 class="agent-name">
+        {agent.name} <StateBadge state={agent.ended ? "ended" : agent.state} />
+      </h1>
+      <nav class="tabs" aria-label={`Pages of ${agent.name}`}>
+        {tabs.map((each) => link(each, each.tab, each.tab === page.tab))}
+      </nav>
+      {page.tab === "History" && (
+        <nav class="segments" aria-label="History">
+          {AGENT_PAGES.filter(({ tab }) => tab === page.tab).map((each) => link(each, each.title, each === page))}
+        </nav>
       )}
-    </div>
+      <page.View key={page.title} agent={agent} status={status} route={route} />
+    </>
+  );
+}
+
+/** One that has ended is read from the record. Until that has come, the page stays as it was. */
+function useAgent({ agents }: Status, { agent: name }: Route): { agent?: AgentStatus; error?: string } {
+  const living = agents.find((each) => each.name === name);
+  const { data, error } = useLookup("status", living ? null : { agent: name }, "slowly");
+  const known = useRef(living);
+  known.current = living ?? data?.agents[0] ?? known.current;
+  return { agent: known.current, error };
+}
+
+function NoSuchPage({ why }: { why?: string }): VNode {
+  return (
+    <>
+      <h1>Not found</h1>
+      <Empty title={why ?? "There is no such page"}>
+        <a href="/">Go to the overview</a>
+      </Empty>
+    </>
   );
 }

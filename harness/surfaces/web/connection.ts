@@ -4,14 +4,15 @@ import { withKey } from "./key.ts";
 
 const RETRY_MS = { first: 250, longest: 3000 };
 
-export type Signal = Update | { type: "online" | "offline" };
+export type Signal = Update | { type: "online" | "offline" | "failures" };
 
 /** The page's one WebSocket. It reconnects by itself, and then says that anything may have changed. */
 export class Connection {
   readonly #listeners = new Set<(signal: Signal) => void>();
+  readonly #failures = new Map<object, Error>();
   #socket: WebSocket | undefined;
   #silence: ReturnType<typeof setTimeout> | undefined;
-  #failures = 0;
+  #attempts = 0;
 
   constructor() {
     this.#connect();
@@ -27,6 +28,16 @@ export class Connection {
     return () => void this.#listeners.delete(listener);
   }
 
+  /** Notes that a part of the page cannot be read, or with no `failure` that it can again. */
+  report(part: object, failure: Error | undefined): void {
+    if (failure) this.#failures.set(part, failure);
+    if (failure || this.#failures.delete(part)) this.#tell({ type: "failures" });
+  }
+
+  failures(): Error[] {
+    return [...this.#failures.values()];
+  }
+
   send(request: Request): void {
     if (this.online) this.#socket?.send(JSON.stringify(request));
   }
@@ -38,7 +49,7 @@ export class Connection {
       socket.onopen = socket.onmessage = socket.onclose = null;
       socket.close();
       this.#tell({ type: "offline" });
-      setTimeout(() => this.#connect(), backoffMs(this.#failures++, RETRY_MS.first, RETRY_MS.longest));
+      setTimeout(() => this.#connect(), backoffMs(this.#attempts++, RETRY_MS.first, RETRY_MS.longest));
     };
     // A phone that changes networks leaves a socket that never closes.
     const expectLife = (): void => {
@@ -48,7 +59,7 @@ export class Connection {
     expectLife();
     socket.onclose = lost;
     socket.onopen = (): void => {
-      this.#failures = 0;
+      this.#attempts = 0;
       this.#tell({ type: "online" });
       this.#tell({ type: "changed", notes: true });
     };

@@ -1,18 +1,19 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../lib/errors.ts";
-import type { InputOf, ResultOf, VerbName } from "../../verbs/index.ts";
 import type { AgentStatus, Status } from "../../verbs/status.ts";
-import { call, Unreachable } from "./api.ts";
 import type { Connection, Signal } from "./connection.ts";
+import type { Route } from "./route.ts";
 
 export const Link = createContext<Connection | undefined>(undefined);
 
-/** What every view is given. `rest` is what follows the view's name in the URL. */
-export interface ViewProps {
-  agent: AgentStatus;
+export interface HomeProps {
   status: Status;
-  rest: string;
+  route: Route;
+}
+
+export interface AgentProps extends HomeProps {
+  agent: AgentStatus;
 }
 
 export function useConnection(): Connection {
@@ -41,38 +42,14 @@ export function serially(read: () => Promise<void>): () => void {
   return run;
 }
 
-/** A verb's result, read again on every change, on changes of notes, or only when its input or `version` differs. */
-export function useVerb<Name extends VerbName>(
-  name: Name,
-  input: InputOf<Name>,
-  follow: "changes" | "notes" | "nothing" = "changes",
-  version: unknown = null,
-): { data?: ResultOf<Name>; error?: string } {
-  const key = JSON.stringify([name, input]);
-  const [state, setState] = useState<{ key: string; data?: ResultOf<Name>; error?: string }>({ key });
-  const reload = useRef<() => void>(() => undefined);
-  useLayoutEffect(() => {
-    let wanted = true;
-    reload.current = serially(() =>
-      call(name, input).then(
-        (data) => (wanted ? setState({ key, data }) : undefined),
-        // While offline the last data stays on screen, under the banner.
-        (error: unknown) =>
-          wanted && !(error instanceof Unreachable) ? setState({ key, error: messageOf(error) }) : undefined,
-      ),
-    );
-    reload.current();
-    return () => (wanted = false);
-  }, [key, version]);
-  useSignal((signal) => {
-    const stale = signal.type === "changed" && (follow === "changes" || (follow === "notes" && signal.notes));
-    if (stale || (signal.type === "online" && state.data === undefined)) reload.current();
-  });
-  return state.key === key ? state : {};
+export interface Action {
+  run: (work: () => Promise<unknown>) => void;
+  busy: boolean;
+  error?: string;
 }
 
 /** Runs what a button does, keeping its failure for display. */
-export function useAction(): { run: (work: () => Promise<unknown>) => void; busy: boolean; error?: string } {
+export function useAction(): Action {
   const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });
   const run = (work: () => Promise<unknown>): void => {
     if (state.busy) return;
@@ -83,18 +60,6 @@ export function useAction(): { run: (work: () => Promise<unknown>) => void; busy
     );
   };
   return { ...state, run };
-}
-
-/** State that survives a change of view and a reload of the tab, so that nothing typed is lost. */
-export function useKept<Value>(key: string, initial: Value): [Value, (value: Value) => void] {
-  const [value, setValue] = useState<Value>(
-    () => (JSON.parse(sessionStorage.getItem(key) ?? "null") as Value | null) ?? initial,
-  );
-  const keep = (next: Value): void => {
-    setValue(next);
-    sessionStorage.setItem(key, JSON.stringify(next));
-  };
-  return [value, keep];
 }
 
 /** The time, for texts like "2m ago". */

@@ -6,8 +6,12 @@ import { takeKey } from "./key.ts";
 import "./styles/base.css";
 import "./styles/parts.css";
 import "./styles/views.css";
+import "./styles/goals.css";
+import "./styles/review.css";
+import { guardTaps } from "./taps.ts";
 
 takeKey();
+guardTaps(document.body);
 render(
   <Link.Provider value={new Connection()}>
     <App />

@@ -1,7 +1,10 @@
 import type { ComponentChildren, RenderableProps, VNode } from "preact";
+import { clip } from "../../../lib/text.ts";
 import { formatDuration, formatTime } from "../../../lib/units.ts";
 import type { State } from "../../../relay/lifecycle/agent.ts";
 import { useAction, useNow } from "../hooks.ts";
+
+const FOLDED_CHARS = 400;
 
 export function Card({
   title,
@@ -36,7 +39,7 @@ export function Problem({ text }: { text: string | undefined }): VNode | null {
   ) : null;
 }
 
-export function StateBadge({ state }: { state: State }): VNode {
+export function StateBadge({ state }: { state: State | "ended" }): VNode {
   return <span class={`badge state-${state}`}>{state.replace("-", " ")}</span>;
 }
 
@@ -65,7 +68,7 @@ export function Act({ kind, does, label, children }: RenderableProps<ActProps>):
   const { run, busy, error } = useAction();
   return (
     <>
-      <button type="button" class={kind} aria-busy={busy} aria-label={label} onClick={() => run(does)}>
+      <button type="button" class={kind} aria-busy={busy} aria-label={label} data-acts onClick={() => run(does)}>
         {children}
       </button>
       <Problem text={error} />
@@ -114,25 +117,16 @@ export function Segments({ label, names, chosen, onChoose }: SegmentsProps): VNo
   );
 }
 
-export type Submit = (field: (name: string) => string) => Promise<unknown>;
-
-/** A form of named fields. It is emptied once `does` has succeeded, and only then. */
-export function Form({ submit, does, children }: RenderableProps<{ submit: string; does: Submit }>): VNode {
-  const { run, busy, error } = useAction();
-  const send = (event: Event): void => {
-    event.preventDefault();
-    const form = event.currentTarget as HTMLFormElement;
-    const fields = new FormData(form);
-    run(() => does((name) => fields.get(name) as string).then(() => form.reset()));
-  };
+/** A text of which the first line shows, and the rest on request. */
+export function Folded({ text }: { text: string }): VNode {
+  const [first = "", ...rest] = text.split("\n");
+  const start = clip(first, FOLDED_CHARS);
+  if (!rest.length && start === first) return <p class="plain">{text}</p>;
   return (
-    <form class="row" onSubmit={send}>
-      {children}
-      <button type="submit" aria-busy={busy}>
-        {submit}
-      </button>
-      <Problem text={error} />
-    </form>
+    <details class="folded">
+      <summary>{start}</summary>
+      <p class="plain">{start === first ? rest.join("\n").trim() : text}</p>
+    </details>
   );
 }
 

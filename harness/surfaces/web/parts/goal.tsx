@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
-import type { CriterionDetail, CriterionStatus, GoalStatus } from "../../../goal/status.ts";
+import type { CriterionDetail, CriterionStatus, GoalDetail, GoalStatus } from "../../../goal/status.ts";
 import { tail } from "../../../lib/text.ts";
+import { formatDollars, formatTime } from "../../../lib/units.ts";
 import {
   byUrgency,
   criterionText,
@@ -11,19 +12,19 @@ import {
   suspectLines,
 } from "../../../verbs/goal-words.ts";
 import { Code } from "./basics.tsx";
+import { Trend } from "./trend.tsx";
 
 /** More criteria than this are folded away, so that what follows them stays in sight. */
-const UNFOLDED = 6;
+const UNFOLDED = { brief: 4, full: 6 };
 const SUSPECTS = 5;
 const NOTES = 2;
 
-/** What the harness saw of a goal, and apart from that what the agent `said`. */
-export function Verdict({ goal, said }: { goal: GoalStatus; said: string | null }): VNode {
-  const criteria = byUrgency(goal.criteria);
+/** What the harness saw of a goal, and apart from that what the agent said. */
+export function Verdict({ goal, isEvidence }: { goal: GoalDetail; isEvidence?: boolean }): VNode {
   return (
     <section class="card stack verdict" aria-label="Verdict">
       <h2 class={`verdict-${goal.verdict}`}>Goal {headlineOf(goal)}</h2>
-      {goal.suspects.length > 0 && (
+      {goal.suspects.length > 0 && !isEvidence && (
         <div class="notice">
           <strong>Suspect changes: {suspectCount(goal)}</strong>
           {firstOf(suspectLines(goal), SUSPECTS).map((line) => (
@@ -31,51 +32,95 @@ export function Verdict({ goal, said }: { goal: GoalStatus; said: string | null 
           ))}
         </div>
       )}
-      <Criteria criteria={criteria.slice(0, UNFOLDED)} />
-      {criteria.length > UNFOLDED && (
-        <details>
-          <summary>{criteria.length - UNFOLDED} more</summary>
-          <Criteria criteria={criteria.slice(UNFOLDED)} />
-        </details>
-      )}
+      <Criteria goal={goal} depth="full" showsOutput={isEvidence} />
       {firstOf(goal.notes, NOTES).map((note) => (
         <p key={note} class="muted">
           {note}
         </p>
       ))}
-      {said && (
+      {goal.said && (
         <p class="said">
-          <strong>The agent says:</strong> {said}
+          <strong>The agent says:</strong> {goal.said}
         </p>
       )}
+      <GoalCost goal={goal} />
     </section>
   );
 }
 
-function Criteria({ criteria }: { criteria: (CriterionStatus | CriterionDetail)[] }): VNode {
-  return (
-    <ul class="items">
-      {criteria.map((each, index) => (
+interface CriteriaProps {
+  goal: GoalStatus | GoalDetail;
+  depth: keyof typeof UNFOLDED;
+  /** The output of a check that fails is open from the start. */
+  showsOutput?: boolean;
+}
+
+export function Criteria({ goal, depth, showsOutput }: CriteriaProps): VNode {
+  const criteria = byUrgency<CriterionStatus | CriterionDetail>(goal.criteria);
+  const unfolded = UNFOLDED[depth];
+  const list = (some: typeof criteria): VNode => (
+    <ul class={`items criteria ${depth}`}>
+      {some.map((each, index) => (
         <li key={index}>
+          <span class={`badge result-${each.state}`}>{each.state}</span>
           <div>
             {criterionText(each)}
-            {"trend" in each && <Details criterion={each} />}
+            {"trend" in each && each.kind === "measure" && <Trend criterion={each} />}
+            {"trend" in each && depth === "full" && <Evidence criterion={each} isOpen={showsOutput} />}
           </div>
-          <span class={`badge result-${each.state}`}>{each.state}</span>
         </li>
       ))}
     </ul>
   );
+  return (
+    <>
+      {list(criteria.slice(0, unfolded))}
+      {criteria.length > unfolded && (
+        <details>
+          <summary>{criteria.length - unfolded} more</summary>
+          {list(criteria.slice(unfolded))}
+        </details>
+      )}
+    </>
+  );
 }
 
-function Details({ criterion }: { criterion: CriterionDetail }): VNode {
+export function GoalCost({ goal: { cost, reviewCost, budget, until } }: { goal: GoalDetail }): VNode {
+  return <Spent name="Cost" spent={cost + reviewCost} budget={budget} remark={until && `until ${formatTime(until)}`} />;
+}
+
+interface SpentProps {
+  name: string;
+  spent: number;
+  budget: number | null;
+  remark?: string | 0 | null;
+}
+
+export function Spent({ name, spent, budget, remark }: SpentProps): VNode {
+  const amount = `${formatDollars(spent)}${budget ? ` of ${formatDollars(budget)}` : ""}`;
+  return (
+    <p class="spent">
+      <span>{[`${name} ${amount}`, remark].filter(Boolean).join(" · ")}</span>
+      {!!budget && (
+        <span class="bar" aria-hidden="true">
+          <span
+            class={spent < budget ? "filled" : "filled over"}
+            style={{ width: `${Math.min(100, (100 * spent) / budget)}%` }}
+          />
+        </span>
+      )}
+    </p>
+  );
+}
+
+function Evidence({ criterion, isOpen }: { criterion: CriterionDetail; isOpen?: boolean }): VNode {
   const { state, stale, output, review } = criterion;
   return (
     <>
       <small>{[stale && "Seen on earlier files.", movementOf(criterion)].filter(Boolean).join(" ")}</small>
       {review && <small>The reviewer: {review.evidence}</small>}
-      {state !== "pass" && output && (
-        <details>
+      {output && (
+        <details open={isOpen && state !== "pass"}>
           <summary>Output</summary>
           <Code>{tail(output, 2000)}</Code>
         </details>

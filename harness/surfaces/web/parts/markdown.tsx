@@ -1,46 +1,75 @@
 import MarkdownIt from "markdown-it";
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
-import { hrefOf } from "../route.ts";
+import { useEffect, useMemo, useRef } from "preact/hooks";
+import { messageOf } from "../../../lib/errors.ts";
+import { parseWikiLink, WIKI_LINK, type WikiLink } from "../../../lib/wiki-links.ts";
+import type { ResultOf } from "../../../verbs/index.ts";
+import { noteHref } from "../route.ts";
+import { isPicture, pictureAt } from "./shared-file.tsx";
 
-/** HTML in the text is escaped, unsafe links are refused, and a picture becomes a link, so nothing is fetched. */
-export function Markdown({ text, agent }: { text: string; agent: string }): VNode {
-  const html = useMemo(() => renderer(agent).render(withoutGuidance(text)), [text, agent]);
-  return <div class="markdown" dangerouslySetInnerHTML={{ __html: html }} />;
+export const NOTE_ENDING = /\.(md|markdown|txt)$/i;
+const LINK_HERE = new RegExp(`(!?)${WIKI_LINK.source}`, "y");
+
+type Renderer = InstanceType<typeof MarkdownIt>;
+type Links = ResultOf<"kb_show">["links"];
+
+interface MarkdownProps {
+  text: string;
+  /** A file's front matter and comments are not shown. What is said in a message all is. */
+  isFile?: boolean;
+  /** Where the daemon says that a note's links lead. Any other is looked up by its name. */
+  links?: Links;
 }
 
-function withoutGuidance(text: string): string {
-  return text.replace(/^---\n.*?\n---\n/s, "").replace(/^<!--.*?-->$/gms, "");
+/** HTML in the text is escaped, unsafe links are refused, and only a picture of the knowledge base is fetched. */
+export function Markdown({ text, isFile, links = [] }: MarkdownProps): VNode {
+  const box = useRef<HTMLDivElement>(null);
+  const html = useMemo(() => {
+    const markdown = renderer(links);
+    if (isFile) hideComments(markdown);
+    return markdown.render(isFile ? text.replace(/^---[ \t]*\n.*?\n---[ \t]*\n/s, "") : text);
+  }, [text, JSON.stringify(links)]);
+  useEffect(() => {
+    for (const image of box.current?.querySelectorAll("img") ?? []) {
+      pictureAt(image.dataset.path ?? "").then(
+        (address) => (image.src = address),
+        (error: unknown) => (image.alt = messageOf(error)),
+      );
+    }
+  }, [html]);
+  return <div ref={box} class="markdown" dangerouslySetInnerHTML={{ __html: html }} />;
 }
 
-function renderer(agent: string): InstanceType<typeof MarkdownIt> {
+function renderer(links: Links): Renderer {
   const markdown = new MarkdownIt({ breaks: true }).disable("image");
   markdown.inline.ruler.before("link", "wiki", (state, silent) => {
-    const [whole, inner = ""] =
-      (state.src.startsWith("[[", state.pos) &&
-        /^\[\[([^[\]]+)\]\]/.exec(state.src.slice(state.pos, state.pos + 504))) ||
-      [];
+    LINK_HERE.lastIndex = state.pos;
+    const [whole, isEmbedded, inner = ""] = LINK_HERE.exec(state.src) ?? [];
     if (!whole) return false;
-    const [destination = "", alias] = inner.split(/\\?\|/);
-    if (!silent) {
-      const [target = "", heading] = destination.split("#");
-      state
-        .push("link_open", "a", 1)
-        .attrSet(
-          "href",
-          `${target ? hrefOf(agent, "knowledge", target) : location.pathname}${heading ? `#${encodeURIComponent(heading)}` : ""}`,
-        );
-      state.push("text", "", 0).content = alias ?? destination;
-      state.push("link_close", "a", -1);
-    }
     state.pos += whole.length;
+    if (silent) return true;
+    const link = parseWikiLink(inner);
+    const known = links.find(({ target }) => target === link.target);
+    if (isEmbedded && known?.path && isPicture(known.path)) {
+      state.push("picture", "img", 0).attrs = [
+        ["data-path", known.path],
+        ["alt", link.target],
+      ];
+      return true;
+    }
+    state.push("note_open", "a", 1).attrs = [
+      ["href", hrefOfLink(link, known)],
+      ["class", known?.path === null ? "missing" : ""],
+    ];
+    state.push("text", "", 0).content = link.alias ?? inner;
+    state.push("note_close", "a", -1);
     return true;
   });
   markdown.core.ruler.push("page", ({ tokens }) => {
     for (const token of tokens.flatMap((each) => [each, ...(each.children ?? [])])) {
       // The page's own headings come first in its outline.
       if (token.type.startsWith("heading_")) token.tag = `h${Math.min(6, Number(token.tag[1]) + 2)}`;
-      if (token.type === "link_open" && !String(token.attrGet("href")).startsWith("/agents/")) {
+      if (token.type === "link_open") {
         token.attrSet("target", "_blank");
         token.attrSet("rel", "noreferrer");
       }
@@ -50,4 +79,30 @@ function renderer(agent: string): InstanceType<typeof MarkdownIt> {
     }
   });
   return markdown;
+}
+
+/** An address with a note's ending is that very file, and one without is a name to look up. */
+function hrefOfLink({ target, heading }: WikiLink, known: Links[number] | undefined): string {
+  const place = heading ? `#${encodeURIComponent(heading)}` : "";
+  if (!known) return `${target ? noteHref(target.replace(/\.md$/i, "")) : location.pathname}${place}`;
+  if (!known.path) return noteHref(NOTE_ENDING.test(known.meant) ? known.meant : `${known.meant}.md`);
+  return `${noteHref(known.path)}${NOTE_ENDING.test(known.path) ? place : "?file"}`;
+}
+
+/** A rule among the blocks, so that it never sees the inside of a code block. */
+function hideComments(markdown: Renderer): void {
+  markdown.block.ruler.after(
+    "fence",
+    "comment",
+    (state, first, end, silent) => {
+      const lineAt = (at: number): string => state.src.slice(state.bMarks[at], state.eMarks[at]).trim();
+      if (!lineAt(first).startsWith("<!--")) return false;
+      let last = first;
+      while (last < end && !lineAt(last).includes("-->")) last++;
+      if (last === end || !/^(?:(?!-->).)*-->$/.test(lineAt(last))) return false;
+      if (!silent) state.line = last + 1;
+      return true;
+    },
+    { alt: ["paragraph"] },
+  );
 }

@@ -1,14 +1,14 @@
 import type { VNode } from "preact";
 import { TITLES } from "../../../config/chat.ts";
+import type { ResultOf } from "../../../verbs/index.ts";
 import { call } from "../api.ts";
-import { useVerb } from "../hooks.ts";
 import { Act, Ago } from "./basics.tsx";
 
 /** Those who wrote to a bot and were given a code. */
-export function Pairings(): VNode {
+export function Pairings({ pairings }: { pairings: ResultOf<"pairings"> }): VNode {
   return (
     <>
-      {useVerb("pairings", {}).data?.map(({ code, platform, user, name, askedAt }) => (
+      {pairings.map(({ code, platform, user, name, askedAt }) => (
         <div key={code} class="notice stack">
           <p class="muted">
             <strong>Someone on {TITLES[platform]} asks to be paired</strong> · <Ago at={askedAt} />

@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../../lib/errors.ts";
 import type { Status } from "../../../verbs/status.ts";
 import { call, Unreachable } from "../api.ts";
-import { useKept } from "../hooks.ts";
+import { useKept } from "../drafts.ts";
 import "../styles/screen-panel.css";
 import { Empty, Problem } from "./basics.tsx";
 

@@ -1,62 +1,43 @@
 import type { VNode } from "preact";
-import type { Alert } from "../../../inbox/alerts.ts";
 import { formatTime, formatTokens } from "../../../lib/units.ts";
 import { goalOf, hasNews } from "../../../verbs/goal-words.ts";
 import type { AgentStatus } from "../../../verbs/status.ts";
 import { call } from "../api.ts";
-import { useVerb, type ViewProps } from "../hooks.ts";
+import type { AgentProps } from "../hooks.ts";
 import { Act, Ago, Card, Code, Stat } from "../parts/basics.tsx";
-import { Verdict } from "../parts/goal.tsx";
+import { Asks } from "../parts/fleet.tsx";
+import { GoalCost, Verdict } from "../parts/goal.tsx";
 import { Markdown } from "../parts/markdown.tsx";
-import { OpenQuestion } from "../parts/question.tsx";
 import { ScreenPanel } from "../parts/screen-panel.tsx";
+import { Waiting } from "../parts/waiting.tsx";
+import { useVerb } from "../reading.ts";
 import { hrefOf } from "../route.ts";
 import { RecentActivity } from "./activity.tsx";
 
-/** A quota's marks are only news. */
-export function needsOwner({ key }: Alert): boolean {
-  return !key.startsWith("quota:");
-}
-
-export function Now({ agent, status }: ViewProps): VNode {
-  const { name, state, reason, lastAction } = agent;
-  const questions = useVerb("questions", {}).data?.filter((question) => question.agent === name) ?? [];
-  const intent = useVerb("intent", {}, "notes", status.alerts.length).data;
-  // Questions have their buttons, and the agent's own state is the headline.
-  const alerts = status.alerts.filter(
-    (alert) => needsOwner(alert) && !alert.key.startsWith("question:") && !alert.key.startsWith(`agent:${name}:`),
-  );
-  const goal = goalOf(agent);
-  const said = state === "finished" && goal ? reason : null;
-  const explanation =
-    agent.cause === "approval" ? "It waits for your approval." : said ? "A message wakes it." : reason;
-  const [why, ...screen] = explanation?.split("\n") ?? [];
+export function Now({ agent, status }: AgentProps): VNode {
+  const { name, state, ended, lastAction, parent, branch } = agent;
+  const { goal, task } = useVerb("assignment", { agent: name }, "slowly").data ?? {};
+  const intent = useVerb("intent", name === "main" ? {} : null).data?.text.replace(/^\s*# Intent\n/, "");
+  const [why, ...screen] = explanationOf(agent).split("\n");
   return (
     <div class="stack wide">
-      {hasNews(goal) && <Verdict goal={goal} said={said} />}
-      <section class="card stack wide">
+      <section class="card stack wide" aria-label="State">
         <div class="hero">
           <div>
-            <h2 class={`headline state-${state}`}>{state.replace("-", " ")}</h2>
-            <p class="muted">{why ?? (state === "working" ? "Nothing is in its way." : "One moment.")}</p>
+            <h2 class={`headline state-${state}`}>{ended ? "ended" : state.replace("-", " ")}</h2>
+            <p class="muted">{why}</p>
           </div>
-          <div class="row">
-            {["paused", "blocked", "asleep", "finished"].includes(state) && (
-              <Act kind={state === "paused" ? "primary" : undefined} does={() => call("resume", { agent: name })}>
-                {state === "paused" ? "Resume" : state === "blocked" ? "Try again" : "Wake"}
-              </Act>
-            )}
-            {state !== "paused" && <Act does={() => call("pause", { agent: name })}>Pause</Act>}
-            {state !== "handing-off" && <Act does={() => call("handoff", { agent: name })}>Hand off</Act>}
-          </div>
+          {state !== "stopped" && <Controls agent={agent} />}
         </div>
         {screen.length > 0 && <Code>{screen.join("\n")}</Code>}
         {screen.length > 0 && <a href={hrefOf(name, "terminal")}>Open the terminal</a>}
-        <ContextBar context={agent.context} />
+        {!ended && <ContextBar context={agent.context} />}
         <dl class="stats">
           <Stat label="Generation" value={agent.generation} />
           <Stat label="Last action" value={lastAction ? <Ago at={lastAction.at} /> : "none yet"} />
           <Stat label="Unread" value={agent.unread} />
+          {parent && <Stat label="Spawned by" value={parent} />}
+          {branch && <Stat label="Branch" value={branch} />}
           {status.quota.map(({ name: window, percent, resetsAt }) => (
             <Stat
               key={window}
@@ -70,31 +51,45 @@ export function Now({ agent, status }: ViewProps): VNode {
           ))}
         </dl>
       </section>
-      {questions.length + alerts.length > 0 && (
-        <Card title="Waiting for you">
-          {questions.map((question) => (
-            <OpenQuestion key={question.id} question={question} />
-          ))}
-          {alerts.map(({ key, text }) => (
-            <p key={key} class="notice plain">
-              {key === "intent:held" ? (
-                <a href={hrefOf(name, "intent")}>A change of the intent is held. Review it</a>
-              ) : (
-                text
-              )}
-            </p>
-          ))}
-        </Card>
-      )}
-      <ScreenPanel agent={name} status={status} />
+      <Waiting status={status} agent={name} />
+      {hasNews(goal) && <Verdict goal={goal} />}
+      <Asks agent={name} />
+      {!ended && <ScreenPanel agent={name} status={status} />}
       <div class="columns">
-        <Card title="Goal" action={<a href={hrefOf(name, "intent")}>Edit</a>}>
-          <Markdown text={intent?.text.replace(/^\s*# Intent\n/, "") ?? ""} agent={name} />
+        <Card title="Goal" action={name === "main" && <a href={hrefOf(name, "intent")}>Edit</a>}>
+          <Markdown text={intent ?? task ?? goal?.text ?? ""} isFile={name === "main"} />
+          {goal && !hasNews(goalOf(agent)) && <GoalCost goal={goal} />}
         </Card>
         <Card title="Latest" action={<a href={hrefOf(name, "activity")}>All activity</a>}>
           <RecentActivity agent={name} />
         </Card>
       </div>
+    </div>
+  );
+}
+
+function explanationOf(agent: AgentStatus): string {
+  const { state, cause, reason, ended } = agent;
+  if (ended) return `Its record stays: ${ended}.`;
+  if (cause === "approval") return "It waits for your approval.";
+  if (state === "finished" && goalOf(agent)) return "A message wakes it.";
+  if (state === "stopped") return reason ?? "The relay is stopped. `relaygent start` goes on.";
+  return reason ?? (state === "working" ? "Nothing is in its way." : "One moment.");
+}
+
+function Controls({ agent: { name: agent, state, task } }: { agent: AgentStatus }): VNode {
+  const end = async (): Promise<unknown> =>
+    confirm(`End ${agent} for good? Its record, worktree and branch stay.`) && call("kill", { agent });
+  return (
+    <div class="row">
+      {["paused", "blocked", "asleep", "finished"].includes(state) && (
+        <Act kind={state === "paused" ? "primary" : undefined} does={() => call("resume", { agent })}>
+          {state === "paused" ? "Resume" : state === "blocked" ? "Try again" : "Wake"}
+        </Act>
+      )}
+      {state !== "paused" && <Act does={() => call("pause", { agent })}>Pause</Act>}
+      {state !== "handing-off" && <Act does={() => call("handoff", { agent })}>Hand off</Act>}
+      {task && <Act does={end}>End</Act>}
     </div>
   );
 }

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+
 import { clip } from "../../../lib/text.ts";
 import { formatDollars } from "../../../lib/units.ts";
 import {
@@ -13,10 +13,11 @@ import {
   timeOf,
   titleOf,
 } from "../../../verbs/report-words.ts";
-import { useVerb, type ViewProps } from "../hooks.ts";
+import type { AgentProps, HomeProps } from "../hooks.ts";
 import { Card, Empty, Problem, Segments } from "../parts/basics.tsx";
 import { Verdict } from "../parts/goal.tsx";
 import { Markdown } from "../parts/markdown.tsx";
+import { useLookup, useVerb } from "../reading.ts";
 import { hrefOf, navigate } from "../route.ts";
 
 const PERIODS: Record<string, string> = { Day: "1d", Week: "7d", Month: "30d", All: "all" };
@@ -24,28 +25,23 @@ const LISTED = 50;
 /** So many lines of each leading section stay in sight together. */
 const UNFOLDED = 3;
 const ROW_CHARS = 110;
-const DAYS = 14;
+/** A month touches 31 days. Any before those share one bar. */
+const DAYS = 31;
 
-/** The report of `main` is that of all agents, from which one can be picked, also one that has ended. */
-export function Report({ agent, rest }: ViewProps): VNode {
-  const since = rest || "7d";
-  const [picked, pick] = useState<string | undefined>(undefined);
-  const about = picked ?? (agent.name === "main" ? undefined : agent.name);
-  const version = `${agent.generation} ${agent.state}`;
-  const { data, error } = useVerb("report", { agent: about, since }, "nothing", version);
+/** Of one agent, or of all. */
+export function Report({ agent, route }: HomeProps & Partial<AgentProps>): VNode {
+  const since = route.rest || "7d";
+  const about = agent?.name;
+  const { data, error } = useLookup("report", { agent: about, since }, "rarely");
   const names = Object.keys(PERIODS);
-  const choose = (name: string): void => navigate(hrefOf(agent.name, "report", PERIODS[name]));
+  const choose = (name: string): void => navigate(hrefOf(about, "report", PERIODS[name]));
   const chosen = names.find((name) => PERIODS[name] === since);
   const report = data && completed(data);
   const controls = (
     <div class="row">
       <Segments label="Period" names={names} chosen={chosen} onChoose={choose} />
       {report && <span class="muted">{`${titleOf(report)}, ${periodOf(report)}`}</span>}
-      {picked && (
-        <button type="button" class="quiet" onClick={() => pick(undefined)}>
-          All agents
-        </button>
-      )}
+      {about && <a href={hrefOf(undefined, "report", route.rest)}>All agents</a>}
     </div>
   );
   if (!report) {
@@ -66,20 +62,14 @@ export function Report({ agent, rest }: ViewProps): VNode {
           <Leading key={index} {...section} />
         ))}
       </div>
-      {goal?.criteria.length > 0 && <Verdict goal={goal} said={goal.said} />}
+      {goal?.criteria.length > 0 && <Verdict goal={goal} />}
       <div class="columns">
         {report.agents.length > 0 && (
           <Card title={byAgent.title}>
             <ul class="items">
               {byAgent.rows.map(({ agent: one, name, text }) => (
                 <li key={name}>
-                  {one && !about ? (
-                    <button type="button" class="quiet" onClick={() => pick(one)}>
-                      {name}
-                    </button>
-                  ) : (
-                    <span>{name}</span>
-                  )}
+                  {one && !about ? <a href={hrefOf(one, "report", route.rest)}>{name}</a> : <span>{name}</span>}
                   <span>{text}</span>
                 </li>
               ))}
@@ -100,10 +90,10 @@ export function Report({ agent, rest }: ViewProps): VNode {
             ))}
           </p>
         </Card>
-        {!about && <CostByDay since={since} version={version} />}
+        {!about && <CostByDay since={since} />}
         {standing && (
           <Card title={`Where generation ${standing.generation} of ${report.agent} left it`}>
-            <Markdown text={`${standing.state}\n\n**Next:** ${standing.next}`} agent={agent.name} />
+            <Markdown text={`${standing.state}\n\n**Next:** ${standing.next}`} />
           </Card>
         )}
         {laterSections(report).map(({ title, lines }) => (
@@ -133,15 +123,14 @@ function Leading({ title, lines, brief }: Section): VNode {
   );
 }
 
-function CostByDay({ since, version }: { since: string; version: string }): VNode {
-  const { data, error } = useVerb("usage", { since }, "nothing", version);
+function CostByDay({ since }: { since: string }): VNode {
+  const { data } = useVerb("usage", { since }, "rarely");
   const all = data?.days.map(({ name, cost }): [string, number] => [name.slice(5), 100 * cost]) ?? [];
   const earlier = all.slice(0, -DAYS).reduce((sum, [, cents]) => sum + cents, 0);
   const days = rounded([["earlier", earlier], ...all.slice(-DAYS)]);
   const dearest = Math.max(...days.map(([, cents]) => cents));
   return (
     <Card title="Cost by day">
-      <Problem text={error} />
       {data && !days.length && <Empty title="Nothing was spent" />}
       {days.map(([name, cents]) => (
         <p key={name} class="day">

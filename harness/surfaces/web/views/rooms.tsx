@@ -1,27 +1,27 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { RoomState } from "../../../rooms/rooms.ts";
+import type { Line } from "../../../rooms/transcript.ts";
+import type { Pass } from "../../../rooms/turns.ts";
+import type { AgentStatus } from "../../../verbs/status.ts";
 import { call } from "../api.ts";
-import { useVerb, type ViewProps } from "../hooks.ts";
-import { Act, Ago, Card, Empty, Form, Item, ItemAct, Problem, type Submit } from "../parts/basics.tsx";
+import type { HomeProps } from "../hooks.ts";
+import { Act, Ago, Card, Empty, Item, ItemAct, Problem } from "../parts/basics.tsx";
+import { Form, type Submit } from "../parts/form.tsx";
 import { Markdown } from "../parts/markdown.tsx";
-import { hrefOf, navigate } from "../route.ts";
+import { Thread, useGathered } from "../parts/thread.tsx";
+import { useLookup, useVerb } from "../reading.ts";
+import { navigate, roomHref } from "../route.ts";
+import { useSteady } from "../taps.ts";
 
 const PAGE = 50;
 
-export function Rooms({ agent, status, rest }: ViewProps): VNode {
-  const [limit, setLimit] = useState(PAGE);
-  const [note, setNote] = useState("");
-  const { data: room, error } = useVerb("room", { room: rest || undefined, limit });
-  const all = useVerb("rooms", {}, "changes", room?.name).data;
-  const newest = room?.lines.at(-1)?.id;
-  useLayoutEffect(() => document.querySelector(".room-lines")?.scrollTo(0, 1e9), [newest]);
-  const name = `#${room?.name}`;
-  const say: Submit = async (field) =>
-    setNote((await call("say", { room: name, text: field("text") })).notices.join(" "));
+export function Rooms({ status, route }: HomeProps): VNode {
+  const name = route.query.get("name") ?? (route.rest || "default");
+  const [shown, setShown] = useState<string | undefined>(undefined);
+  const all = useVerb("rooms", {}).data;
   const open: Submit = async (field) =>
-    navigate(hrefOf(agent.name, "rooms", (await call("room", { room: field("room"), join: true })).name));
-  const save = async (): Promise<void> => setNote(`Saved to ${(await call("save", { room: name })).path}`);
+    navigate(roomHref((await call("room", { room: field("room"), join: true })).name));
   return (
     <div class="stack wide">
       <div class="row">
@@ -29,93 +29,144 @@ export function Rooms({ agent, status, rest }: ViewProps): VNode {
           <a
             key={each.name}
             class="room-link"
-            href={hrefOf(agent.name, "rooms", each.name)}
-            aria-current={each.name === room?.name ? "page" : undefined}
+            href={roomHref(each.name)}
+            aria-current={each.name === shown ? "page" : undefined}
           >
             #{each.name}
           </a>
         ))}
-        <Form submit="Open" does={open}>
+        <Form name="room" submit="Open" does={open}>
           <input name="room" required aria-label="Room" placeholder="Another room" />
         </Form>
       </div>
-      <Problem text={error} />
-      {room && (
-        <Card
-          title={room.topic ? `${name}: ${room.topic}` : name}
-          action={
-            <Act kind="quiet" does={save}>
-              Save
-            </Act>
-          }
-        >
-          <div class="thread room-lines" role="log" aria-label="Lines" tabIndex={0}>
-            {room.lines.length >= limit && (
-              <button type="button" class="quiet" onClick={() => setLimit(limit + PAGE)}>
-                Show earlier lines
-              </button>
-            )}
-            {!room.lines.length && (
-              <Empty title="Nothing has been said">A line goes to the agents that it is relevant to.</Empty>
-            )}
-            {room.lines.map(({ id, author, kind, text, at }) => (
-              <div key={id} class={`bubble ${kind === "agent" ? "theirs" : "mine"}`}>
-                {kind === "agent" ? <Markdown text={text} agent={agent.name} /> : <p class="plain">{text}</p>}
-                <small>
-                  {author} · <Ago at={at} />
-                </small>
-              </div>
-            ))}
-          </div>
-          {room.held > 0 && (
-            <p class="notice">
-              The agents have used their turns. <Act does={() => call("continue", { room: name })}>Continue</Act>
-            </p>
-          )}
-          {note && (
-            <p class="muted" role="status">
-              {note}
-            </p>
-          )}
-          <Form submit="Say" does={say}>
-            <input
-              name="text"
-              required
-              autocomplete="off"
-              aria-label="Line"
-              placeholder="To the room, or @name, @everyone, @jam"
-            />
-          </Form>
-        </Card>
-      )}
-      {room && <Roster room={room} others={status.agents.map((each) => each.name)} />}
+      <Room key={name} given={`#${name}`} agents={status.agents} onShown={setShown} />
     </div>
   );
 }
 
-function Roster({ room: { name, agents }, others }: { room: RoomState; others: string[] }): VNode {
+interface RoomProps {
+  /** With its `#`, since a name may begin with another. */
+  given: string;
+  agents: AgentStatus[];
+  onShown: (name: string | undefined) => void;
+}
+
+function Room({ given, agents, onShown }: RoomProps): VNode {
+  const [limit, setLimit] = useState(PAGE);
+  const [note, setNote] = useState("");
+  const { last: room, error } = useLookup("room", { room: given, limit });
+  const lines = useGathered(room?.lines, ({ id }) => id);
+  useEffect(() => onShown(room?.name), [room?.name]);
+  // What was said of who is there or muted holds only until that changes.
+  useEffect(() => setNote(""), [room?.agents.map(({ agent, muted }) => `${agent} ${muted}`).join()]);
+  if (!room) return <Problem text={error} />;
+  const name = `#${room.name}`;
+  const hasEarlier = room.lines.length >= limit;
+  const passes = (room.passes ?? []).filter(({ at }) => !hasEarlier || at >= (lines[0]?.at ?? 0));
+  const entries: (Line | Pass)[] = [...lines, ...passes].sort((a, b) => a.at - b.at);
+  const say: Submit = async (field, key) =>
+    setNote((await call("say", { room: name, text: field("text") }, { key })).notices.join(" "));
+  const save = async (): Promise<void> => setNote(`Saved to ${(await call("save", { room: name })).path}`);
+  return (
+    <div class="room">
+      <Card
+        title={room.topic ? `${name}: ${room.topic}` : name}
+        action={
+          <Act kind="quiet" does={save}>
+            Save
+          </Act>
+        }
+      >
+        <Thread
+          label="Lines"
+          first={lines[0]?.id}
+          last={entries.at(-1)?.at}
+          onEarlier={hasEarlier ? () => setLimit(lines.length + PAGE) : undefined}
+        >
+          {!lines.length && (
+            <Empty title="Nothing has been said">A line goes to the agents that it is relevant to.</Empty>
+          )}
+          {entries.map((entry) =>
+            "author" in entry ? (
+              <div key={entry.id} class={`bubble ${entry.kind === "agent" ? "theirs" : "mine"}`}>
+                {entry.kind === "agent" ? <Markdown text={entry.text} /> : <p class="plain">{entry.text}</p>}
+                <small>
+                  {entry.author} · <Ago at={entry.at} />
+                </small>
+              </div>
+            ) : (
+              <p key={`pass ${entry.id}`} class="divider">
+                {entry.text}
+              </p>
+            ),
+          )}
+        </Thread>
+        <Form name={`say ${name}`} submit="Say" does={say}>
+          <input
+            name="text"
+            required
+            autocomplete="off"
+            aria-label="Line"
+            placeholder="To the room, or @name, @everyone, @jam"
+          />
+        </Form>
+        {room.held > 0 && (
+          <p class="notice">
+            The agents have used their turns. <Act does={() => call("continue", { room: name })}>Continue</Act>
+          </p>
+        )}
+        {note && (
+          <p class="muted" role="status">
+            {note}
+          </p>
+        )}
+      </Card>
+      <Roster room={room} agents={agents} />
+    </div>
+  );
+}
+
+function Roster({ room: { name, agents: seats }, agents }: { room: RoomState; agents: AgentStatus[] }): VNode {
   const room = `#${name}`;
-  const absent = others.filter((other) => !agents.some(({ agent }) => agent === other));
+  const names = useSteady([...seats.map(({ agent }) => agent), ...agents.map((each) => each.name)], (each) => each, 0);
   return (
     <Card title="Roster">
       <ul class="items">
-        {agents.map(({ agent, muted, answering }) => (
-          <Item key={agent} text={agent} detail={muted ? "muted" : answering ? "answering" : "listening"}>
-            <ItemAct
-              verb={muted ? "Unmute" : "Mute"}
-              on={agent}
-              does={() => call(muted ? "unmute" : "mute", { room, agent })}
-            />
-            <ItemAct verb="Kick" on={agent} does={() => call("kick", { room, agent })} />
-          </Item>
-        ))}
-        {absent.map((agent) => (
-          <Item key={agent} text={agent} detail="not in this room">
-            <ItemAct verb="Invite" on={agent} does={() => call("invite", { room, agent })} />
-          </Item>
-        ))}
+        {names.map(({ item: agent }) => {
+          const seat = seats.find((each) => each.agent === agent);
+          if (!seat) {
+            return (
+              <Item key={agent} text={agent} detail="not in this room">
+                <ItemAct verb="Invite" on={agent} does={() => call("invite", { room, agent })} />
+              </Item>
+            );
+          }
+          const { muted, answering } = seat;
+          const held = agents.find(
+            (each) => each.name === agent && ["paused", "blocked", "stopped"].includes(each.state),
+          );
+          return (
+            <Item
+              key={agent}
+              text={agent}
+              detail={muted ? "muted" : (held?.state ?? (answering ? "answering" : "listening"))}
+            >
+              <ItemAct
+                verb={muted ? "Unmute" : "Mute"}
+                on={agent}
+                does={() => call(muted ? "unmute" : "mute", { room, agent })}
+              />
+              <ItemAct verb="Kick" on={agent} does={() => call("kick", { room, agent })} />
+            </Item>
+          );
+        })}
       </ul>
-      <Form submit="Set topic" does={(field) => call("topic", { room, text: field("topic") })}>
+      <Form
+        name={`topic ${room}`}
+        submit="Set topic"
+        does={(field, key) => call("topic", { room, text: field("topic") }, { key })}
+        guarded
+      >
         <input name="topic" aria-label="Topic" placeholder="The room's topic" />
       </Form>
     </Card>

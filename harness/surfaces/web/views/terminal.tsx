@@ -1,13 +1,20 @@
 import type { Terminal as Screen } from "@xterm/xterm";
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { useConnection, useNow, useVerb, type ViewProps } from "../hooks.ts";
-import { Code } from "../parts/basics.tsx";
+import { type AgentProps, useConnection } from "../hooks.ts";
+import { Code, Empty } from "../parts/basics.tsx";
+import { useLookup } from "../reading.ts";
+
+const PEEK_MS = 5000;
 
 /** Keys that a phone's keyboard lacks. */
 const KEYS = { Esc: "\x1b", Tab: "\t", Up: "\x1b[A", Down: "\x1b[B", Enter: "\r" };
 
-export function Terminal({ agent: { name } }: ViewProps): VNode {
+export function Terminal({ agent: { name, ended } }: AgentProps): VNode {
+  return ended ? <Empty title={`${name} has ended, and has no terminal`} /> : <Pane name={name} />;
+}
+
+function Pane({ name }: { name: string }): VNode {
   const connection = useConnection();
   const box = useRef<HTMLDivElement>(null);
   const screen = useRef<Screen | undefined>(undefined);
@@ -19,6 +26,11 @@ export function Terminal({ agent: { name } }: ViewProps): VNode {
     setTyping(taken);
     if (screen.current) screen.current.options.disableStdin = !taken;
     if (taken) screen.current?.focus();
+  };
+
+  const press = (data: string): void => {
+    connection.send({ type: "terminal-input", data });
+    screen.current?.focus();
   };
 
   useEffect(() => {
@@ -74,7 +86,7 @@ export function Terminal({ agent: { name } }: ViewProps): VNode {
         )}
         {typing &&
           Object.entries(KEYS).map(([key, data]) => (
-            <button key={key} type="button" onClick={() => connection.send({ type: "terminal-input", data })}>
+            <button key={key} type="button" onClick={() => press(data)}>
               {key}
             </button>
           ))}
@@ -89,6 +101,10 @@ export function Terminal({ agent: { name } }: ViewProps): VNode {
 }
 
 function Peek({ agent }: { agent: string }): VNode {
-  const { data } = useVerb("peek", { agent }, "changes", Math.floor(useNow() / 5000));
-  return <Code>{data?.screen ?? "No session is open."}</Code>;
+  const { data, error, reload } = useLookup("peek", { agent });
+  useEffect(() => {
+    const timer = setInterval(() => void reload(), PEEK_MS);
+    return () => clearInterval(timer);
+  }, []);
+  return <Code>{data?.screen ?? error}</Code>;
 }

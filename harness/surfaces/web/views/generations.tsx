@@ -1,32 +1,34 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { formatDollars, formatDuration, formatTime, formatTokens } from "../../../lib/units.ts";
-import { useNow, useVerb, type ViewProps } from "../hooks.ts";
+import type { AgentProps } from "../hooks.ts";
 import { Card, Code, Empty, Segments } from "../parts/basics.tsx";
-import { Patch } from "../parts/diff.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { Sawtooth } from "../parts/sawtooth.tsx";
+import { useLookup, useVerb } from "../reading.ts";
 import { hrefOf } from "../route.ts";
 
-export function Relay({ agent, rest }: ViewProps): VNode {
-  const { name, generation, context, state } = agent;
+const SPANS = [5, 20, 100, 500, 5000];
+
+export function Generations({ agent, route }: AgentProps): VNode {
+  const { name, generation, context } = agent;
   const [span, setSpan] = useState(20);
-  const now = useNow();
-  const timeline = useVerb(
-    "timeline",
-    { agent: name, generations: span },
-    "nothing",
-    `${generation} ${state} ${context.percent} ${Math.floor(now / 30_000)}`,
-  ).data;
-  const generations = useVerb("history", { agent: name, limit: span }, "nothing", generation).data ?? [];
-  const chosen = Number(rest) || Math.max(1, generation - 1);
+  const timeline = useVerb("timeline", { agent: name, generations: span }, "slowly").last;
+  const { last: generations = [], reload } = useVerb("history", { agent: name, limit: span }, "nothing");
+  useLayoutEffect(() => void reload(), [generation, agent.ended]);
+  // The letter that is being read stays when the next one is written.
+  const [lastAtFirst] = useState(Math.max(1, generation - 1));
+  const chosen = Number(route.rest) || lastAtFirst;
+  const letter = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => void (route.rest && letter.current?.scrollIntoView()), [route, !timeline]);
+  const longer = span < generation && SPANS.find((count) => count > span);
   const spans = (
     <select
       aria-label="Generations shown"
       value={span}
       onChange={(event) => setSpan(Number(event.currentTarget.value))}
     >
-      {[5, 20, 100, 500].map((count) => (
+      {SPANS.map((count) => (
         <option key={count} value={count}>
           Last {count}
         </option>
@@ -64,24 +66,36 @@ export function Relay({ agent, rest }: ViewProps): VNode {
               </small>
             </a>
           ))}
+          {longer && (
+            <button type="button" class="quiet" onClick={() => setSpan(longer)}>
+              Show earlier ones
+            </button>
+          )}
         </nav>
-        <Generation agent={name} generation={chosen} current={generation} />
+        <div ref={letter} class="letter">
+          <Generation agent={name} generation={chosen} />
+        </div>
       </div>
     </div>
   );
 }
 
-function Generation({ agent, generation, current }: { agent: string; generation: number; current: number }): VNode {
+function Generation({ agent, generation }: { agent: string; generation: number }): VNode {
   const [tab, setTab] = useState("Letter");
-  const { data, error } = useVerb("generation", { agent, generation }, "nothing", current);
-  const tabs = <Segments names={["Letter", "Packet", "Changes"]} chosen={tab} onChoose={setTab} />;
+  const { data, error } = useLookup("generation", { agent, generation }, "slowly");
+  const tabs = (
+    <div class="row">
+      <Segments names={["Letter", "Packet"]} chosen={tab} onChoose={setTab} />
+      <a href={hrefOf(agent, "review", String(generation))}>Changes</a>
+    </div>
+  );
   return (
     <Card title={`Generation ${generation}`} action={tabs}>
       {error && <Empty title={error} />}
       {data &&
         tab === "Letter" &&
         (data.letter ? (
-          <Markdown text={data.letter} agent={agent} />
+          <Markdown text={data.letter} isFile />
         ) : (
           <Empty title="No letter yet">It is written when this generation hands off.</Empty>
         ))}
@@ -92,13 +106,6 @@ function Generation({ agent, generation, current }: { agent: string; generation:
         ) : (
           <Empty title="No packet yet">It is made when the session starts.</Empty>
         ))}
-      {data && tab === "Changes" && <Changes agent={agent} generation={generation} />}
     </Card>
   );
-}
-
-function Changes({ agent, generation }: { agent: string; generation: number }): VNode | null {
-  const { data, error } = useVerb("diff", { agent, generation }, "nothing");
-  if (error || data?.diff === "") return <Empty title={error ? "No checkpoint" : "It changed no file"}>{error}</Empty>;
-  return data ? <Patch text={data.diff} /> : null;
 }
