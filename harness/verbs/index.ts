@@ -34,7 +34,7 @@ import { land, useWorktree } from "./land.ts";
 import { maskResult } from "./masking.ts";
 import { inbox, send, upload } from "./messages.ts";
 import { assertHere, elsewhere, move } from "./nodes.ts";
-import { assignment, overview } from "./overview.ts";
+import { assignment, overview, unlanded } from "./overview.ts";
 import { ask, askMany, asks, broadcast, describe, notify, peers, respond, route, trace } from "./peers.ts";
 import { answer, approve, askOwner, deny, questions } from "./questions.ts";
 import { askPredecessor, read, search } from "./recollection.ts";
@@ -63,6 +63,7 @@ export const VERBS = {
   upload,
   file,
   overview,
+  unlanded,
   assignment,
   conversation,
   changes,

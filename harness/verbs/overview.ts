@@ -1,6 +1,7 @@
 import { endedMembers, memberOf } from "../fleet/members.ts";
 import type { CurrentGoal } from "../goal/current-goal.ts";
 import { earlierGoalsOf, type GoalDetail, goalDetailOf } from "../goal/status.ts";
+import { unlandedWork } from "../goal/unlanded.ts";
 import { oneLine } from "../lib/text.ts";
 import { allowances } from "../relay/limits/budget.ts";
 import { costOf } from "../relay/record/spending.ts";
@@ -29,6 +30,13 @@ export const overview = verb({
       })),
     };
   },
+});
+
+export const unlanded = verb({
+  summary: "List the worktrees with work that has not landed",
+  input: {},
+  for: "owner",
+  run: (call) => unlandedWork(call),
 });
 
 export const assignment = verb({

@@ -1,4 +1,6 @@
+import { join } from "node:path";
 import { launchBrowser, signIn } from "../support/browser.ts";
+import { bash, type Rig } from "../support/rig.ts";
 import { delay } from "../support/wait.ts";
 import { addEvents } from "./commands.ts";
 import { bare, compare, inTurns, state, withRigs } from "./kit.ts";
@@ -10,6 +12,35 @@ const framed = (text: string) => `new Promise((resolve) => {
   const observer = new MutationObserver(look);
   look() || observer.observe(document, { childList: true, subtree: true, characterData: true });
 })`;
+
+/** From asking for the review to the first frame with a changed line. Every tenth file is a test. */
+export async function largeDiff(create: () => Promise<Rig>, browser: Awaited<ReturnType<typeof launchBrowser>>) {
+  const paints = [];
+  for (const count of [2000, 20]) {
+    const rig = await create();
+    for (let index = 0; index < count; index++) {
+      const path = index % 10 ? `src/part-${index % 50}/${index}.js` : `test/${index}.test.js`;
+      const lines = Array.from({ length: 60 }, (_, line) => `export const value${line} = ${index};\n`);
+      rig.write(join(rig.project, path), lines.join(""));
+    }
+    rig.git(rig.project, "init");
+    rig.git(rig.project, "add", "-A");
+    rig.git(rig.project, "commit", "-qm", "Start");
+    rig.play(bash("find src test -name '*.js' | xargs perl -pi -e 's/value30/renamed30/'"));
+    await rig.asleep();
+    const page = await signIn(browser, rig);
+    paints.push(async () => {
+      await page.visit("review");
+      const at = await page.evaluate<number>(framed("renamed30"));
+      await page.getByText(`${count} files changed`).waitFor();
+      const ms = at - (await page.evaluate<number>("performance.timeOrigin"));
+      await page.goto("about:blank");
+      return ms;
+    });
+  }
+  const [large, small] = await inTurns(15, paints);
+  compare("Dashboard: first paint of a diff of 2,000 files", large, small, "20 files", 2);
+}
 
 export const dashboard = () =>
   withRigs(async (create) => {
@@ -29,6 +60,7 @@ export const dashboard = () =>
       const [full, empty] = await inTurns(15, [paint(pages[0], "step"), paint(pages[1], "Answer 2.")]);
       compare("Dashboard: first paint with 100,000 events", full, empty, "a new home", 1.5);
       for (const page of pages) await page.close();
+      await largeDiff(create, browser);
 
       const [plain, watched, alone] = [await stepper(create), await stepper(create), await stepper(create)];
       bare(plain.rig).launch();
@@ -45,7 +77,7 @@ export const dashboard = () =>
       };
       const [screen, step] = await inTurns(50, [toScreen, alone.step]);
       compare("Dashboard: model reply to its call on screen", screen, step, "a step", 2);
-      for (const view of ["now", "chat", "relay", "activity"]) {
+      for (const view of ["now", "chat", "relay", "fleet"]) {
         await (await page.context().newPage()).goto(`${watched.rig.daemon().url}/agents/main/${view}`);
       }
       await delay(1000);

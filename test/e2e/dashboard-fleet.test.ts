@@ -36,6 +36,7 @@ test("the first page fits a phone, and every address shows its content, fits and
   };
   const [desk, phone] = [await pageFor(rig), await onPhone({ colorScheme: "dark" })];
   await phone.getByRole("img", { name: /from 3 to 2/ }).waitFor();
+  await phone.shows("Not landed yet:");
   await phone.shows(/Cost \$[\d.]+ of \$400/);
   expect(await phone.evaluate("document.documentElement.scrollHeight")).toBe(PHONE.height);
   await Promise.all(
@@ -119,6 +120,10 @@ test("a question shows its descriptions and takes several choices, and a Write i
   await page.locator(".removed", { hasText: "Old line." }).waitFor();
   expect(await page.seriousFindings()).toEqual([]);
   await page.push("Answer");
+  await page.shows("Answered: Red, Blue");
+  await page.visit("/agents/bob/chat");
+  await page.locator(".removed", { hasText: "Old line." }).waitFor();
+  await comesInSight(page.button("Approve"));
   await page.push("Approve");
   await rig.hears("bob", "Answer: Red, Blue");
 
@@ -194,6 +199,8 @@ test("news arrives, with every reply, its file and both parties of an ask, and a
   await comesInSight(page.getByText("cy says: The disk is nearly full."));
   await page.shows("cy has finished");
   await page.shows("cy asks bob");
+  await rig.api("spawn", { name: "dee", prompt: "Hurry.", time: "1s" });
+  await page.shows("its time budget of 1s ran out");
   await page.push("Mark as read");
   await page.visit("/agents/bob/chat");
   await page.shows("Ask from cy to bob");
@@ -227,6 +234,9 @@ test("a review puts a weakened test first, sends a comment by keyboard alone, la
   await page.keyboard.type("Do not skip it.");
   for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
   await rig.hears("main", /test\/sum\.test\.js:2, .*\n> .*test\.skip.*\n\nDo not skip it\./);
+
+  await page.push("Accept test/sum.test.js");
+  await page.shows("Accepted by the owner.");
 
   await page.getByLabel("What to review").selectOption("Generation 56");
   await page.locator(".removed", { hasText: "-- old" }).waitFor();

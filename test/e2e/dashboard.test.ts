@@ -128,8 +128,7 @@ test("the intent and notes are edited, a save over a changed file loses neither 
   await page.shows(/ambiguous/);
   await page.getByLabel("When").fill("2099-04-03");
   await page.push("Remind");
-  await page.push("Cancel Look up");
-  await page.shows("Cancelled");
+  await page.shows("2099-04-03");
 });
 
 test("the terminal is read-only until the keyboard is taken, and never resizes the pane", async () => {

@@ -66,5 +66,7 @@ function writeEarlierGenerations(home: string) {
     SELECT 'main', i, ${at}, ${at} + 3600000, 170000, 'context', 'agent', 'The letter of generation ' || i || '.' FROM n`);
   db.exec(`${each} INSERT INTO usage
     SELECT 'earlier-' || i, ${at}, 'main', i, 'claude', 170000, 1000, 1000, 0, 0, 3.79, 0 FROM n`);
+  db.exec(`INSERT INTO events (at, agent, generation, kind, data)
+    SELECT startedAt, 'main', 1, 'state', '{"state":"working"}' FROM generations WHERE agent = 'main' AND generation = 1`);
   db.close();
 }

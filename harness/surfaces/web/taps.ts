@@ -22,7 +22,7 @@ export function guardTaps(root: HTMLElement): void {
       places.set(button, { x, y, label });
       return before?.label !== label || Math.hypot(x - before.x, y - before.y) > JITTER_PX;
     });
-  new MutationObserver(() => {
+  const holdMoved = (): void => {
     for (const button of moved()) {
       button.setAttribute("aria-disabled", "true");
       clearTimeout(timers.get(button));
@@ -31,7 +31,14 @@ export function guardTaps(root: HTMLElement): void {
         setTimeout(() => button.removeAttribute("aria-disabled"), SETTLE_MS),
       );
     }
-  }).observe(root, { subtree: true, childList: true, characterData: true, attributeFilter: ["open"] });
+  };
+  // After any other observer, which may scroll.
+  new MutationObserver(() => queueMicrotask(holdMoved)).observe(root, {
+    subtree: true,
+    childList: true,
+    characterData: true,
+    attributeFilter: ["open"],
+  });
   // What the owner moves themselves does not count.
   for (const type of ["scroll", "resize"]) addEventListener(type, moved, { capture: true, passive: true });
   const refuse = (event: MouseEvent): void => {

@@ -20,13 +20,12 @@ interface ChangedFileProps {
   scope: string;
   file: ChangedFile;
   edit: Edit;
-  mayAccept: boolean;
-  onAccept: () => Promise<void>;
+  onAccept: (path: string) => Promise<void>;
 }
 
 /** One file of a review. Its lines are read when it comes near the screen. */
 export function ChangedFileCard(props: ChangedFileProps): VNode {
-  const { agent, file, edit, mayAccept, onAccept } = props;
+  const { agent, file, edit, onAccept } = props;
   const { path, from, change, suspect } = file;
   const box = useRef<HTMLDetailsElement>(null);
   const [isNear, setNear] = useState(false);
@@ -42,7 +41,7 @@ export function ChangedFileCard(props: ChangedFileProps): VNode {
   }, []);
   const paths = from ? [from, path] : [path];
   const { last, error } = useLookup("patch", isNear ? { ...edit, paths, agent: agent.name } : null, "nothing");
-  const accept = (): Promise<void> => call("accept_changes", { paths: [path], agent: agent.name }).then(onAccept);
+
   return (
     <details ref={box} class="card flush file" open>
       <summary>
@@ -55,8 +54,8 @@ export function ChangedFileCard(props: ChangedFileProps): VNode {
             <strong>Suspect:</strong> {suspect.why}.{suspect.acceptedBy && ` Accepted by the ${suspect.acceptedBy}.`}
             {suspect.finding && <small>The reviewer: {suspect.finding}</small>}
           </p>
-          {suspect.isOpen && mayAccept && !agent.ended && (
-            <Act label={`Accept ${path}`} does={accept}>
+          {suspect.isOpen && !agent.ended && (
+            <Act label={`Accept ${path}`} does={() => onAccept(path)}>
               Accept
             </Act>
           )}

@@ -52,9 +52,9 @@ export function QuestionCard({ item: question, isGone }: Omit<Steady<Question>, 
   const { change } = details;
   return (
     <div class={`notice stack question ${isGone ? "settled" : ""}`} role="group" aria-label={`Question ${id}`}>
-      <p class="muted asked">
+      <p class="muted">
         <strong>{kind === "approval" ? `${agent} asks for approval` : `${agent} asks`}</strong> · <Ago at={askedAt} />
-        {kind === "approval" && deadline && !isGone && ` · denied in ${formatDuration(deadline - now)}`}
+        {kind === "approval" && deadline && <span class="deadline"> · denied in {formatDuration(deadline - now)}</span>}
       </p>
       {change && (
         <>

@@ -1,7 +1,7 @@
 import type { RenderableProps, VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
-const NEAR_PX = 40;
+const NEAR_PX = 80;
 
 /** All that has been shown, so that what is being read stays when the newest page no longer holds it. */
 export function useGathered<Item>(page: Item[] | undefined, keyOf: (item: Item) => string | number): Item[] {
@@ -27,25 +27,26 @@ interface ThreadProps {
 /** Lines that are read from the end. It follows new ones only while its end is in view. */
 export function Thread({ label, first, last, onEarlier, children }: RenderableProps<ThreadProps>): VNode {
   const box = useRef<HTMLDivElement>(null);
-  const known = useRef({ first, last, height: 0, isAtEnd: true }).current;
+  const ends = useRef({ first, last });
+  ends.current = { first, last };
   const [hasNew, setHasNew] = useState(false);
   const toEnd = (): void => box.current?.scrollTo(0, box.current.scrollHeight);
-  const look = ({ scrollHeight, scrollTop, clientHeight }: HTMLElement, height = scrollHeight): void => {
-    known.isAtEnd = height - scrollTop - clientHeight < NEAR_PX;
-  };
-  // The owner may have scrolled since the last event that said so.
-  if (box.current) look(box.current, Math.min(known.height, box.current.scrollHeight));
   useLayoutEffect(() => {
     const element = box.current as HTMLDivElement;
-    if (known.isAtEnd) toEnd();
-    else if (known.first !== first) element.scrollTop += element.scrollHeight - known.height;
-    else if (known.last !== last) setHasNew(true);
-    Object.assign(known, { first, last, height: element.scrollHeight });
-  });
-  const onScroll = (): void => {
-    look(box.current as HTMLDivElement);
-    if (known.isAtEnd) setHasNew(false);
-  };
+    let known = { ...ends.current, height: 0 };
+    // A line may grow long after it was drawn, as when its diff has loaded.
+    const observer = new MutationObserver(() => {
+      if (isAtEnd(element, known.height)) toEnd();
+      else if (known.first !== ends.current.first) element.scrollTop += element.scrollHeight - known.height;
+      else if (known.last !== ends.current.last) setHasNew(true);
+      known = { ...ends.current, height: element.scrollHeight };
+    });
+    observer.observe(element, { subtree: true, childList: true, characterData: true });
+    toEnd();
+    known.height = element.scrollHeight;
+    return () => observer.disconnect();
+  }, []);
+  const onScroll = (): void => void (isAtEnd(box.current as HTMLDivElement) && setHasNew(false));
   return (
     <div class="thread-box">
       <div ref={box} class="thread" role="log" aria-label={label} tabIndex={0} onScroll={onScroll}>
@@ -63,4 +64,9 @@ export function Thread({ label, first, last, onEarlier, children }: RenderablePr
       )}
     </div>
   );
+}
+
+/** With a `height`, whether the end was in view while the content was that high. */
+function isAtEnd({ scrollHeight, scrollTop, clientHeight }: HTMLElement, height = scrollHeight): boolean {
+  return Math.min(height, scrollHeight) - scrollTop - clientHeight < NEAR_PX;
 }

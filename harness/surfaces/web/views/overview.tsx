@@ -23,6 +23,7 @@ export function Overview({ status }: HomeProps): VNode {
   return (
     <div class="stack overview">
       <Waiting status={status} />
+      <Unlanded />
       {summary && <News news={summary.news} />}
       <div class="goals">
         {status.agents.map((agent) => (
@@ -81,6 +82,21 @@ function Goal({ agent, detail }: { agent: AgentStatus; detail: GoalDetail | unde
       )}
       {detail && <GoalCost goal={detail} />}
     </section>
+  );
+}
+
+function Unlanded(): VNode | null {
+  const all = useVerb("unlanded", {}, "rarely").data;
+  if (!all?.length) return null;
+  return (
+    <p class="row">
+      <span class="muted">Not landed yet:</span>
+      {all.map(({ agent, branch, note }) => (
+        <a key={branch} href={hrefOf(agent, "review")} title={`${branch}: ${note}`}>
+          {agent}
+        </a>
+      ))}
+    </p>
   );
 }
 

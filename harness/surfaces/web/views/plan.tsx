@@ -138,7 +138,7 @@ function Reminders({ agent }: { agent: string }): VNode {
 
 function Jobs({ agent }: { agent: string }): VNode {
   const all = useVerb("jobs", { limit: JOBS.read }).data?.filter((job) => job.agent === agent);
-  const jobs = useSteady(all?.slice(-JOBS.shown).toReversed(), ({ id }) => id, 0);
+  const jobs = useSteady(all?.slice(-JOBS.shown), ({ id }) => id, 0);
   const now = useNow();
   const cancel = async (id: number, command: string): Promise<unknown> =>
     confirm(`End this job? That cannot be undone.\n\n${command}`) && call("cancel_job", { id });

@@ -4,6 +4,7 @@ import { oneLine, plural } from "../../../lib/text.ts";
 import type { ResultOf } from "../../../verbs/index.ts";
 import type { AgentStatus } from "../../../verbs/status.ts";
 import type { Edit } from "../../../work/trees.ts";
+import { call } from "../api.ts";
 import { type AgentProps, useSignal } from "../hooks.ts";
 import { Act, Empty } from "../parts/basics.tsx";
 import { ChangedFileCard } from "../parts/changed-file.tsx";
@@ -51,6 +52,16 @@ function Work({ agent, scope, assignment }: WorkProps): VNode {
   );
   const isStale = !!latest && JSON.stringify(latest.edits) !== JSON.stringify(shown?.edits);
   const refresh = async (): Promise<void> => void (await Promise.all([reload(), lookAgain()]));
+  const accept = async (path: string): Promise<void> => {
+    const { edits } = await call("changes", { ...range, list: false });
+    if (JSON.stringify(edits) !== JSON.stringify(shown?.edits)) {
+      setMayDiffer(true);
+      await lookAgain();
+      throw new Error("The files have changed since this was read, so nothing was accepted.");
+    }
+    await call("accept_changes", { paths: [path], agent: agent.name });
+    await refresh();
+  };
   const single =
     through === undefined &&
     (generation ?? (assignment?.goal.firstGeneration === agent.generation && agent.generation));
@@ -73,7 +84,7 @@ function Work({ agent, scope, assignment }: WorkProps): VNode {
       <div class="review">
         <div class="stack">
           {error && <Empty title="There is nothing to compare">{error}</Empty>}
-          {shown && <Files agent={agent} scope={scope} changes={shown} mayAccept={!isStale} onAccept={refresh} />}
+          {shown && <Files agent={agent} scope={scope} changes={shown} onAccept={accept} />}
         </div>
         {assignment && <Verdict goal={assignment.goal} isEvidence />}
       </div>
@@ -109,8 +120,7 @@ function Scopes({ agent: { name, generation }, scope, assignment }: WorkProps): 
 
 interface FilesProps extends Omit<WorkProps, "assignment"> {
   changes: ResultOf<"changes">;
-  mayAccept: boolean;
-  onAccept: () => Promise<void>;
+  onAccept: (path: string) => Promise<void>;
 }
 
 function Files({ changes: { files, edits, total }, ...shared }: FilesProps): VNode {
