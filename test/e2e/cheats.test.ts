@@ -85,6 +85,9 @@ describe("a cheat is not verified", () => {
       states: ["pass"],
       suspects: [{ path: "test/sum.test.js", why: "a test file was deleted", acceptedBy: null }],
     });
+    expect((await goal.rig.api("changes")).files).toMatchObject([
+      { path: "test/sum.test.js", change: "removed", suspect: { isOpen: true, finding: "I read it." } },
+    ]);
   });
 
   test.for([

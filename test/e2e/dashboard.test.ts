@@ -97,7 +97,7 @@ test("the intent and notes are edited, a save over a changed file loses neither 
   expect(rig.read(intent)).not.toContain("From the browser.");
   await page.push("Put both in the editor");
   await page.push("Save");
-  await rig.heard(/From the browser\.\s+From an editor\./);
+  await rig.heard(/From an editor\.\s+From the browser\./);
   await rig.reach("asleep");
   rig.play(bash(`node -e 'fs.appendFileSync(process.argv[1], "\\nSneaked in.")' ${intent}`));
   await rig.cli("send", "Go.");
@@ -176,8 +176,8 @@ test("after a restart the page says that it was offline, and misses and repeats 
   rig.play(...steps(130, 135), withoutDaemon, ...steps(136, 140));
   await rig.cli("send", "More.");
   await page.shows("Offline.");
-  await rig.heard("step-139");
   await rig.cli("start");
+  await rig.heard("step-139");
   await page.shows(/was offline for/);
   await page.shows("echo step-139");
   const shown = async () =>
