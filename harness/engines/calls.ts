@@ -34,7 +34,8 @@ export const BASIC_TOOLS = { bash: "Bash", read: "Read", write: "Write", edit: "
 export function callOf(tool: string, given: unknown): Call {
   const input = (typeof given === "object" && given ? given : {}) as Record<string, unknown>;
   const subject = SUBJECTS.map((key) => input[key]).find((value) => typeof value === "string") ?? "";
-  const letter = TO_PEERS.test(tool) && `${[input.to ?? "a peer"].flat().join(", ")}: ${String(input.text)}`;
+  const { to = "a peer", text = "" } = input as { to?: string | string[]; text?: string };
+  const letter = TO_PEERS.test(tool) && `${[to].flat().join(", ")}: ${text}`;
   const label = oneLine(`${tool.replace(/^mcp__relaygent__/, "")} ${letter || subject}`, 200);
   const { old_string: before, new_string: after } = input;
   const edit = typeof before === "string" && typeof after === "string" ? { before, after } : undefined;

@@ -64,8 +64,9 @@ export const file = verb({
     }
     const bytes = await readFile(found);
     const text = bytes.toString();
-    if (call.secrets.mask(text) !== text)
+    if (call.secrets.mask(text) !== text) {
       throw new RelayError(`${path} holds a secret.`, "Open it on the machine itself.");
+    }
     return { base64: bytes.toString("base64") };
   },
 });

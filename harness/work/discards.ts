@@ -9,7 +9,7 @@ import type { Agent } from "../relay/lifecycle/agent.ts";
 import type { Services } from "../relay/services.ts";
 import { changedAt, wasWriting } from "./authorship.ts";
 import { addCheckpoint, workOf } from "./checkpoints.ts";
-import { type FolderState, type Timeline } from "./timeline.ts";
+import type { FolderState, Timeline } from "./timeline.ts";
 import { mapInSlices, uncommittedIn } from "./workspace.ts";
 
 /** A hook gives up after a minute. */

@@ -73,4 +73,4 @@ export function isInSight(target: Locator) {
   });
 }
 
-export const comesInSight = (target: Locator) => until(() => isInSight(target), `${target} to be in sight`, 15_000);
+export const comesInSight = (target: Locator) => until(() => isInSight(target), "it to be in sight", 15_000);

@@ -22,7 +22,7 @@ const NOTES = 2;
 /** What the harness saw of a goal, and apart from that what the agent said. */
 export function Verdict({ goal, isEvidence }: { goal: GoalDetail; isEvidence?: boolean }): VNode {
   return (
-    <section class="card stack verdict" aria-label="Verdict">
+    <section class="card stack verdict" aria-label="Verdict" tabIndex={isEvidence ? 0 : undefined}>
       <h2 class={`verdict-${goal.verdict}`}>Goal {headlineOf(goal)}</h2>
       {goal.suspects.length > 0 && !isEvidence && (
         <div class="notice">

@@ -46,7 +46,9 @@ export function Thread({ label, first, last, onEarlier, children }: RenderablePr
     known.height = element.scrollHeight;
     return () => observer.disconnect();
   }, []);
-  const onScroll = (): void => void (isAtEnd(box.current as HTMLDivElement) && setHasNew(false));
+  const onScroll = (): void => {
+    if (isAtEnd(box.current as HTMLDivElement)) setHasNew(false);
+  };
   return (
     <div class="thread-box">
       <div ref={box} class="thread" role="log" aria-label={label} tabIndex={0} onScroll={onScroll}>

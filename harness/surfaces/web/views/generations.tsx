@@ -20,7 +20,9 @@ export function Generations({ agent, route }: AgentProps): VNode {
   const [lastAtFirst] = useState(Math.max(1, generation - 1));
   const chosen = Number(route.rest) || lastAtFirst;
   const letter = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => void (route.rest && letter.current?.scrollIntoView()), [route, !timeline]);
+  useLayoutEffect(() => {
+    if (route.rest) letter.current?.scrollIntoView();
+  }, [route, !timeline]);
   const longer = span < generation && SPANS.find((count) => count > span);
   const spans = (
     <select
@@ -61,7 +63,13 @@ export function Generations({ agent, route }: AgentProps): VNode {
               <small>
                 {formatTime(each.startedAt).slice(5)} ·{" "}
                 {each.endedAt
-                  ? `${formatDuration(each.endedAt - each.startedAt)} · ${formatTokens(each.tokens ?? 0)} · ${each.reason}`
+                  ? [
+                      formatDuration(each.endedAt - each.startedAt),
+                      each.tokens && formatTokens(each.tokens),
+                      each.reason,
+                    ]
+                      .filter(Boolean)
+                      .join(" · ")
                   : "current"}
               </small>
             </a>
@@ -97,7 +105,7 @@ function Generation({ agent, generation }: { agent: string; generation: number }
         (data.letter ? (
           <Markdown text={data.letter} isFile />
         ) : (
-          <Empty title="No letter yet">It is written when this generation hands off.</Empty>
+          <Empty title="No letter">One is written when a generation hands off.</Empty>
         ))}
       {data &&
         tab === "Packet" &&

@@ -51,7 +51,9 @@ function Work({ agent, scope, assignment }: WorkProps): VNode {
     "rarely",
   );
   const isStale = !!latest && JSON.stringify(latest.edits) !== JSON.stringify(shown?.edits);
-  const refresh = async (): Promise<void> => void (await Promise.all([reload(), lookAgain()]));
+  const refresh = async (): Promise<void> => {
+    await Promise.all([reload(), lookAgain()]);
+  };
   const accept = async (path: string): Promise<void> => {
     const { edits } = await call("changes", { ...range, list: false });
     if (JSON.stringify(edits) !== JSON.stringify(shown?.edits)) {
