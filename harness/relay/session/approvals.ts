@@ -10,7 +10,7 @@ import { within } from "../../lib/waiting.ts";
 import type { Services } from "../services.ts";
 import type { LiveSession } from "./live.ts";
 
-type Uses = Pick<Services, "questions" | "home" | "config" | "tmux">;
+type Uses = Pick<Services, "questions" | "home" | "config" | "tmux" | "cwd">;
 
 const MAX_SHOWN_CHARS = 20_000;
 
