@@ -10,7 +10,7 @@ import { within } from "../../lib/waiting.ts";
 import type { Services } from "../services.ts";
 import type { LiveSession } from "./live.ts";
 
-type Uses = Pick<Services, "questions" | "home" | "config" | "tmux" | "cwd">;
+type Uses = Pick<Services, "questions" | "home" | "config" | "tmux">;
 
 const MAX_SHOWN_CHARS = 20_000;
 
@@ -44,7 +44,7 @@ export async function isWaived(
 
 /** Waits for the owner while the same dialog is open in the terminal. After a restart, the hook asks again. */
 export async function onPermission(
-  services: Uses,
+  services: Uses & Pick<Services, "cwd">,
   live: LiveSession,
   signal: Extract<Signal, { kind: "permission" }>,
 ): Promise<Reply> {
