@@ -133,6 +133,17 @@ test("everyday work goes on in the sandbox, and the owner allows more with one c
   await rig.cli("report");
   expect(await rig.cli("diff", "--stat")).toContain("nest/a");
   expect(existsSync(join(user, "escaped"))).toBe(false);
+  const key = { file_path: `${user}/.ssh/id_ed25519`, content: "Mine." };
+  const asking = JSON.stringify({
+    hook_event_name: "PermissionRequest",
+    session_id: "",
+    transcript_path: "",
+    tool_name: "Write",
+    tool_input: key,
+  });
+  const hook = 'curl -sm 2 -H "Authorization: Bearer $RELAYGENT_TOKEN" $RELAYGENT_DAEMON';
+  const asked = await inSession(rig, `${hook}/hook -d '${asking}'; ${hook}/api/questions -d '{"all":true}'`);
+  expect(asked).toContain('"kind":"approval"');
   rig.play(call("ask_predecessor", { question: "What now?" }), call("Read", { file_path: `${user}/.ssh/id_ed25519` }));
   await rig.cli("send", "--wait", "Ask.");
   expect(rig.model.requests.some(({ news }) => news.includes("The private key."))).toBe(false);

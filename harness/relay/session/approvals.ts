@@ -1,12 +1,16 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
+import { resolve } from "node:path";
 import type { Call, Reply, Signal } from "../../engines/engine.ts";
 import { approverOf } from "../../engines/planning.ts";
 import { proposedChange } from "../../inbox/proposed-change.ts";
 import type { Question } from "../../inbox/questions.ts";
+import { resolved } from "../../lib/files.ts";
 import { clip } from "../../lib/text.ts";
 import { parseDuration } from "../../lib/units.ts";
 import { within } from "../../lib/waiting.ts";
+import { mayRead } from "../../sandbox/limits.ts";
+import { standingOf } from "../confinement/standing.ts";
 import type { Services } from "../services.ts";
 import type { LiveSession } from "./live.ts";
 
@@ -52,8 +56,11 @@ export async function onPermission(
   const kind = signal.questions ? "question" : "approval";
   const waiting = { agent: live.agent, session: live.id, call: digestOf(signal.call, signal.subagent) };
   const deadline = Date.now() + parseDuration(config.agent.approval_timeout);
+  const [cwd, limits] = [live.cwd ?? services.cwd, standingOf(live)?.limits];
+  // An agent can read its own questions, so the diff must not hold a file that its sandbox hides.
+  const isHidden = !!limits && !mayRead(limits, resolved(resolve(cwd, signal.call.file ?? "")));
   const choices = signal.questions ?? [
-    { text: describe(signal.call), details: proposedChange(signal.call, live.cwd ?? services.cwd) },
+    { text: describe(signal.call), details: isHidden ? {} : proposedChange(signal.call, cwd) },
   ];
   let asked = choices.map((choice) => questions.ask({ ...waiting, kind, ...choice, deadline }));
   for (let open = asked[0]; open; open = asked.find(({ outcome }) => !outcome)) {
