@@ -1,6 +1,6 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { isAbsolute } from "node:path";
+import { dirname, extname, isAbsolute } from "node:path";
 import * as z from "zod";
 import { setSetting } from "../config/edit.ts";
 import { isHostEntry } from "../config/sections/sandbox.ts";
@@ -26,14 +26,16 @@ export const allow = verb({
     const entry = kind === "hosts" ? hostEntry(target) : pathEntry(call, target, read);
     call.reloadSettings();
     const waiting = new Map([...runners.keys()].map((agent) => [agent, refusalsOf(call, agent).length]));
-    const isNew = kind === "write" && !existsSync(entry);
-    if (isNew) mkdirSync(entry, { recursive: true });
+    // Only what exists can be opened, and its name is all that says what it is to be.
+    const created = kind === "write" && !existsSync(entry) ? (extname(entry) ? "file" : "folder") : null;
+    if (created) mkdirSync(created === "file" ? dirname(entry) : entry, { recursive: true });
+    if (created === "file") writeFileSync(entry, "");
     setSetting(home.config, `sandbox.${kind}`, JSON.stringify([...new Set([...call.config.sandbox[kind], entry])]));
     call.reloadSettings();
     const what = `${{ hosts: "connect to", read: "read", write: "write" }[kind]} ${entry}`;
     const told = [...waiting].flatMap(([agent, count]) => (refusalsOf(call, agent).length < count ? agent : []));
     for (const agent of told) inbox.post({ agent, sender: "relay", body: `The owner now lets you ${what}.` });
-    return { kind, entry, what, told, created: isNew, confined: call.config.agent.sandbox };
+    return { kind, entry, what, told, created, confined: call.config.agent.sandbox };
   },
 });
 

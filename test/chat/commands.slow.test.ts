@@ -11,9 +11,10 @@ const PULL = "https://github.com/acme/tool/pull/7";
 test("a pull request is watched from chat, and its green checks are told there with no turn", async (t) => {
   const folder = scratch();
   const answers = {
-    "7": { state: "open", merged: false, head: { sha: "a".repeat(40) } },
+    "7": { state: "open", merged: false, mergeable: true, head: { sha: "a".repeat(40) } },
     "check-runs": { check_runs: [{ id: 1, name: "test", status: "completed", conclusion: "success" }] },
     status: { statuses: [] },
+    runs: { workflow_runs: [] },
   };
   // The real gh is told to send everything to this socket.
   const github = createServer(({ url }, response) => {

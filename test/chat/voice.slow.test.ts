@@ -31,7 +31,7 @@ describe("voice notes", { concurrent: true }, () => {
     await rig.heard(rig.mock.say("Typed later.").text);
     await until(() => spoken.reactions.length);
     expect(rig.bodies()).toEqual(["Typed later."]);
-    expect((await rig.heard("took longer than 2s")).body).toMatch(/\[audio: .*voice\.ogg]/);
+    expect((await rig.heard("took longer than 2s")).body).toMatch(/\[audio: .*\.ogg]/);
     const pid = readFileSync(join(rig.project, "pid"), "utf8").trim();
     await until(() => !execFileSync("sh", ["-c", `ps -o stat= -p ${pid} | grep -v Z || true`]).length);
   });

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { connect } from "@nats-io/transport-node";
 import { expect, onTestFinished, test } from "vitest";
@@ -94,9 +95,12 @@ test("an agent moves with its letter and its work, and notes meet through the re
   lab.write(join(lab.kb, "ports.md"), "The port is 2.\n");
   lab.write(join(lab.kb, "topics/fuzzing.md"), "Use seeds.\n");
   await start();
-  const both = (rig) =>
-    /is 1/.test(rig.read(join(rig.kb, "ports.md"))) && /is 2/.test(rig.read(join(rig.kb, "ports.md")));
-  await until(() => both(desk) && both(lab) && existsSync(join(desk.kb, "topics/fuzzing.md")));
+  // Git removes a note before it writes the new text.
+  const textOf = (rig) => readFile(join(rig.kb, "ports.md"), "utf8").catch(() => "");
+  const hasBoth = async (rig) => /is 1.*is 2|is 2.*is 1/s.test(await textOf(rig));
+  await until(
+    async () => (await hasBoth(desk)) && (await hasBoth(lab)) && existsSync(join(desk.kb, "topics/fuzzing.md")),
+  );
   await until(() => [desk, lab].some((rig) => rig.timesHeard("ports.md was changed here and on another node")));
   expect(
     [desk, lab].map((rig) => [

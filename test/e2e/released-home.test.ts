@@ -37,7 +37,10 @@ test("a home of release 0.1.0 opens whole, and its agent goes on", async () => {
   const rig = await releasedHome();
   // Read before the start: Claude Code has no transcript to resume here, so the relay soon hands off.
   const history = await rig.json("history");
-  expect((await rig.json("status")).agents[0]).toMatchObject({ generation: 3, unread: 1 });
+  expect(JSON.parse((await rig.run(["status", "--json"])).stdout).agents[0]).toMatchObject({
+    generation: 3,
+    unread: 1,
+  });
   await rig.cli("start");
   expect(await rig.reach("paused")).toMatchObject({ reason: "paused by the owner" });
   expect(await rig.api("intent")).toMatchObject({ text: "# Intent\n\nBuild the boat.\n", held: null });

@@ -6,6 +6,7 @@ import { findProgram } from "../../harness/lib/environment.ts";
 import { couldIn, inSession, serve, USERS, writeProbe } from "../support/confined.ts";
 import { bash, call, type Rig } from "../support/rig.ts";
 import { put, setUp } from "../support/setup.ts";
+import { relaygentIn } from "../support/terminal.ts";
 import { until } from "../support/wait.ts";
 
 const ANYWHERE = ["read-intent", "read-other-files", "write-cache", "write-folder", "write-temporary"];
@@ -151,10 +152,17 @@ test("everyday work goes on in the sandbox, and the owner allows more with one c
 });
 
 test("a spawned agent is confined to its worktree, can spawn none with more, and its work lands", async () => {
-  const rig = await setUp({ config: { agent: { sandbox: true } } });
+  const rig = await setUp({ config: { agent: { sandbox: true } }, trusted: false });
   makeRepository(rig);
   rig.hook("setup-worktree", `touch ${rig.env.HOME}/escaped; echo ready > ready.log`);
-  await rig.asleep();
+  // The folder is trusted once, for every agent.
+  const person = relaygentIn(rig, "start", "--goal", "Wait.");
+  await person.shows("Trust this");
+  person.press("\x1b[B");
+  await until(() => /❯.*Yes/.test(rig.screen()));
+  person.press("\r");
+  expect(await person.exit()).toBe(0);
+  await rig.reach("asleep");
   const tries = [
     `touch ${rig.project}/stray || echo no-folder`,
     "git update-ref refs/heads/main HEAD || echo no-branch",

@@ -39,7 +39,7 @@ test("start makes a private home, and status has the fixed fields and exit codes
     ],
   });
   expect(await rig.cli("status")).toMatch(
-    /main {2}asleep: nothing to do\n {2}context +█+░+\|░+ 10%.*\n.*generation +1, on claude-code\n.*last action +sleep/,
+    /main {2}asleep: nothing to do\n {2}context +█+░+\|░+ 10%.*\n.*generation +1, on claude-code\n.*not confined\n.*last action +sleep/,
   );
   expect(await rig.cli("peek")).toContain("Answer 2.");
   expect((await rig.json("doctor")).checks.filter(({ level }) => level !== "ok")).toEqual([]);

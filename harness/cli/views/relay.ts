@@ -64,7 +64,7 @@ export function statusView({ daemon, project, home, agents, alerts, parts, quota
 export function allowedView({ what, told, created, confined }: ResultOf<"allow">): string {
   return [
     `Sandboxed agents may now ${what}.`,
-    created && "It did not exist, and is now a folder.",
+    created && `It did not exist, and is now an empty ${created}.`,
     told.length > 0 && `Told: ${told.join(", ")}.`,
     !confined && "The sandbox is off; `relaygent start --sandbox` turns it on.",
   ]

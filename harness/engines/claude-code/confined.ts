@@ -1,5 +1,5 @@
 import { mkdirSync, symlinkSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { pathsIn, readText, resolved, statsOf, writeAtomic } from "../../lib/files.ts";
 import { hostsIn } from "../../sandbox/hosts.ts";
 import { type Needs, OWN, type Place } from "../confined.ts";
@@ -10,6 +10,7 @@ import { configFolder, readJson, readState, type Settings, type State, userSetti
 
 const LOGIN = ".credentials.json";
 const SETTINGS = "settings.json";
+const STATE = "claude.json";
 /** The user's own, read through a link. */
 const LINKED = /^(CLAUDE\.md|rules|skills|agents|commands|plugins|hooks|output-styles|keybindings\.json)$/;
 /** A resumed conversation needs these again. */
@@ -39,7 +40,7 @@ export function needs(place: Place): Needs {
     if (!statsOf(join(kept, name))) mkdirSync(join(kept, name));
     symlinkSync(join(kept, name), join(own, name));
   }
-  symlinkSync(keepState(kept, cwd), join(own, ".claude.json"));
+  symlinkSync(keepState(kept), join(own, ".claude.json"));
   const env = { ...process.env, ...config.spawn.env, ...variablesOf(place) };
   return {
     write: apart ? [] : conversationsOf(cwd, kept),
@@ -52,7 +53,9 @@ export function needs(place: Place): Needs {
     env: {
       CLAUDE_CONFIG_DIR: own,
       CLAUDE_CODE_TMPDIR: temporary,
+      // It could write neither.
       DISABLE_AUTOUPDATER: "1",
+      CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
       // This names its entry in the keychain.
       ...(process.platform === "darwin" && { CLAUDE_SECURESTORAGE_CONFIG_DIR: process.env.CLAUDE_CONFIG_DIR ?? "" }),
     },
@@ -68,18 +71,19 @@ function conversationsOf(cwd: string, kept: string): string[] {
   return [real];
 }
 
-/** A copy of the user's state, with the dialogs that were answered in the agent's earlier sessions. */
-function keepState(kept: string, cwd: string): string {
-  const file = join(kept, "claude.json");
-  const before = (statsOf(file)?.isFile() && readJson<State>(file)) || {};
-  const theirs = readState();
-  const trusted = Object.entries(before.projects ?? {}).filter(
-    ([path, project]) => `${cwd}/`.startsWith(`${path}/`) && project?.hasTrustDialogAccepted,
-  );
-  const projects = { ...theirs.projects };
-  for (const [path] of trusted) projects[path] = { ...projects[path], hasTrustDialogAccepted: true };
-  writeAtomic(file, JSON.stringify({ ...before, ...theirs, projects }));
-  return file;
+/** A copy of the user's state, with the dialogs that were answered in any sandbox of this home. */
+function keepState(kept: string): string {
+  const copies = pathsIn(dirname(kept)).map((folder) => join(folder, STATE));
+  const states = [...copies.flatMap((copy) => (statsOf(copy)?.isFile() && readJson<State>(copy)) || []), readState()];
+  const state: State = Object.assign({}, ...states);
+  const projects = { ...states.at(-1)?.projects };
+  for (const [path, project] of states.flatMap((each) => Object.entries(each.projects ?? {}))) {
+    if (project?.hasTrustDialogAccepted) projects[path] = { ...projects[path], hasTrustDialogAccepted: true };
+  }
+  const approved = [...new Set(states.flatMap((each) => each.customApiKeyResponses?.approved ?? []))];
+  const customApiKeyResponses = { ...state.customApiKeyResponses, approved };
+  writeAtomic(join(kept, STATE), JSON.stringify({ ...state, projects, customApiKeyResponses }));
+  return join(kept, STATE);
 }
 
 /** Those of the owner's alone: an agent could have written the project's settings. */
