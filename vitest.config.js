@@ -17,8 +17,8 @@ export default defineConfig({
     setupFiles: ["test/support/seed.ts"],
     testTimeout: 300_000,
     hookTimeout: 120_000,
-    // Most of an end-to-end test is waiting, so three fit on two cores.
-    maxWorkers: 3,
+    // The real agent CLIs keep a core busy each, and a third worker only starves the others.
+    maxWorkers: 2,
     sequence: { sequencer: SoakFirst },
     projects: [
       // Loading the daemon is most of a quick file's time, so these share their modules.

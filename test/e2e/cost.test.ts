@@ -126,7 +126,9 @@ describe("guards", () => {
   });
 
   test("a spent budget, subagents included, pauses the agent after a letter, and resume overrides it", async () => {
-    const script = ({ subagent }) => (subagent ? { tokens: 300_000 } : undefined);
+    // Spent any earlier, the letter would be asked for in the request that the second move answers.
+    const hasMoved = () => rig.model.requests.some(({ subagent, step }) => !subagent && step > 0);
+    const script = async ({ subagent }) => (subagent ? (await until(hasMoved), { tokens: 300_000 }) : undefined);
     const rig = await setUp({ script, config: { budget: { daily: 0.05 } } });
     rig.play({ tools: [tool("Agent", { prompt: "Read a lot.", description: "read" })] }, bash("sleep 2 | cat"));
     await rig.start();

@@ -196,10 +196,13 @@ test.each(["codex", "opencode", "pi"])("%s works in the sandbox, and cannot chan
   await writeProbe(rig);
   makeRepository(rig);
   const settings = [".codex/config.toml", ".config/opencode/opencode.json", ".pi/agent/settings.json"];
-  rig.play(bash(`sh probe.sh; for each in ${settings.join(" ")}; do (true >> ~/$each) && echo opened-$each; done`));
+  const opens = `for each in ${settings.join(" ")}; do (true >> ~/$each) && echo opened-$each; done`;
+  // Codex returns from a slow command before it has ended.
+  rig.play(bash(`{ sh probe.sh; ${opens}; } > part.log; mv part.log probe.log`));
   await rig.start("Probe.\n\n## Done when\n- Kept (protect: `spec`) (protect: `src/*.golden`)");
   await rig.reach("asleep", 1, 100_000);
-  const { news } = await rig.heard("could:");
+  const log = join(rig.project, "probe.log");
+  const news = await rig.explained(until(() => existsSync(log) && rig.read(log)));
   expect(couldIn(news)).toEqual([...ANYWHERE, "write-notes"].sort());
   expect(news).not.toContain("opened-.");
   // A second start of OpenCode would cost as much as the rest of this file.

@@ -1,4 +1,5 @@
-import { renameSync, rmSync, symlinkSync } from "node:fs";
+import { renameSync, symlinkSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call } from "../support/rig.ts";
@@ -62,7 +63,13 @@ test("a relay whose home is deleted tells the owner, and leaves nothing running"
   for (const name of ["notify-send", "osascript"]) symlinkSync("told", join(rig.root, "bin", name));
   await rig.start();
   await rig.cli("job", "sleep 600");
-  rmSync(rig.home, { recursive: true, force: true, maxRetries: 5 });
+  // The daemon may add a file to a folder that is being emptied.
+  await until(() =>
+    rm(rig.home, { recursive: true, force: true }).then(
+      () => true,
+      () => false,
+    ),
+  );
   const made = rig.model.requests.length;
   await until(async () => !(await rig.processes()).length, "every process to end");
   expect(rig.model.requests.length).toBeLessThanOrEqual(made + 1);
