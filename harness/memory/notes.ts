@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
+import { readdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parse } from "yaml";
 import { isGroup } from "../config/normalize.ts";
 import { messageOf, misuse, RelayError } from "../lib/errors.ts";
-import { isInside, readText } from "../lib/files.ts";
+import { isInside, readText, resolved } from "../lib/files.ts";
 import { parseWikiLink, WIKI_LINK, type WikiLink } from "../lib/wiki-links.ts";
 
 export const MAX_NOTE_BYTES = 2 << 20;
@@ -82,9 +82,7 @@ export function readStandingNote(file: string): string | undefined {
 /** The absolute path of `path`, which must stay inside the knowledge base and out of its hidden folders. */
 export function pathInside(kb: string, path: string): string {
   const file = resolve(kb, path);
-  let existing = file;
-  while (!existsSync(existing)) existing = resolve(existing, "..");
-  if (isInside(kb, file) && !/\/\./.test(file.slice(kb.length)) && isInside(realpathSync(kb), realpathSync(existing))) {
+  if (isInside(kb, file) && !/\/\./.test(file.slice(kb.length)) && isInside(realpathSync(kb), resolved(file))) {
     return file;
   }
   throw misuse(`${path} is outside the knowledge base.`, "Name a note as `relaygent kb list` shows it.");

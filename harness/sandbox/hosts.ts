@@ -56,7 +56,7 @@ export function sharedHosts(shared: string): string[] {
   return [...listed, ...sharedPorts(shared).map((port) => `localhost:${port}`)];
 }
 
-function partsOf(entry: string): [name: string, port: number | undefined] {
+export function partsOf(entry: string): [name: string, port: number | undefined] {
   const [, name = "", port] = /^(.*?)(?::(\d+))?$/s.exec(entry) ?? [];
   return [hostName(name), port ? Number(port) : undefined];
 }

@@ -24,6 +24,11 @@ export function joinLimits(...parts: Partial<Limits>[]): Limits {
   return Object.fromEntries([...PATHS, "hosts", "quiet"].map((key) => [key, all(key as Rule)])) as unknown as Limits;
 }
 
+/** The same limits, with each list of paths put through `change`. */
+export function withPaths(limits: Limits, change: (paths: string[]) => string[]): Limits {
+  return { ...limits, ...Object.fromEntries(PATHS.map((rule) => [rule, change(limits[rule])])) };
+}
+
 export function mayWrite(limits: Limits, path: string): boolean {
   return ruleFor(limits, path, ["hide", "guard", "write", "blank"]) === "write";
 }

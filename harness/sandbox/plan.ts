@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { selfCommand } from "../home/install.ts";
 import type { Home } from "../home/layout.ts";
 import { privateTemporaryFolder, readText, writeAtomic } from "../lib/files.ts";
-import { isPlain, joinLimits, type Limits, mayRead, mayWrite } from "./limits.ts";
+import { isPlain, joinLimits, type Limits, mayRead, mayWrite, withPaths } from "./limits.ts";
 
 /** The exit status of a sandbox that did not start, as a shell gives it for a program that did not. */
 export const NOT_STARTED = 126;
@@ -59,7 +59,5 @@ export function mountable(limits: Limits): Limits {
     .flatMap((path) => (existsSync(path) ? realpathSync(path) : []))
     .filter((path) => mayRead(limits, path) && !mayWrite(limits, path) && !path.startsWith("/dev/"));
   const present = (paths: string[]): string[] => paths.filter((path) => isPlain(path) && existsSync(path));
-  const { write, guard, hide, show, blank } = joinLimits(limits, { hide: open.sort() });
-  const mounts = { write, guard, hide, show, blank };
-  return { ...limits, ...Object.fromEntries(Object.entries(mounts).map(([rule, paths]) => [rule, present(paths)])) };
+  return withPaths(joinLimits(limits, { hide: open.sort() }), present);
 }

@@ -63,7 +63,8 @@ async function run(root: string, plan: Plan, scratch: string): Promise<number> {
   const exited = latch<number>();
   const look = async (): Promise<void> => {
     for (const step of logins) step();
-    if (told !== (told = reachable().join())) send({ type: "ports", ports: reachable() });
+    const ports = reachable();
+    if (told !== (told = ports.join())) send({ type: "ports", ports });
     await servers.follow(own);
     if (shared !== (shared = servers.ports.join())) sharePorts(plan.shared, servers.ports);
   };

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { isPlain } from "../../sandbox/limits.ts";
 import { section, shaped } from "../fields.ts";
 
 const HOST = /^((\*\.)?([a-z\d_-]+\.)*[a-z\d_-]+|\[[\da-f:]+\])(:\d{1,5})?$/i;
@@ -11,10 +12,7 @@ export function isHostEntry(entry: string): boolean {
 export function sandboxSections() {
   const listOf = (item: z.ZodString, example: string) =>
     z.array(item, { error: `a list, such as [${example}]` }).default([]);
-  const paths = listOf(
-    shaped("a path without *, ? or brackets", (path) => !/[*?[\]]/.test(path)),
-    "~/data",
-  );
+  const paths = listOf(shaped("a path without *, ? or brackets", isPlain), "~/data");
   return {
     sandbox: section({
       hosts: listOf(

@@ -12,7 +12,7 @@ import { fence, isInside, pathsIn, resolved } from "../../lib/files.ts";
 import { confineGit } from "../../lib/git.ts";
 import { ConfinedGit, checkoutAround } from "../../sandbox/git.ts";
 import { hostsIn, shareHosts } from "../../sandbox/hosts.ts";
-import { isPlain, joinLimits, type Limits } from "../../sandbox/limits.ts";
+import { isPlain, joinLimits, type Limits, withPaths } from "../../sandbox/limits.ts";
 import { cacheLimits, commonHosts, commonLimits, credentialVariables, ownersLimits } from "../../sandbox/places.ts";
 import { commandFor, sharedFolderOf, temporaryFolderOf } from "../../sandbox/plan.ts";
 import type { Services } from "../services.ts";
@@ -66,18 +66,17 @@ export async function confine(services: Confined, task: Task): Promise<{ argv: s
   const folder = task.folder ?? checkoutAround(home, services.cwd) ?? services.cwd;
   assertFit(folder, home.root);
   const needs = session ? sessionNeeds(services, session, scratch) : {};
-
-  const program = findProgram(task.argv[0] ?? "", task.cwd);
+  const program = session && findProgram(task.argv[0] ?? "", task.cwd);
   const project = projectOf(home) ?? services.cwd;
   const limits = joinLimits(
-    commonLimits(root, home, program && session ? [program] : []),
+    commonLimits(root, home, program ? [program] : []),
     cacheLimits(),
     await folderLimits(services, folder, session?.readOnly ?? !!assignment?.readOnly),
     ownersLimits(config, project),
     { write: [scratch], show: [project, resolved(home.files), ...(task.show ?? []).map(resolved)] },
     { hide: ENGINES.flatMap((name) => engineNamed(name).privatePaths()).map(resolved) },
     session ? {} : { show: [resolved(home.kb)] },
-    realLimits(needs),
+    withPaths(joinLimits(needs), (paths) => paths.map(resolved)),
   );
   // Of two rules for one path, the one that opens it is the owner's or the engine's.
   limits.hide = limits.hide.filter((path) => !limits.show.includes(path) && !limits.write.includes(path));
@@ -134,12 +133,6 @@ function sessionNeeds(services: Confined, session: NonNullable<Task["session"]>,
 
 function keptFolderOf(home: Services["home"], assignment: Services["assignment"]): string {
   return join(home.confined, String(assignment?.id ?? 0));
-}
-
-function realLimits(limits: Partial<Limits>): Partial<Limits> {
-  const { write, guard, hide, show, blank } = joinLimits(limits);
-  const real = Object.entries({ write, guard, hide, show, blank }).map(([rule, paths]) => [rule, paths.map(resolved)]);
-  return { ...limits, ...(Object.fromEntries(real) as Partial<Limits>) };
 }
 
 function assertFit(folder: string, home: string): void {

@@ -3,7 +3,7 @@ import { knownHomes } from "../../home/known-homes.ts";
 import { type Home, projectOf } from "../../home/layout.ts";
 import { isInside, readText, resolved } from "../../lib/files.ts";
 import { bullets } from "../../lib/text.ts";
-import { isListed } from "../../sandbox/hosts.ts";
+import { isListed, partsOf } from "../../sandbox/hosts.ts";
 import type { Limits } from "../../sandbox/limits.ts";
 import { ownersLimits } from "../../sandbox/places.ts";
 import { type Refusal, refusalsIn } from "../../sandbox/refusals.ts";
@@ -86,8 +86,8 @@ export function isOurs(home: Home, path: string): boolean {
 
 function isAllowed({ config, home }: Needs, { kind, target, remedy }: Refusal): boolean {
   if (!remedy) return false;
-  const [, host = target, port = "443"] = /^(.*):(\d+)$/.exec(target) ?? [];
-  if (kind === "host") return isListed(config.sandbox.hosts, host, Number(port));
+  const [host, port = 443] = partsOf(target);
+  if (kind === "host") return isListed(config.sandbox.hosts, host, port);
   const { write, show } = ownersLimits(config, projectOf(home) ?? "/");
   return [...write, ...(kind === "read" ? show : [])].some((path) => isInside(path, target));
 }
